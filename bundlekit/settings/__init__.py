@@ -1,0 +1,1 @@
+"""The project file: its models, its checks, and edits that keep its comments."""

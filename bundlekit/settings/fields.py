@@ -1,0 +1,43 @@
+"""The typed target columns that every project has."""
+
+from typing import Final, Literal
+
+FieldType = Literal["text", "integer", "decimal", "date", "timestamp", "boolean", "json"]
+
+BUILT_IN_FIELDS: Final[dict[str, FieldType]] = {
+    "date": "date",
+    "timestamp": "timestamp",
+    "account_id": "text",
+    "account_name": "text",
+    "campaign_id": "text",
+    "campaign_name": "text",
+    "ad_group_id": "text",
+    "ad_group_name": "text",
+    "ad_id": "text",
+    "ad_name": "text",
+    "country": "text",
+    "transactionid": "text",
+    "reference": "text",
+    "description": "text",
+    "status": "text",
+    "ledger_account": "text",
+    "source": "integer",
+    "currency": "text",
+    "impressions": "integer",
+    "clicks": "integer",
+    "quantity": "integer",
+    "cost": "decimal",
+    "conversions": "decimal",
+    "conversion_value": "decimal",
+    "amount": "integer",
+    "vatamount": "integer",
+}
+
+MINOR_UNIT_FIELDS: Final = ("amount", "vatamount")
+
+DT_DATASTREAM: Final = "dt_datastream_name"
+DT_DATASOURCE: Final = "dt_datasource"
+DT_FILE: Final = "dt_file"
+DT_ROW: Final = "dt_row"
+DATE_TEXT: Final = "date_yyyymmdd"
+RESERVED_NAMES: Final = (DT_DATASTREAM, DT_DATASOURCE, DT_FILE, DT_ROW, DATE_TEXT)

@@ -1,0 +1,158 @@
+"""The project file as typed, frozen models."""
+
+import codecs
+from datetime import time
+from typing import Annotated, Any, Final, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from bundlekit.errors import closest
+from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType
+
+DEFAULT_PATTERN: Final = r"^.*-%Y%m%d.*\.csv$"
+
+Strategy = Literal["append", "overwrite", "overwrite_by_date_range", "upsert", "upsert_by_date_range"]
+Match = Literal["pattern", "created_date", "scheduled_date"]
+Every = Literal["daily", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        hint = closest(name, available_timezones())
+        raise ValueError(f"{name!r} is not a time zone such as Europe/Amsterdam.{hint}") from None
+    return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(codecs.lookup(name).name, "ignore")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding such as utf-8, cp1250 or shift_jis.") from None
+    return name
+
+
+def _separator(text: str) -> str:
+    separator = {"\\t": "\t", "tab": "\t"}.get(text, text)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+        raise ValueError(f"{text!r} is not a separator. Give one character, such as ',' or ';', or the word tab.")
+    return separator
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _clock_time(value: Any) -> Any:
+    return value.zfill(5) if isinstance(value, str) and ":" in value else value
+
+
+Zone = Annotated[str, AfterValidator(_zone)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Model(BaseModel):
+    """Settings refuse unknown keys, and a key without a value counts as left out."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if value is not None or key not in cls.model_fields}
+        return {} if given is None else given
+
+
+class ReadSettings(Model):
+    """How a file becomes text rows, and how its values are spelled. What is None is worked out."""
+
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    sheet: str | None = None
+    records: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+
+
+class Iteration(Model):
+    when: str | None = None
+    for_each: str | None = None
+    ledger_account: str | None = None
+    mapping: dict[str, str] = {}
+
+
+class WriteSettings(Model):
+    strategy: Strategy = "append"
+    keys: Texts = ()
+    on_duplicate: Literal["refuse", "last"] = "refuse"
+    allow_empty: bool = False
+    skip: dict[str, Literal["empty"] | Texts] = {}
+
+
+class BundleSettings(Model):
+    datastreams: Texts = Field(min_length=1)
+    match: Match = "pattern"
+    pattern: str = DEFAULT_PATTERN
+    apply_mapping: bool = True
+    concatenate: bool = True
+
+
+class ConnectorSettings(Model):
+    """A connector's type. Its other keys are for that connector to check."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+
+
+class DatastreamSettings(Model):
+    datasource: str | None = None
+    workspace: str | None = None
+    share_with_children: bool = False
+    preset: str | None = None
+    connector: ConnectorSettings | None = None
+    bundle: BundleSettings | None = None
+    file_filter: str | None = None
+    deduplicate_files: bool = True
+    unique_by_day: bool = True
+    overlap: Literal["newest", "keep"] | None = None
+    timezone: Zone | None = None
+    read: ReadSettings = ReadSettings()
+    header: Texts = ()
+    date_key: str | None = None
+    filters: Texts = ()
+    mapping: dict[str, str] = {}
+    iterations: tuple[Iteration, ...] = ()
+    errors: Literal["stop", "skip"] = "stop"
+    skip: dict[str, Literal["empty"] | Texts] = {}
+    write: WriteSettings = WriteSettings()
+
+
+class WorkspaceSettings(Model):
+    parent: str | None = None
+
+
+class ScheduleSettings(Model):
+    collect: Texts = ()
+    fetch: Texts = ()
+    process: Texts = ()
+    range: str = "last 7 days"
+    every: Every = "daily"
+    at: Annotated[time, BeforeValidator(_clock_time)] = time(0, 0)
+
+
+class ProjectSettings(Model):
+    timezone: Zone = "UTC"
+    workspaces: dict[str, WorkspaceSettings] = {}
+    fields: dict[str, FieldType] = {}
+    datastreams: dict[str, DatastreamSettings]
+    schedules: tuple[ScheduleSettings, ...] = ()
+
+    @property
+    def field_types(self) -> dict[str, FieldType]:
+        """Every field that a mapping may fill."""
+        return BUILT_IN_FIELDS | self.fields
