@@ -90,7 +90,6 @@ class WriteSettings(Model):
     keys: Texts = ()
     on_duplicate: Literal["refuse", "last"] = "refuse"
     allow_empty: bool = False
-    skip: dict[str, Literal["empty"] | Texts] = {}
 
 
 class BundleSettings(Model):
