@@ -38,7 +38,7 @@ def csv_rows(path):
 
 
 def sheet_rows(path):
-    return CalamineWorkbook.from_path(path, load_merged_cells=False).get_sheet_by_index(0).to_python()
+    return CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def test_parquet_keeps_values_and_types(rows, tmp_path):
