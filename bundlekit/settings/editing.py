@@ -1,0 +1,115 @@
+"""Changes the text of the project file, keeping its comments, order and quotes."""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, time
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import BaseModel
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from bundlekit.errors import UsageError
+
+Change = tuple[Sequence[str], Any]
+"""The keys that lead to a setting, and its new value. None removes it."""
+
+
+def edited(text: str, changes: Iterable[Change]) -> str:
+    root = _yaml().load(text)
+    for (*path, last), value in changes:
+        parent = root
+        for step in path:
+            parent = _own_map(parent, _key(parent, step))
+        _put(parent, _key(parent, last), _simple(value))
+    return _dumped(root)
+
+
+def renamed(text: str, old: str, new: str) -> str:
+    """Rename a datastream where it stands, and in the bundles and schedules that name it."""
+    root = _yaml().load(text)
+    streams = root["datastreams"]
+    key = _key(streams, old)
+    streams.insert(list(streams).index(key), new, streams[key])
+    if key in streams.ca.items:
+        streams.ca.items[new] = streams.ca.items.pop(key)
+    del streams[key]
+    mentions = [((stream or {}).get("bundle") or {}, "datastreams") for stream in streams.values()]
+    mentions += [(plan, verb) for plan in root.get("schedules") or () for verb in ("collect", "fetch", "process")]
+    for holder, name in mentions:
+        if isinstance(holder.get(name), list):
+            _put(holder, name, [new if str(item) == old else item for item in holder[name]])
+        elif str(holder.get(name)) == old:
+            holder[name] = new
+    return _dumped(root)
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    yaml.width = 100_000
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
+
+
+def _dumped(root: CommentedMap) -> str:
+    out = io.StringIO()
+    _yaml().dump(root, out)
+    return out.getvalue()
+
+
+def _key(parent: Mapping[Any, Any], name: str) -> Any:
+    """Find a key that YAML may have read as a number."""
+    return next((key for key in parent if str(key) == name), name)
+
+
+def _own_map(parent: CommentedMap, key: Any) -> CommentedMap:
+    """Return a map that can be changed without changing the other places that share it through an alias."""
+    child = parent.get(key)
+    if not isinstance(child, CommentedMap) or not child:
+        parent[key] = CommentedMap()
+    elif child.anchor.value or key not in dict(parent.non_merged_items()):
+        parent[key] = CommentedMap(_simple(child))
+    own: CommentedMap = parent[key]
+    return own
+
+
+def _simple(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        value = value.model_dump(exclude_unset=True)
+    if isinstance(value, Mapping):
+        return {str(key): _simple(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_simple(item) for item in value]
+    if isinstance(value, date | time | PurePath):
+        return str(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise UsageError(f"A {type(value).__name__} can't be a setting. Give text, a number, a list or a dict.")
+
+
+def _put(parent: CommentedMap, key: Any, value: Any) -> None:
+    """Change only what differs, since comments hang on the nodes that stay."""
+    old = parent.get(key)
+    if value is None:
+        parent.pop(key, None)
+    elif isinstance(value, dict) and value:
+        child = _own_map(parent, key)
+        for gone in [name for name in child if str(name) not in value]:
+            del child[gone]
+        for name, item in value.items():
+            _put(child, _key(child, name), item)
+    elif isinstance(value, list) and isinstance(old, CommentedSeq) and len(old) == len(value) and not old.anchor.value:
+        for index, item in enumerate(value):
+            if old[index] != item:
+                old[index] = item
+    elif old != value:
+        parent[key] = _listed(value) if isinstance(value, list) else value
+
+
+def _listed(items: list[Any]) -> CommentedSeq:
+    sequence = CommentedSeq(items)
+    if all(isinstance(item, str) and item.isidentifier() for item in items):
+        sequence.fa.set_flow_style()
+    return sequence

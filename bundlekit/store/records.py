@@ -1,0 +1,122 @@
+"""What the catalog keeps. These models are the stored format: changing them needs a new format version."""
+
+from datetime import date, datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from bundlekit.settings.fields import FieldType
+
+Status = Literal["Not processed", "Complete", "Deleted"]
+Origin = Literal["upload", "listing", "request", "bundle"]
+"""How a file came: from the user, from a connector that lists files, from one that asks for days, or from a fetch."""
+
+Day = date | None
+"""None stands for the rows that have no day."""
+
+
+class Copy(BaseModel):
+    """Where a file's text rows lie. Small files share one Parquet file."""
+
+    stamp: str
+    key: str
+    offset: int
+    rows: int
+    shape: str
+
+
+class DayIndex(BaseModel):
+    """A file's rows per day, under the settings that the stamp stands for."""
+
+    stamp: str
+    days: list[tuple[Day, int]]
+
+
+class Fetched(BaseModel):
+    """The layout of a bundle's own file, whose original is Parquet that is ready to use."""
+
+    columns: dict[str, FieldType]
+    mapped: bool
+    concatenated: bool
+    by_created_date: bool
+    date_key: str | None
+    """The column that gives each row's day. None: the file has inner columns for the day and the matched day."""
+    counts: list[tuple[date, date, int]]
+    """The matched day, the rows' own day and the number of rows."""
+
+
+class Inspection(BaseModel):
+    """What mapping a whole file gave, under the settings that the stamp stands for."""
+
+    stamp: str
+    filtered: int = 0
+    errors: int = 0
+    first_error: str | None = None
+    first_dayless_row: int | None = None
+    error_keys: list[str] = []
+
+
+class Share(BaseModel):
+    """A file's rows in one part of the table. The stamp changes whenever those rows would."""
+
+    stamp: str
+    rows: int = 0
+    used: int = 0
+
+
+class StoredFile(BaseModel):
+    id: int
+    name: str
+    label: str
+    """The name, followed by the id if an earlier file has the same one."""
+    hash: str
+    size: int
+    origin: Origin
+    created: datetime
+    call: int
+    """The id of the first file of the same call."""
+    modified: float = 0
+    start: date | None = None
+    end: date | None = None
+    continues: int | None = None
+    fetched: Fetched | None = None
+    status: Status = "Not processed"
+    purged: bool = False
+    processed_at: datetime | None = None
+    refusal: str | None = None
+    text: Copy | None = None
+    index: DayIndex | None = None
+    inspection: Inspection | None = None
+    shares: dict[str, Share] = {}
+
+    @property
+    def rows(self) -> int:
+        if self.fetched:
+            return sum(rows for _, _, rows in self.fetched.counts)
+        return self.text.rows if self.text else 0
+
+
+class TableState(BaseModel):
+    """The commit that the files' shares describe."""
+
+    marker: int
+    version: int
+    columns: dict[str, FieldType]
+    stamp: str
+
+
+class Pending(BaseModel):
+    """What the catalog must say once the table's next commit has happened."""
+
+    table: TableState
+    files: list[StoredFile]
+    action: str
+    message: str
+
+
+class StreamState(BaseModel):
+    id: int
+    connector: str | None = None
+    connector_state: dict[str, Any] = {}
+    table: TableState | None = None
+    pending: Pending | None = None

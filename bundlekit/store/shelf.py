@@ -1,0 +1,132 @@
+"""The store's files, each under a key: originals by hash, Parquet copies, row errors, tables and scratch."""
+
+import hashlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, Literal
+
+import polars as pl
+
+Area = Literal["copies", "errors", "scratch"]
+
+_CHUNK: Final = 4 << 20
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old file or the whole new one, whenever the process ends."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def hash_of(path: Path, limit: int | None = None) -> str:
+    """Return the SHA-256 of a file, or of its first bytes."""
+    digest, left = hashlib.sha256(), path.stat().st_size if limit is None else limit
+    with path.open("rb") as file:
+        while left and (chunk := file.read(min(_CHUNK, left))):
+            digest.update(chunk)
+            left -= len(chunk)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """Holds no open handle, so the steps of a job can carry it to other threads and processes."""
+
+    root: Path
+
+    def prepare(self) -> None:
+        """Make the folders, and drop the scratch files of earlier calls."""
+        self.remove_all("scratch")
+        for area in ("originals", "copies", "errors", "scratch"):
+            (self.root / area).mkdir(parents=True, exist_ok=True)
+
+    @staticmethod
+    def new_key(area: Area) -> str:
+        return f"{area}/{uuid.uuid4().hex}.parquet"
+
+    @staticmethod
+    def original(hash: str) -> str:
+        return f"originals/{hash}"
+
+    def location(self, key: str) -> str:
+        return str(self.root / key)
+
+    def exists(self, key: str) -> bool:
+        return (self.root / key).exists()
+
+    def size(self, key: str) -> int:
+        return (self.root / key).stat().st_size
+
+    def keys(self, folder: str) -> list[str]:
+        return sorted(f"{folder}/{path.name}" for path in (self.root / folder).glob("*") if path.is_file())
+
+    def remove(self, key: str) -> None:
+        (self.root / key).unlink(missing_ok=True)
+
+    def remove_all(self, folder: str) -> None:
+        shutil.rmtree(self.root / folder, ignore_errors=True)
+
+    def hash(self, key: str, limit: int | None = None) -> str:
+        return hash_of(self.root / key, limit)
+
+    @contextmanager
+    def reading(self, key: str) -> Iterator[Path]:
+        """Lend a stored file as a local path."""
+        yield self.root / key
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[Path]:
+        """Lend a local path whose content is stored under the key afterwards."""
+        yield self.root / key
+
+    def draft(self) -> Path:
+        """Return a local path for a file or folder that lasts until the call ends."""
+        return self.root / "scratch" / uuid.uuid4().hex
+
+    def keep_bytes(self, data: bytes) -> str:
+        """Store an original and return its hash."""
+        hash = hashlib.sha256(data).hexdigest()
+        if not self.exists(self.original(hash)):
+            draft = self.draft()
+            draft.write_bytes(data)
+            self._adopt(draft, hash)
+        return hash
+
+    def keep_draft(self, draft: Path) -> str:
+        """Move a draft among the originals and return its hash."""
+        hash = hash_of(draft)
+        self._adopt(draft, hash)
+        return hash
+
+    def _adopt(self, draft: Path, hash: str) -> None:
+        _flush(draft)
+        draft.replace(self.root / self.original(hash))
+
+    def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False) -> int:
+        """Write rows as Parquet and return the size. Lasting rows are packed tighter and survive a power cut."""
+        path = self.root / key
+        rows.write_parquet(path, compression="snappy" if lasting else "lz4", statistics=lasting, mkdir=True)
+        if lasting:
+            _flush(path)
+        return path.stat().st_size
+
+    def scan(self, keys: Sequence[str]) -> pl.LazyFrame:
+        # A project's path may hold * or [1] or a=b, which mean nothing here.
+        return pl.scan_parquet([self.root / key for key in keys], glob=False, hive_partitioning=False)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,119 @@
+"""The data folder as a whole: one writer at a time, and commits that span the catalog and a table."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from bundlekit.errors import StoreError
+from bundlekit.store.catalog import Catalog
+from bundlekit.store.records import Pending, StoredFile, StreamState, TableState
+from bundlekit.store.shelf import Shelf
+from bundlekit.store.tables import DataFile, Table
+from bundlekit.work import reporter
+
+
+class _Turns(threading.local):
+    """The stores that this thread is writing to, whichever `Project` it uses for them."""
+
+    def __init__(self) -> None:
+        self.folders: set[Path] = set()
+
+
+_turns = _Turns()
+
+
+class Store:
+    def __init__(self, project: Path) -> None:
+        self.folder = project / "data"
+        self.catalog = Catalog(self.folder / "catalog.sqlite")
+        self.shelf = Shelf(self.folder)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Wait for other threads and processes, and finish what a killed one left. Calls may nest."""
+        if self.folder in _turns.folders:
+            yield
+            return
+        with self.explained(), self._turn():
+            self.shelf.prepare()
+            try:
+                for name in self.catalog.names():
+                    self._recover(self.catalog.register(name))
+                yield
+            finally:
+                self.shelf.remove_all("scratch")
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn a full disk or a damaged stored file into a message."""
+        try:
+            yield
+        except (OSError, pl.exceptions.ComputeError) as error:
+            raise StoreError(
+                f"The data in {self.folder} can't be read or written: {error}. Check the disk's space and rights; "
+                "`bundlekit check --repair` rebuilds what is missing or damaged."
+            ) from error
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        self.folder.mkdir(exist_ok=True)
+        lock, report = FileLock(self.folder / "lock"), reporter("Waiting for another call to finish")
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.5, poll_interval=0.02)
+            except Timeout:
+                report(0, 1)
+        _turns.folders.add(self.folder)
+        try:
+            yield
+        finally:
+            _turns.folders.discard(self.folder)
+            lock.release()
+
+    def state(self, name: str) -> StreamState | None:
+        """Return a datastream's state once no commit is under way, or None if it has never held a file."""
+        state = self.catalog.state(name)
+        if state and state.pending:
+            with self.writing():
+                state = self.catalog.register(name)
+                self._recover(state)
+        return state
+
+    def table(self, state: StreamState) -> Table:
+        return Table(self.shelf, state.id)
+
+    def commit(
+        self,
+        state: StreamState,
+        table: Table,
+        after: TableState,
+        added: Sequence[DataFile],
+        removed: Sequence[str] | None,
+        files: list[StoredFile],
+        log: tuple[str, str],
+    ) -> None:
+        """Change a table and its files' records as one.
+
+        The catalog first notes what it will say. The table's commit carries a marker, from which `_recover` can
+        tell after a kill at any moment whether that note has come true.
+        """
+        state.pending = Pending(table=after, files=files, action=log[0], message=log[1])
+        self.catalog.save(state)
+        table.commit(after.columns, added, removed, after.marker)
+        self._conclude(state, committed=True)
+
+    def _recover(self, state: StreamState) -> None:
+        if state.pending:
+            self._conclude(state, committed=self.table(state).marker == state.pending.table.marker)
+
+    def _conclude(self, state: StreamState, *, committed: bool) -> None:
+        pending, state.pending = state.pending, None
+        if pending and committed:
+            state.table = pending.table
+            self.catalog.save(state, pending.files, log=(pending.action, pending.message))
+        else:
+            self.catalog.save(state)
