@@ -1,0 +1,1 @@
+"""A project to try bundlekit on, with generated exports of a made-up shop."""
