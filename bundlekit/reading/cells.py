@@ -1,0 +1,87 @@
+"""Looking at text cells, one at a time and as Arrow columns.
+
+Nothing here builds an Arrow array from Python values directly, because that makes pyarrow import pandas.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bundlekit.frames import ROW, cell
+from bundlekit.reading import limits
+from bundlekit.reading.dates import written
+from bundlekit.reading.numbers import PLACEHOLDERS, marks_of
+from bundlekit.reading.shape import Kind
+
+SAMPLE: Final = 8
+"""How many of a column's values are enough to tell its kind."""
+
+
+def is_void(text: str | None) -> bool:
+    """Return whether a cell is empty or holds a placeholder."""
+    return text is None or text.strip() in PLACEHOLDERS
+
+
+def kind_of(text: str | None) -> Kind:
+    if text is None or is_void(text):
+        return "empty"
+    if (len(text) not in (8, 14) or not text.isdigit()) and marks_of(text) is not None:
+        return "number"
+    if value := written(text):
+        return "timestamp" if value.clock is not None else "date"
+    return "number" if marks_of(text) is not None else "text"
+
+
+def usual_kind(texts: Iterable[str | None]) -> Kind:
+    """Return the kind of most values. Numbers among which only some could be dates are numbers."""
+    kinds = list(map(kind_of, texts))
+    numbers, words, moments = kinds.count("number"), kinds.count("text"), kinds.count("timestamp")
+    dates = kinds.count("date") + moments
+    if words > numbers + dates:
+        return "text"
+    if dates > 2 * numbers:
+        return "timestamp" if moments else "date"
+    return "number" if numbers else "empty"
+
+
+def raw_bytes(column: pa.Array) -> bytes:
+    """Return a string column's values, run together."""
+    _, offsets, data = column.buffers()
+    bounds = memoryview(offsets).cast("B")[: 4 * (column.offset + len(column) + 1)].cast("i")
+    return bytes(memoryview(data)[bounds[column.offset] : bounds[-1]]) if data else b""
+
+
+def distinct(column: pa.Array, most: int) -> list[str]:
+    """Return a column's first distinct values."""
+    values: list[str] = pc.unique(column).drop_null().slice(0, most).to_pylist()
+    return values
+
+
+def schema_of(width: int) -> pa.Schema:
+    return pa.schema([(ROW, pa.int64()), *((cell(position), pa.string()) for position in range(width))])
+
+
+def to_batch(frame: pl.DataFrame) -> pa.RecordBatch:
+    """Return a frame of ROW and text columns as one Arrow batch."""
+    table = frame.rechunk().to_arrow().rename_columns(schema_of(frame.width - 1).names).cast(schema_of(frame.width - 1))
+    return pa.RecordBatch.from_arrays([column.combine_chunks() for column in table.columns], schema=table.schema)
+
+
+def batch_of(numbers: Sequence[int], columns: Iterable[Sequence[str | None]]) -> pa.RecordBatch:
+    """Return row numbers and columns of text as a batch, in which an empty cell is null."""
+    texts = [pl.Series(cell(at), [text or None for text in column], pl.String) for at, column in enumerate(columns)]
+    batch = to_batch(pl.DataFrame([pl.Series(ROW, numbers, pl.Int64), *texts]))
+    check_cells(batch)
+    return batch
+
+
+def check_cells(batch: pa.RecordBatch) -> None:
+    """Refuse a batch with a cell past the limit."""
+    for column in batch.columns[1:]:
+        if column.nbytes > limits.CELL_BYTES:
+            lengths = pl.Series(pc.binary_length(column))
+            if (lengths > limits.CELL_BYTES).any():
+                raise limits.cell_too_large(batch[0][lengths.arg_max()].as_py())

@@ -1,0 +1,143 @@
+"""Whole columns of dates and timestamps.
+
+Polars parses a batch with the format of its first value. What that leaves goes through the grammar, once per distinct
+value.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from bundlekit.frames import TIMESTAMP
+from bundlekit.reading.dates import Order, written
+
+_DIRECTIVES = {"m": "%m", "d": "%d", "H": "%H", "M": "%M", "S": "%S", "z": "%#z"}
+_SERIAL = re.compile(r"[2-6][0-9]{4}(?:[.,][0-9]+)?")
+_EPOCH = re.compile("1[0-9]{9}(?:[0-9]{3})?")
+_SERIAL_ZERO = datetime(1899, 12, 30)
+_TOKENS = {"YYYY": "%Y", "YY": "%y", "MONTH": "%B", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "DD": "%d"}
+_TOKENS |= {"D": "%d"}
+_LETTERS = {"Y": "Y", "y": "Y", "m": "M", "B": "M", "b": "M", "d": "D", "e": "D", "F": "YMD", "D": "MDY"}
+
+
+def strftime_of(date_format: str) -> str:
+    """Return the `date_format` setting as a strftime format. Of a named format, only the date matters."""
+    if "%" in date_format:
+        # Python's %f is the digits after the point, where that of Polars counts nanoseconds.
+        return date_format.replace(".%f", "%.f")
+    day = re.sub("[ T]*H.*", "", date_format.upper().replace("MONTH", "MMMM"))
+    return re.sub("|".join(_TOKENS), lambda token: _TOKENS[token[0]], day)
+
+
+def order_of(strftime: str) -> str:
+    """Return the order of a format's parts, such as DMY."""
+    return "".join(_LETTERS.get(letter, "") for letter in re.findall("%-?(.)", strftime))
+
+
+@dataclass(frozen=True)
+class DateSpelling:
+    """How one column's dates are read."""
+
+    order: Order | None = None
+    strftime: str | None = None
+    counted: bool = False
+    """The column holds numbers: a spreadsheet's days, or seconds since 1970."""
+
+    def dates(self, texts: pl.Series) -> pl.Series:
+        def day(text: str) -> date | None:
+            moment = self._moment(text)
+            return moment.date() if moment else None
+
+        return self._parse(texts, pl.Date(), lambda rest, form: rest.str.to_date(form, strict=False), day)
+
+    def timestamps(self, texts: pl.Series, zone: str) -> pl.Series:
+        def in_bulk(rest: pl.Series, form: str) -> pl.Series:
+            moments = rest.str.to_datetime(form, time_unit="us", strict=False)
+            if moments.dtype != TIMESTAMP:
+                local = "UTC" if form.endswith(("Z", "UTC", "%s")) else zone
+                moments = moments.dt.replace_time_zone(local, ambiguous="earliest", non_existent="null")
+            return moments.dt.convert_time_zone("UTC")
+
+        def instant(text: str) -> datetime | None:
+            if self.counted and _EPOCH.fullmatch(text):
+                return datetime.fromtimestamp(int(text[:10]), UTC) + timedelta(milliseconds=int(text[10:] or 0))
+            if moment := self._moment(text):
+                # In a clock change's gap or fold, this takes the offset from before the change.
+                with suppress(OverflowError):
+                    return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).astimezone(UTC)
+            return None
+
+        return self._parse(texts, TIMESTAMP, in_bulk, instant)
+
+    def _parse(
+        self,
+        texts: pl.Series,
+        dtype: pl.DataType,
+        in_bulk: Callable[[pl.Series, str], pl.Series],
+        one: Callable[[str], date | None],
+    ) -> pl.Series:
+        values = None
+        for form in dict.fromkeys(filter(None, (self.strftime, self._format_of_first(texts)))):
+            with suppress(pl.exceptions.PolarsError):
+                parsed = _plausible(in_bulk(texts, form))
+                values = parsed if values is None else values.fill_null(parsed)
+                if values.null_count() == texts.null_count():
+                    return values
+        if values is None:
+            values = pl.repeat(None, len(texts), dtype=dtype, eager=True).alias(texts.name)
+        rest = texts.filter(values.is_null()).drop_nulls().unique()
+        if rest.is_empty():
+            return values
+        found = pl.Series([one(text) for text in rest], dtype=dtype)
+        return values.fill_null(texts.replace_strict(rest, found, default=None, return_dtype=dtype))
+
+    def _moment(self, text: str) -> datetime | None:
+        if self.counted and _SERIAL.fullmatch(text):
+            return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
+        value = written(text)
+        return value.moment(self.order) if value and not self._day_follows_year else None
+
+    @property
+    def _day_follows_year(self) -> bool:
+        """The grammar would take such values for ISO dates."""
+        return self.strftime is not None and order_of(self.strftime) == "YDM"
+
+    def _format_of_first(self, texts: pl.Series) -> str | None:
+        value = next(filter(None, map(written, texts.head(20).drop_nulls())), None)
+        if value is None or self._day_follows_year or not (value.certain or self.order):
+            return None
+        parts = value.match.groupdict()
+        if parts.get("weekday") or parts["zone"] not in (None, "Z", "UTC") or (parts["z"] and not parts["H"]):
+            return None
+        directives = _DIRECTIVES | {"y": "%Y" if len(parts.get("y", "")) == 4 else "%y", "month": "%B"}
+        if not value.certain and self.order:
+            if self.order not in value.days:
+                return None
+            year = "%Y" if len(parts["c"]) == 4 else "%y"
+            directives |= zip("abc", ({"D": "%d", "M": "%m", "Y": year}[part] for part in self.order), strict=True)
+        form = value.match.string
+        spans = {name: value.match.span(name) for name in directives if parts.get(name)}
+        if fraction := parts.get("f"):
+            directives["f"], spans["f"] = "%.f" if fraction[0] == "." else f"{fraction[0]}%3f", value.match.span("f")
+        if parts.get("p"):
+            directives["H"], directives["p"], spans["p"] = (
+                "%I",
+                "%p",
+                (value.match.start("p"), value.match.end("p") + 1),
+            )
+        for name, (start, end) in sorted(spans.items(), key=lambda item: item[1], reverse=True):
+            form = form[:start] + directives[name] + form[end:]
+        return form
+
+
+def _plausible(values: pl.Series) -> pl.Series:
+    """Polars reads `24` under %Y as the year 24, and takes years that Python can't hold."""
+    bounds = pl.Series([values.to_physical().min(), values.to_physical().max()], dtype=pl.Int64).cast(values.dtype)
+    if bounds.dt.year().is_between(1000, 9999).all():
+        return values
+    return values.set(~values.dt.year().is_between(1000, 9999).fill_null(True), None)

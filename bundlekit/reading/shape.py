@@ -1,0 +1,110 @@
+"""What is known of a file once it has been read."""
+
+import unicodedata
+from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bundlekit.reading.dates import Order
+from bundlekit.reading.numbers import Mark
+
+Kind = Literal["empty", "number", "date", "timestamp", "text"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Evidence(Frozen):
+    """The spellings that a column's own values allow: none if they don't matter, several if they are in doubt."""
+
+    kind: Kind = "empty"
+    marks: tuple[Mark, ...] = ()
+    orders: tuple[Order, ...] = ()
+    short_years: bool = False
+    typed: bool = False
+    """The file's format stores these values as numbers or dates, so their spelling is the reader's own."""
+
+
+class Shape(Frozen):
+    """What mapping needs to know of a file. The daily files of one feed mostly have equal shapes."""
+
+    columns: tuple[str, ...]
+    evidence: tuple[Evidence, ...]
+    mark: Mark | None = None
+    """The decimal mark that the file's columns or title agree on."""
+    order: Order | None = None
+    """The order of day and month that the file's columns or title agree on."""
+
+    def find(self, name: str) -> int | None:
+        """Return a column's position. Letter case, surrounding spaces and Unicode form don't matter."""
+        return _positions(self.columns).get(folded(name))
+
+    def kind(self, position: int) -> Kind:
+        """Return what most of a column's first values are."""
+        return self.evidence[position].kind
+
+
+class LeftOut(Frozen):
+    """A line that is not a data row."""
+
+    row: int
+    text: str
+    reason: str
+
+
+class Notes(Frozen):
+    """What is particular to one file, for people."""
+
+    format: str
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    records: str | None = None
+    header_row: int | None = None
+    title: str = ""
+    left_out: tuple[LeftOut, ...] = ()
+    total_check: str | None = None
+    total_matches: bool | None = None
+    title_range: tuple[date, date] | None = None
+
+
+def tidy(name: str) -> str:
+    """Return a name with single spaces between its words and no invisible marks around it."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).strip("\ufeff\u200b\u200e\u200f ")
+
+
+def folded(name: str) -> str:
+    """Return the form in which names are compared."""
+    return unicodedata.normalize("NFKC", tidy(name)).casefold()
+
+
+@lru_cache(maxsize=256)
+def _positions(columns: tuple[str, ...]) -> dict[str, int]:
+    return {folded(name): position for position, name in enumerate(columns)}
+
+
+def column_names(header: Sequence[str]) -> tuple[str, ...]:
+    """Make header cells into names: a blank one becomes `Column 3`, a second `Cost` becomes `Cost (2)`."""
+    return _column_names(tuple(header))
+
+
+@lru_cache(maxsize=256)
+def _column_names(header: tuple[str, ...]) -> tuple[str, ...]:
+    given = {folded(name) for name in header}
+    counts: dict[str, int] = {}
+    names = []
+    for position, text in enumerate(header, 1):
+        name = base = tidy(text) or f"Column {position}"
+        key = folded(base)
+        if key in counts or (key in given and not tidy(text)):
+            while folded(name) in given:
+                counts[key] = counts.get(key, 1) + 1
+                name = f"{base} ({counts[key]})"
+        counts.setdefault(key, 1)
+        given.add(folded(name))
+        names.append(name)
+    return tuple(names)

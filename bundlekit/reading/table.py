@@ -1,0 +1,20 @@
+"""What every format's reader hands over."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from bundlekit.reading.numbers import Mark
+
+
+@dataclass
+class Table:
+    """A file's data rows. The notes are complete once the batches have been read."""
+
+    columns: tuple[str, ...]
+    batches: Iterable[pa.RecordBatch]
+    notes: dict[str, Any]
+    typed: Mapping[int, Mark | None] = field(default_factory=dict)
+    """The columns that the format itself stores as numbers, with the mark that they are written with, or as dates."""
