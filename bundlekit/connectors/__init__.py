@@ -1,0 +1,16 @@
+"""Connectors bring files from folders, databases and services: a date range in, files out."""
+
+from bundlekit.connectors.base import Connector, Delivered, Delivery, Request, Settings
+from bundlekit.connectors.registry import check_connector, connector_types, open_connector, redact
+
+__all__ = [
+    "Connector",
+    "Delivered",
+    "Delivery",
+    "Request",
+    "Settings",
+    "check_connector",
+    "connector_types",
+    "open_connector",
+    "redact",
+]

@@ -1,0 +1,69 @@
+"""The `files` connector: what is new or changed in a folder, on SFTP, in S3 or on the web."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Final
+
+from bundlekit.connectors import places, web_place
+from bundlekit.connectors.base import Connector, Delivered, Delivery, Request
+from bundlekit.connectors.places import Entry, FilesSettings, Place
+
+_PLACES: Final[dict[str, Callable[["Files"], AbstractContextManager[Place]]]] = {
+    "file": lambda files: places.local(files.settings, files.folder),
+    "sftp": lambda files: places.sftp(files.settings, files.folder),
+    "s3": lambda files: places.s3(files.settings),
+    "http": lambda files: web_place.web(files.settings, files.secrets),
+    "https": lambda files: web_place.web(files.settings, files.secrets),
+}
+_NOT_DATA: Final = re.compile(
+    r"^[.~]|~$|^(thumbs\.db|desktop\.ini|_success)$"
+    r"|\.(tmp|temp|part|partial|filepart|crdownload|opdownload|download|uploading|lock|lck|swp)$",
+    re.IGNORECASE,
+)
+
+
+class Files(Connector):
+    title = "Files"
+    model = FilesSettings
+    settings: FilesSettings
+
+    def probe(self) -> str:
+        with _PLACES[self.settings.scheme](self) as place:
+            count = len(_data_files(place))
+        return f"Connected. Found {count} file{'' if count == 1 else 's'}."
+
+    def deliver(self, request: Request) -> Delivery:
+        seen = dict(request.state.get("seen", {}))
+        files, notes = [], []
+        with _PLACES[self.settings.scheme](self) as place:
+            present = _data_files(place)
+            wanted = [entry for entry in present if matches(entry.name, request.file_filter)]
+            if present and not wanted:
+                notes.append(
+                    f"No file matches the file_filter {request.file_filter!r}. One is named {present[0].name}."
+                )
+            for number, entry in enumerate(wanted):
+                key = self.secrets.redact(entry.key)
+                changed = place.take(entry, seen.get(key), request.scratch / str(number))
+                if changed is None:
+                    continue
+                entry, path = changed
+                if path.stat().st_size == 0:
+                    notes.append(f"{entry.name} is empty. It will be collected once it has been written.")
+                    continue
+                seen[key] = entry.version
+                files.append(Delivered(path, entry.name, entry.modified, key=key))
+        return Delivery(files, {"seen": seen}, notes)
+
+
+def matches(name: str, pattern: str | None) -> bool:
+    """Tell whether a file's name fits a pattern such as `*.csv`, in any letter case."""
+    return pattern is None or fnmatchcase(name.casefold(), pattern.casefold())
+
+
+def _data_files(place: Place) -> list[Entry]:
+    entries = (entry for entry in place.entries() if not any(map(_NOT_DATA.search, PurePosixPath(entry.key).parts)))
+    return sorted(entries, key=lambda entry: entry.key)

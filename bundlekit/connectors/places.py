@@ -1,0 +1,185 @@
+"""The places that the `files` connector reads through fsspec: a folder, SFTP and S3."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Final, Protocol, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from bundlekit.connectors.base import Settings, require
+from bundlekit.connectors.secrets import REFERENCE
+from bundlekit.connectors.web import ServiceUrl
+from bundlekit.errors import ConnectorError
+
+_KEYS_BY_SCHEME: Final = {
+    "file": {"recursive"},
+    "sftp": {"recursive", "username", "password", "key_file", "host_key", "known_hosts"},
+    "s3": {"recursive", "access_key_id", "secret_access_key", "session_token", "region", "endpoint_url"},
+    "http": {"username", "password", "token"},
+    "https": {"username", "password", "token"},
+}
+
+
+def _scheme(url: str) -> str:
+    return url.partition("://")[0].lower() if "://" in url else "file"
+
+
+class FilesSettings(Settings):
+    url: str = Field(min_length=1, description="A folder or file: a path, or an sftp://, s3:// or https:// address.")
+    recursive: bool = Field(False, description="Also take the files in subfolders.")
+    username: str | None = Field(None, description="SFTP and HTTP: the user.")
+    password: SecretStr | None = Field(None, description="SFTP and HTTP: the password, or the key file's passphrase.")
+    token: SecretStr | None = Field(None, description="HTTP: a bearer token.")
+    key_file: str | None = Field(None, description="SFTP: the path of your private key.")
+    host_key: str | None = Field(None, description="SFTP: the server's public key, or its SHA256: fingerprint.")
+    known_hosts: str = Field("~/.ssh/known_hosts", description="SFTP: the file of trusted servers, without host_key.")
+    access_key_id: str | None = Field(
+        None, description="S3: the key's id. Without it, the machine's AWS login is used."
+    )
+    secret_access_key: SecretStr | None = Field(None, description="S3: the key's secret.")
+    session_token: SecretStr | None = Field(None, description="S3: the token of temporary credentials.")
+    region: str | None = Field(None, description="S3: the bucket's region.")
+    endpoint_url: ServiceUrl | None = Field(None, description="S3: the address of a service other than Amazon's.")
+
+    @property
+    def scheme(self) -> str:
+        return _scheme(self.url)
+
+    @property
+    def login(self) -> tuple[str | None, str | None]:
+        """The user and password, from their own keys or else from the URL."""
+        parts = urlsplit(self.url)
+        password = self.password.get_secret_value() if self.password else parts.password and unquote(parts.password)
+        return self.username or (parts.username and unquote(parts.username)), password
+
+    @field_validator("url")
+    @classmethod
+    def _known_scheme(cls, url: str) -> str:
+        if _scheme(url) not in _KEYS_BY_SCHEME:
+            raise ValueError("Give a path, or an address that starts with sftp://, s3://, https:// or http://.")
+        return url
+
+    @model_validator(mode="after")
+    def _keys_fit_the_place(self) -> Self:
+        changed = {key for key, field in type(self).model_fields.items() if getattr(self, key) != field.default}
+        unused = changed - _KEYS_BY_SCHEME[self.scheme] - {"url"}
+        if unused and not REFERENCE.match(self.url):
+            raise ValueError(f"A {self.scheme} url has no use for {', '.join(sorted(unused))}.")
+        if (self.access_key_id is None) != (self.secret_access_key is None):
+            raise ValueError("Give both access_key_id and secret_access_key, or neither.")
+        return self
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file in a place. `key` is its path from the URL, and `version` changes when its content does."""
+
+    key: str
+    name: str
+    location: str
+    version: str = ""
+    modified: float | None = None
+
+
+class Place(Protocol):
+    def entries(self) -> Iterator[Entry]: ...
+
+    def take(self, entry: Entry, known: str | None, target: Path) -> tuple[Entry, Path] | None:
+        """Return the file and its local path, which may be `target`, unless it is still at the version `known`."""
+
+
+@dataclass(frozen=True)
+class _Folder:
+    system: Any
+    root: str
+    recursive: bool
+    in_place: bool = False
+
+    def entries(self) -> Iterator[Entry]:
+        parent, last = posixpath.split(self.root)
+        if self.system.isdir(self.root):
+            yield from self._walk(self.root, "")
+        elif self.system.isfile(self.root):
+            yield _entry(last, self.root, self.system.info(self.root))
+        elif set(last) & set("*?") and self.system.isdir(parent):
+            yield from (
+                entry for entry in self._walk(parent, "") if fnmatchcase(entry.name.casefold(), last.casefold())
+            )
+        else:
+            # The tests above answer "no" to any failure. This call raises the real one, such as a refused login.
+            try:
+                self.system.ls(self.root)
+            except FileNotFoundError:
+                raise ConnectorError(f"There is no folder or file {self.root}. Check the connector's url.") from None
+
+    def take(self, entry: Entry, known: str | None, target: Path) -> tuple[Entry, Path] | None:
+        if entry.version == known:
+            return None
+        if self.in_place:
+            return entry, Path(entry.location)
+        self.system.get_file(entry.location, str(target))
+        return entry, target
+
+    def _walk(self, folder: str, prefix: str) -> Iterator[Entry]:
+        for info in self.system.ls(folder, detail=True):
+            location = info["name"]
+            name = posixpath.basename(location)
+            if info["type"] == "link" and self.system.isfile(location):
+                info = self.system.info(location)
+            if info["type"] == "file" and name:
+                yield _entry(prefix + name, location, info)
+            elif info["type"] == "directory" and self.recursive and name and not info.get("islink"):
+                yield from self._walk(location, f"{prefix}{name}/")
+
+
+def _entry(key: str, location: str, info: dict[str, Any]) -> Entry:
+    modified = info.get("mtime", info.get("LastModified"))
+    seconds = modified.timestamp() if isinstance(modified, datetime) else modified
+    return Entry(key, posixpath.basename(key), location, f"{info['size']} {info.get('ETag', seconds)}", seconds)
+
+
+@contextmanager
+def local(settings: FilesSettings, folder: Path) -> Iterator[Place]:
+    from urllib.request import url2pathname
+
+    from fsspec.implementations.local import LocalFileSystem
+
+    path = url2pathname(settings.url.partition("://")[2]) if "://" in settings.url else settings.url
+    root = (folder / Path(path).expanduser()).absolute()
+    yield _Folder(LocalFileSystem(), root.as_posix(), settings.recursive, in_place=True)
+
+
+@contextmanager
+def sftp(settings: FilesSettings, folder: Path) -> Iterator[Place]:
+    require("paramiko", "sftp")
+    from bundlekit.connectors.ssh import connect
+
+    # As in curl and OpenSSH, /~/ starts a path in the user's home. So does no path at all.
+    path = unquote(urlsplit(settings.url).path) or "/~"
+    with connect(settings, folder) as system:
+        if path == "/~" or path.startswith("/~/"):
+            path = system.ftp.normalize(".").rstrip("/") + path[2:]
+        yield _Folder(system, path.rstrip("/") or "/", settings.recursive)
+
+
+@contextmanager
+def s3(settings: FilesSettings) -> Iterator[Place]:
+    require("s3fs", "s3")
+    from s3fs import S3FileSystem
+
+    system = S3FileSystem(
+        key=settings.access_key_id,
+        secret=settings.secret_access_key and settings.secret_access_key.get_secret_value(),
+        token=settings.session_token and settings.session_token.get_secret_value(),
+        endpoint_url=settings.endpoint_url,
+        client_kwargs={"region_name": settings.region},
+        # fsspec would otherwise keep this object, with its keys and yesterday's listing, for the next collection.
+        skip_instance_cache=True,
+    )
+    yield _Folder(system, settings.url.partition("://")[2].rstrip("/"), settings.recursive)

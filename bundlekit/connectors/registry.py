@@ -1,0 +1,137 @@
+"""From the keys under `connector` to a connector that is ready to use."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, Final
+
+from pydantic import ValidationError
+
+from bundlekit.connectors.base import Connector, Settings
+from bundlekit.connectors.secrets import REFERENCE, Secrets, passwords_in, variables
+from bundlekit.errors import ConnectorError, closest
+from bundlekit.settings.models import ConnectorSettings, ProjectSettings
+
+Fault = tuple[tuple[str | int, ...], str]
+
+ENTRY_POINT_GROUP: Final = "bundlekit.connectors"
+_BUILT_IN: Final = {
+    "files": "bundlekit.connectors.files:Files",
+}
+_USE_A_NAME: Final = "Write ${NAME} in its place, and put NAME=... in the file .env in the project folder."
+
+
+def connector_types() -> dict[str, type[Connector]]:
+    """Return the built-in and installed connectors by their `type`. One that can't be imported is left out."""
+    types = {}
+    for name in _type_names():
+        with suppress(ConnectorError):
+            types[name] = _load(name)
+    return types
+
+
+def check_connector(settings: ConnectorSettings) -> Iterator[Fault]:
+    """Yield the faults that show without secrets or a network, each with its path under `connector`."""
+    try:
+        model = _load(settings.type).model
+    except ConnectorError as error:
+        yield ("type",), str(error)
+        return
+    given = settings.model_extra or {}
+    exposed = dict(_exposed_secrets(model, given))
+    yield from exposed.items()
+    unresolved = {key for key, value in given.items() if key in model.model_fields and REFERENCE.search(str(value))}
+    for path, message in _invalid(model, given):
+        if path not in exposed and not unresolved.intersection(path[:1]):
+            yield path, message
+
+
+def open_connector(settings: ConnectorSettings, folder: Path) -> Connector:
+    """Return the connector, with each `${NAME}` filled in from the environment or from `folder`/.env."""
+    connector = _load(settings.type)
+    given, secrets = settings.model_extra or {}, Secrets()
+    faults = list(_exposed_secrets(connector.model, given))
+    if not faults:
+        filled = {key: _fill(connector.model, key, value, folder, secrets) for key, value in given.items()}
+        faults = list(_invalid(connector.model, filled))
+    if faults:
+        listed = " ".join(message for _, message in faults)
+        raise ConnectorError(secrets.redact(f"The settings of the {connector.title} connector are wrong. {listed}"))
+    return connector(connector.model.model_validate(filled), folder, secrets)
+
+
+def redact(text: str, folder: Path, settings: ProjectSettings | ConnectorSettings) -> str:
+    """Return `text` with *** for each secret that the settings refer to. A `${NAME}` without a value is passed over."""
+    if isinstance(settings, ConnectorSettings):
+        connectors = [settings]
+    else:
+        connectors = [stream.connector for stream in settings.datastreams.values() if stream.connector]
+    secrets = Secrets()
+    for connector in connectors:
+        model = Settings
+        with suppress(ConnectorError):
+            model = _load(connector.type).model
+        filled = {}
+        for key, value in (connector.model_extra or {}).items():
+            with suppress(ConnectorError):
+                filled[key] = _fill(model, key, value, folder, secrets)
+        for user, password in (("username", "password"), ("client_id", "client_secret")):
+            if user in filled and password in filled:
+                secrets.basic(filled[user], filled[password])
+    return secrets.redact(text)
+
+
+def _type_names() -> list[str]:
+    return list(dict.fromkeys([*_BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
+
+
+def _load(name: str) -> type[Connector]:
+    if name in _BUILT_IN:
+        entry = EntryPoint(name, _BUILT_IN[name], ENTRY_POINT_GROUP)
+    elif name in (names := _type_names()):
+        entry = entry_points(group=ENTRY_POINT_GROUP)[name]
+    else:
+        raise ConnectorError(
+            f"{name!r} is not a connector type. The types are {', '.join(names)}.{closest(name, names)}"
+        )
+    try:
+        loaded = entry.load()
+    except Exception as error:
+        raise ConnectorError(f"The connector {name!r} can't be imported from {entry.value}: {error}") from None
+    if not (isinstance(loaded, type) and issubclass(loaded, Connector)):
+        raise ConnectorError(
+            f"The connector {name!r}, {entry.value}, is no subclass of bundlekit.connectors.Connector."
+        )
+    return loaded
+
+
+def _fill(model: type[Settings], key: str, value: Any, folder: Path, secrets: Secrets) -> Any:
+    if not (isinstance(value, str) and REFERENCE.search(value)):
+        return value
+    return secrets.fill(value, variables(folder), secret=key in model.secret_fields())
+
+
+def _exposed_secrets(model: type[Settings], given: Mapping[str, Any]) -> Iterator[Fault]:
+    for key, value in given.items():
+        text = str(value)
+        if key in model.secret_fields() and value is not None and not REFERENCE.fullmatch(text):
+            yield (key,), f"{key} is a secret, and must not stand in the project file. {_USE_A_NAME}"
+        elif "://" in text and not all(REFERENCE.fullmatch(match["password"]) for match in passwords_in(text)):
+            yield (key,), f"{key} holds a password or token, which must not stand in the project file. {_USE_A_NAME}"
+
+
+def _invalid(model: type[Settings], given: Mapping[str, Any]) -> Iterator[Fault]:
+    try:
+        model.model_validate(dict(given))
+    except ValidationError as invalid:
+        for error in invalid.errors(include_input=False):
+            path = error["loc"][:1]
+            key = str(path[0]) if path else ""
+            message = error["msg"].removeprefix("Value error, ").rstrip(".") + "."
+            if error["type"] == "extra_forbidden":
+                yield path, f"{key!r} is not a setting of this connector.{closest(key, model.model_fields)}"
+            elif error["type"] == "missing":
+                yield (), f"The key {key!r} is missing. {model.model_fields[key].description or ''}".rstrip()
+            else:
+                yield path, f"{key}: {message}" if key else message
