@@ -22,10 +22,10 @@ class Preset(Model):
 
     title: str | None = None
     recognise: tuple[Choices, ...] = ()
-    required: dict[str, Texts] = {}
-    optional: dict[str, Texts] = {}
+    required: dict[str, Texts] = Field(default={})
+    optional: dict[str, Texts] = Field(default={})
 
-    mapping: dict[str, Choices] = {}
+    mapping: dict[str, Choices] = Field(default={})
     filters: tuple[Choices, ...] = ()
     iterations: tuple[Iteration, ...] = ()
 
@@ -34,7 +34,7 @@ class Preset(Model):
     read: ReadSettings = ReadSettings()
     header: Texts = ()
     date_key: str | None = None
-    skip: dict[str, Literal["empty"] | Texts] = {}
+    skip: dict[str, Literal["empty"] | Texts] = Field(default={})
     write: WriteSettings = WriteSettings()
 
 

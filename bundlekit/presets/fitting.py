@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from iso4217 import Currency
 
+from bundlekit.mapping import is_formula
 from bundlekit.presets.files import BUILT_IN, Preset, find_preset, load, preset_files
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, Iteration
@@ -15,10 +16,9 @@ PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "skip",
 """The keys that go from a preset to a datastream as they are."""
 
 CURRENCY: Final = "{currency}"
-_CODES: Final = frozenset(currency.code for currency in Currency)
+CURRENCY_CODES: Final = frozenset(currency.code for currency in Currency)
 _CODE: Final = re.compile(r"(?<=\()[A-Z]{3}(?=\))")
 _TEXT_OR_COLUMN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`((?:[^`]|``)+)`""")
-_POSITION: Final = re.compile(r"__column\d+__")
 
 
 def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = None) -> DatastreamSettings:
@@ -63,16 +63,12 @@ def first_column(shape: Shape, names: Iterable[str]) -> str | None:
 
 def currency_in(column: str) -> str | None:
     """Return the ISO 4217 code that a name such as `Amount spent (EUR)` holds."""
-    return next((code for code in _CODE.findall(column.upper()) if code in _CODES), None)
+    return next((code for code in _CODE.findall(column.upper()) if code in CURRENCY_CODES), None)
 
 
 def quoted(column: str) -> str:
     """Return a column's name as a formula spells it."""
     return "`" + column.replace("`", "``") + "`"
-
-
-def is_formula(source: str) -> bool:
-    return source.startswith("=") or _POSITION.search(source) is not None
 
 
 def _currencies(shape: Shape) -> set[str]:
