@@ -3,7 +3,9 @@
 Nothing here builds an Arrow array from Python values directly, because that makes pyarrow import pandas.
 """
 
-from collections.abc import Iterable, Sequence
+import struct
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 from typing import Final
 
 import polars as pl
@@ -26,7 +28,14 @@ def is_void(text: str | None) -> bool:
 
 
 def kind_of(text: str | None) -> Kind:
-    if text is None or is_void(text):
+    if text is None:
+        return "empty"
+    return _kind_of(text) if len(text) < 100 else "text"
+
+
+@lru_cache(maxsize=8192)
+def _kind_of(text: str) -> Kind:
+    if is_void(text):
         return "empty"
     if (len(text) not in (8, 14) or not text.isdigit()) and marks_of(text) is not None:
         return "number"
@@ -60,6 +69,24 @@ def distinct(column: pa.Array, most: int) -> list[str]:
     return values
 
 
+def check_utf8(data: bytes) -> None:
+    """Raise UnicodeError unless the bytes are UTF-8. This takes a fraction of the time of decoding them."""
+    offsets = pa.py_buffer(struct.pack("2q", 0, len(data)))
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        raise UnicodeError from None
+
+
+def row_numbers(first: int, count: int, skipped: Collection[int] = ()) -> pa.Array:
+    """Return `count` row numbers from `first` on, without the skipped ones."""
+    if not skipped:
+        return pa.arange(first, first + count)
+    numbers = pl.int_range(first, first + count + len(skipped), eager=True)
+    return numbers.filter(~numbers.is_in(list(skipped))).to_arrow()
+
+
+@lru_cache(maxsize=32)
 def schema_of(width: int) -> pa.Schema:
     return pa.schema([(ROW, pa.int64()), *((cell(position), pa.string()) for position in range(width))])
 

@@ -123,6 +123,18 @@ def _agreed(options: Iterable[tuple[_T, ...]]) -> _T | None:
     return settled.pop() if len(settled) == 1 else None
 
 
+def likely_marks(columns: Sequence[pa.Array], known: Iterable[Mark | None]) -> list[Mark | None]:
+    """Return the marks by which to add up columns before they are settled. A mark in doubt counts as grouping."""
+    witnesses = [_Witness() for _ in columns]
+    for witness, column in zip(witnesses, columns, strict=True):
+        witness.see(column)
+    shared = _agreed(witness.marks() for witness in witnesses)
+    return [
+        mark or _agreed([witness.marks()]) or shared or ("." if b"," in raw_bytes(column) else ",")
+        for witness, column, mark in zip(witnesses, columns, known, strict=True)
+    ]
+
+
 class Witnesses:
     """The evidence of all columns of a file."""
 
@@ -150,7 +162,7 @@ class Witnesses:
         if mark is None and title:
             amounts = re.findall(r"(?<![\w.,])[0-9][0-9.,]*[0-9] ?(?:€|EUR|USD|GBP|CHF)", title)
             mark = _agreed(marks_of(amount) or () for amount in amounts)
-        return _shape(self._columns, tuple(evidence), mark, order)
+        return Shape(columns=self._columns, evidence=tuple(evidence), mark=mark, order=order)
 
     def _evidence(self, position: int) -> Evidence:
         witness = self._witnesses[position]
@@ -167,7 +179,3 @@ class Witnesses:
 @lru_cache(maxsize=512)
 def _evidence(kind: Kind, marks: tuple[Mark, ...], orders: tuple[Order, ...], short: bool, typed: bool) -> Evidence:
     return Evidence(kind=kind, marks=marks, orders=orders, short_years=short, typed=typed)
-
-
-def _shape(columns: tuple[str, ...], evidence: tuple[Evidence, ...], mark: Mark | None, order: Order | None) -> Shape:
-    return Shape(columns=columns, evidence=evidence, mark=mark, order=order)

@@ -1,0 +1,53 @@
+"""The words by which a row says that it is a total."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final, Literal
+
+_WORD = (
+    "totals?|totaal|totale|totales|totaux|totali|totais|totalt|sum|summe|summa|suma|somme|som|soma|gesamt|insgesamt"
+    "|i alt|yhteensä|razem|łącznie|ogółem|celkem|spolu|összesen|toplam|итого|всего|усього|σύνολο|合計|合计|总计|總計"
+    "|総計|합계|총계"
+)
+_GRAND = (
+    "(?:grand|report|overall|account) totals?|sub[- ]?(?:total|totaal|totale)s?|sous-total|gesamt(?:summe|ergebnis)"
+    "|(?:zwischen|end)summe|eindtotaal|total (?:g[ée]n[ée]ral|geral)|totale (?:complessivo|generale)|totalsumma"
+    "|suma (?:total|końcowa)|genel toplam|общий итог|小計|小计"
+)
+_SCOPE = (
+    r"account|(?:all|filtered|removed|other|enabled) .*|campaigns?|ad groups?|ads|keywords|search.*|display.*|video.*"
+    r"|shopping.*|performance max.*|demand gen.*|konto|kampagnen|compte|campagnes|cuenta|campañas|conta"
+)
+_COUNTED = r"(?:(?:of|de|von|van|di|sur) |\()[0-9][0-9.,]*(?:\)| .*)"
+_AROUND = r"[\s*=_#:.：-]*"
+
+Strength = Literal["certain", "scoped", "bare", "partial"]
+
+FORMS: Final[dict[Strength, str]] = {
+    "certain": rf"(?i)^{_AROUND}(?:{_GRAND}|(?:{_WORD})(?:\s?[:：–—-] ?(?:{_SCOPE})| (?:{_COUNTED}))){_AROUND}$",
+    "bare": rf"(?i)^{_AROUND}(?:{_WORD}){_AROUND}$",
+    "scoped": rf"(?i)^\s*(?:(?:{_GRAND})[\s:]|(?:{_WORD})\s?[:：])",
+    "partial": rf"(?i)^\s*(?:{_WORD})[\s(]|\s(?:{_WORD}|{_GRAND}|ergebnis)\s*$",
+}
+"""From `Total: Account`, over `Total` and `Total: Brand`, to `Total EUR` and `Total Care`."""
+
+_MATCHERS = {strength: re.compile(form) for strength, form in FORMS.items()}
+_STEMS = re.compile("|".join({word[:3] for word in _WORD.split("|")} | {"ergebnis"}))
+
+
+@dataclass(frozen=True)
+class Label:
+    position: int
+    strength: Strength
+
+
+def label_in(row: Sequence[str]) -> Label | None:
+    """Return a row's strongest sign of being a total."""
+    if not _STEMS.search(" ".join(row).lower()):
+        return None
+    for strength, matcher in _MATCHERS.items():
+        for position, text in enumerate(row):
+            if len(text) < 200 and matcher.search(text):
+                return Label(position, strength)
+    return None

@@ -1,0 +1,72 @@
+"""Comparing a row with the sums of other rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from math import isqrt
+
+_NOT_ADDITIVE = re.compile(
+    r"%|/|\b(?:avg|average|mean|rate|ratio|per|pro|share|ctr|cvr|e?cp[acilmv]|roas|roi|budget|bid|reach|frequency"
+    r"|position|score|balance|saldo|users|unique|price|durchschn|moy)\b"
+)
+
+
+def is_additive(name: str) -> bool:
+    """Return whether a column's total should be the sum of its rows, going by its name."""
+    return not _NOT_ADDITIVE.search(name.lower().replace("_", " "))
+
+
+@dataclass(frozen=True)
+class Sums:
+    """A number of rows, and what they add up to in each additive column."""
+
+    rows: int
+    values: tuple[Decimal, ...]
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self.rows + other.rows, tuple(a + b for a, b in zip(self.values, other.values, strict=True)))
+
+    def __sub__(self, other: "Sums") -> "Sums":
+        return Sums(self.rows - other.rows, tuple(a - b for a, b in zip(self.values, other.values, strict=True)))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """In which additive columns a row agrees with some sums. Columns where both are zero say nothing."""
+
+    stated: Sequence[Decimal | None]
+    sums: Sums
+    agreeing: list[int]
+    differing: list[int]
+
+    @staticmethod
+    def of(stated: Sequence[Decimal | None], sums: Sums) -> "Comparison":
+        agreeing: list[int] = []
+        differing: list[int] = []
+        for at, (value, summed) in enumerate(zip(stated, sums.values, strict=True)):
+            if value is not None and (value or summed):
+                # Platforms add up before they round, so cents drift, by about the root of the number of rows.
+                rounded = value != value.to_integral_value() or summed != summed.to_integral_value()
+                slack = min(Decimal("0.01") * isqrt(sums.rows), abs(value) / 1000) if rounded else 0
+                (agreeing if abs(value - summed) <= slack else differing).append(at)
+        return Comparison(stated, sums, agreeing, differing)
+
+    @property
+    def adds_up(self) -> bool:
+        return self.sums.rows > 0 and len(self.agreeing) >= max(1, len(self.differing))
+
+    def sentence(self, row: int, names: Sequence[str]) -> str:
+        if not self.differing:
+            listed = ", ".join(names[at] for at in self.agreeing[:5])
+            return f"The total in row {row} matches the data rows" + (f" in {listed}." if listed else ".")
+        details = "; ".join(
+            f"{names[at]} is {_plain(self.stated[at])} there, but the rows add up to {_plain(self.sums.values[at])}"
+            for at in self.differing[:3]
+        )
+        return f"The total in row {row} differs from the data rows: {details}."
+
+
+def _plain(value: Decimal | None) -> str:
+    whole, _, fraction = f"{value:f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}" if fraction.strip("0") else whole
