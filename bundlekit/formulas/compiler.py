@@ -1,0 +1,132 @@
+"""Compiles a formula to the steps of a program."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
+from typing import Final, Protocol
+
+import polars as pl
+
+from bundlekit.errors import FormulaError, MappingError, closest
+from bundlekit.formulas import conversions as to
+from bundlekit.formulas.functions import ALIASES, FUNCTIONS, OPERATORS
+from bundlekit.formulas.nodes import Node, excerpt, formula_error
+from bundlekit.formulas.table import Entry
+from bundlekit.formulas.values import Scope, Unfit, Value
+
+POSITIONAL: Final = re.compile(r"__column([0-9]{1,9})__", re.IGNORECASE)
+
+_UNREPEATABLE: Final = ("NOW", "CURDATE", "CURRENT_DATE", "CURRENT_TIMESTAMP", "SYSDATE", "TODAY", "RAND", "UUID")
+
+
+class Source(Protocol):
+    """The columns that a formula can name. Both methods raise MappingError for one that isn't there."""
+
+    def named(self, name: str) -> Value: ...
+    def numbered(self, number: int) -> Value: ...
+
+
+@contextmanager
+def located(formula: str, position: int) -> Iterator[None]:
+    """Say in the errors of a block where in the formula they arose."""
+    try:
+        yield
+    except Unfit as problem:
+        raise formula_error(str(problem), formula, position) from None
+    except MappingError as error:
+        if error.position is None:
+            error.args, error.position = (f"{error} {excerpt(formula, position)}",), position + 1
+        raise
+
+
+def compile_formula(formula: str, scope: Scope, source: Source) -> Value:
+    # Loading sqlglot takes longer than mapping a small file, and most mappings have no formula.
+    from bundlekit.formulas.grammar import parse
+
+    try:
+        return _Compiler(formula, scope, source).compile(parse(formula))
+    except RecursionError:
+        raise formula_error("The formula is nested too deeply.", formula, 0) from None
+
+
+def compile_condition(formula: str, scope: Scope, source: Source) -> pl.Expr:
+    """Return where a formula is true, without NULLs."""
+    value = compile_formula(formula, scope, source)
+    with located(formula, 0):
+        return to.boolean(scope, value).expr.fill_null(False)
+
+
+@dataclass(frozen=True)
+class _Compiler:
+    formula: str
+    scope: Scope
+    source: Source
+
+    def compile(self, node: Node) -> Value:
+        # A long sum or list of ORs is a tree as deep as it is long, so first arguments are followed by a loop.
+        chain = []
+        while node.kind in ("call", "operator"):
+            entry = self._entry(node)
+            chain.append((node, entry))
+            if not node.args or entry.is_lazy(0):
+                value = None
+                break
+            node = node.args[0]
+        else:
+            with located(self.formula, node.position):
+                value = self._leaf(node)
+        for node, entry in reversed(chain):
+            value = self._call(node, entry, value)
+        assert value is not None
+        return value
+
+    def _leaf(self, node: Node) -> Value:
+        if node.kind == "text":
+            return to.text_literal(node.text)
+        if node.kind == "number":
+            return to.number_literal(
+                int(node.text) if node.text.isdigit() and len(node.text) < 20 else Decimal(node.text)
+            )
+        if not (match := POSITIONAL.fullmatch(node.text)):
+            return self.source.named(node.text)
+        if int(match[1]) == 0:
+            raise Unfit("Columns are counted from 1.")
+        return self.source.numbered(int(match[1]))
+
+    def _entry(self, node: Node) -> Entry:
+        if node.kind == "operator":
+            return OPERATORS[node.text]
+        function = FUNCTIONS.get(ALIASES.get(node.text, node.text))
+        if function is None:
+            hint = closest(node.text, [*FUNCTIONS, *ALIASES])
+            if node.text in _UNREPEATABLE:
+                hint = " A file must give the same rows whenever it is mapped."
+            raise self._error(f"There is no function {node.text[:60]}.{hint}", node)
+        if not function.entry.takes(len(node.args)):
+            count = f"{len(node.args)} argument{'s' * (len(node.args) != 1)}"
+            raise self._error(f"{node.text} can't take {count}. Write {function.signature}.", node)
+        return function.entry
+
+    def _call(self, node: Node, entry: Entry, first: Value | None) -> Value:
+        arguments: list[object] = []
+        for index, argument in enumerate(node.args):
+            if entry.is_lazy(index):
+                arguments.append(partial(self.compile, argument))
+                continue
+            value = first if index == 0 and first is not None else self.compile(argument)
+            if conversion := entry.conversion(index):
+                with located(self.formula, argument.position):
+                    value = conversion(self.scope, value)
+            if index == 0 and node.kind == "call":
+                # Polars doesn't stretch a literal to the length of a method's arguments.
+                value = replace(value, expr=self.scope.stage(value.expr))
+            arguments.append(value)
+        with located(self.formula, node.position):
+            result = entry.build(self.scope, *arguments)
+        return result if result.constant is not None else replace(result, expr=self.scope.stage(result.expr))
+
+    def _error(self, problem: str, node: Node) -> FormulaError:
+        return formula_error(problem, self.formula, node.position)

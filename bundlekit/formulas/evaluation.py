@@ -1,0 +1,67 @@
+"""One formula on one row."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import polars as pl
+
+from bundlekit.errors import FormulaError, MappingError, UsageError, closest
+from bundlekit.formulas import conversions as to
+from bundlekit.formulas.compiler import compile_formula
+from bundlekit.formulas.program import INDEX, Program
+from bundlekit.formulas.values import Scope, Value
+from bundlekit.frames import cell
+
+
+@dataclass(frozen=True)
+class _Row:
+    names: list[str]
+    width: int
+
+    def named(self, name: str) -> Value:
+        folded = [known.strip().casefold() for known in self.names]
+        if name.strip().casefold() not in folded:
+            hint = closest(name, self.names) if self.names else " Give the row as a dict, or write __column1__."
+            raise MappingError(f"The row has no column {name!r}.{hint}", column=name)
+        return self.numbered(folded.index(name.strip().casefold()) + 1)
+
+    def numbered(self, number: int) -> Value:
+        if number > self.width:
+            raise MappingError(f"The row has no column {number}: it has {self.width}.")
+        return Value("text", pl.col(cell(number - 1)))
+
+
+def evaluate(formula: str, row: Sequence[object] | Mapping[str, object] = ()) -> Any:
+    """Return what a formula gives for one row: a list of cells, or a dict of them by column name.
+
+    Cells are text as in a file, with plain numbers and ISO dates. A timestamp comes back without a zone, as its clock
+    shows it. What would be a row error in a datastream raises FormulaError.
+    """
+    if not isinstance(formula, str) or isinstance(row, str | bytes) or not isinstance(row, Sequence | Mapping):
+        raise UsageError("Give a formula and a list or dict of cells, as in evaluate('UPPER(__column1__)', ['abc']).")
+    names, cells = (list(map(str, row)), list(row.values())) if isinstance(row, Mapping) else ([], list(row))
+    scope = Scope(Program(), "UTC")
+    value = compile_formula(formula, scope, _Row(names, len(cells)))
+    name = scope.program.name(to.text(scope, value).expr if value.kind == "decimal" else value.expr)
+    frame = pl.DataFrame([pl.Series(INDEX, [0]), *(_cell(position, each) for position, each in enumerate(cells))])
+    columns = scope.program.plan([name, *(each for fault in scope.faults for each in fault.columns)]).run(frame)
+    if (failures := columns.failures(scope.faults)) is not None:
+        shown, message = failures.select("value", "message").row(0)
+        raise FormulaError(f"{message}: {shown[:200]!r}.", value=shown)
+    result = columns[name].item()
+    if result is not None and value.kind == "json":
+        return json.loads(result, parse_float=Decimal, parse_int=_json_integer)
+    return Decimal(result) if result is not None and value.kind == "decimal" else result
+
+
+def _json_integer(digits: str) -> int:
+    # int() refuses text of thousands of digits.
+    return int(Decimal(digits))
+
+
+def _cell(position: int, given: object) -> pl.Series:
+    text = json.dumps(given, default=str) if isinstance(given, dict | list) else "" if given is None else str(given)
+    return pl.Series(cell(position), [text.encode(errors="replace").decode() or None], dtype=pl.String)

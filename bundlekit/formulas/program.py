@@ -1,0 +1,160 @@
+"""Formulas run as a list of small steps, each of which makes one named column.
+
+A step refers to earlier ones by name. So an expression's size doesn't depend on how deep its formula is nested, equal
+steps of different formulas run once, and steps that no result needs never run.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import polars as pl
+
+INDEX: Final = "__index"
+"""UInt32: a row's position in the frame that a program ran on."""
+
+_CELLS_AT_ONCE: Final = 40_000_000
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A way for a row to fail: `result` is NULL though none of `inputs` is."""
+
+    result: str
+    inputs: tuple[str, ...]
+    message: str
+    guard: str | None = None
+    """The column that tells which rows take the branch that this fault is in."""
+    excused: Callable[[pl.Expr], pl.Expr] | None = None
+    """Tells which values of the first input stand for NULL."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.result, *self.inputs, *([self.guard] if self.guard else []))
+
+
+@dataclass(frozen=True)
+class _Step:
+    name: str
+    inputs: tuple[str, ...]
+    work: pl.Expr | Callable[..., pl.Series]
+    level: int
+
+
+class Program:
+    """The steps of any number of formulas."""
+
+    def __init__(self) -> None:
+        self._steps: dict[str, _Step] = {}
+        self._expressions: dict[str, list[tuple[pl.Expr, str]]] = defaultdict(list)
+        self._calls: dict[Hashable, str] = {}
+
+    def name(self, expr: pl.Expr) -> str:
+        """Return the name of the column that holds `expr`."""
+        if expr.meta.is_column():
+            return expr.meta.output_name()
+        alike = self._expressions[str(expr)]
+        for known, name in alike:
+            if known.meta.eq(expr):
+                return name
+        name = self._add(expr, tuple(dict.fromkeys(expr.meta.root_names())))
+        alike.append((expr, name))
+        return name
+
+    def call(self, function: Callable[..., pl.Series], inputs: Sequence[pl.Expr], *options: Hashable) -> pl.Expr:
+        """Add the step `function(*inputs, *options)`, for work that depends on what a whole column holds."""
+        names = tuple(map(self.name, inputs))
+        key = (function, names, options)
+        if key not in self._calls:
+            self._calls[key] = self._add(lambda *columns: function(*columns, *options), names)
+        return pl.col(self._calls[key])
+
+    def plan(self, wanted: Iterable[str]) -> "Plan":
+        """Return the steps that lead to the wanted columns."""
+        pending = list(wanted)
+        reached: set[str] = set()
+        while pending:
+            name = pending.pop()
+            if name not in reached:
+                reached.add(name)
+                pending.extend(self._steps[name].inputs if name in self._steps else ())
+        levels = defaultdict(list)
+        for step in self._steps.values():
+            if step.name in reached:
+                levels[step.level].append(step)
+        return Plan([levels[level] for level in sorted(levels)], reached - self._steps.keys())
+
+    def _add(self, work: pl.Expr | Callable[..., pl.Series], inputs: tuple[str, ...]) -> str:
+        name = f"__step{len(self._steps)}"
+        level = 1 + max((self._steps[source].level for source in inputs if source in self._steps), default=0)
+        self._steps[name] = _Step(name, inputs, work.alias(name) if isinstance(work, pl.Expr) else work, level)
+        return name
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Steps by level. Those of one level don't need each other, and run side by side."""
+
+    levels: list[list[_Step]]
+    sources: set[str]
+
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows to run at a time, so that even the longest formulas need bounded memory."""
+        return max(100, _CELLS_AT_ONCE // max(1, sum(map(len, self.levels))))
+
+    def run(self, rows: pl.DataFrame) -> "Columns":
+        columns = Columns((name, rows.get_column(name)) for name in self.sources)
+        for level in self.levels:
+            staged = {step.name: step.work for step in level if isinstance(step.work, pl.Expr)}
+            if staged:
+                inputs = {name for step in level for name in step.inputs}
+                frame = pl.DataFrame([columns[name] for name in inputs] or [rows.to_series()])
+                frame = frame.with_columns(staged.values())
+                columns.update((name, frame.get_column(name)) for name in staged)
+            for step in level:
+                if not isinstance(step.work, pl.Expr):
+                    columns[step.name] = step.work(*(columns[name] for name in step.inputs)).alias(step.name)
+        return columns
+
+
+class Columns(dict[str, pl.Series]):
+    """All that a plan has computed, by name."""
+
+    def failures(self, faults: Iterable[Fault], among: pl.Series | None = None) -> pl.DataFrame | None:
+        """Return INDEX, value and message of the first fault of each failing row, or None if no row fails."""
+        found = [rows for fault in faults if (rows := self._failing(fault, among)) is not None]
+        if len(found) > 1:
+            return pl.concat(found).unique(INDEX, keep="first", maintain_order=True)
+        return found[0] if found else None
+
+    def _failing(self, fault: Fault, among: pl.Series | None) -> pl.DataFrame | None:
+        result, inputs = self[fault.result], [self[name] for name in fault.inputs]
+        if result.null_count() == max((column.null_count() for column in inputs), default=0):
+            return None
+        failing = result.is_null()
+        for mask in (*(column.is_not_null() for column in inputs), among, self.get(fault.guard or "")):
+            failing = failing if mask is None else failing & mask
+        index = failing.arg_true()
+        if index.is_empty():
+            return None
+        value = inputs[0].gather(index) if inputs else pl.Series([None] * len(index), dtype=pl.String)
+        rows = pl.DataFrame({INDEX: index, "value": value})
+        if fault.excused:
+            rows = rows.filter(~fault.excused(pl.col("value")))
+        text = pl.col("value").cast(pl.String)
+        shown = without_trailing_zeros(text) if isinstance(value.dtype, pl.Decimal) and value.dtype.scale else text
+        return rows.with_columns(shown, message=pl.lit(fault.message)) if rows.height else None
+
+
+def without_trailing_zeros(number: pl.Expr) -> pl.Expr:
+    """Shorten the text of a number that has a decimal point."""
+    return number.str.strip_chars_end("0").str.strip_suffix(".")
+
+
+def per_distinct(values: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Do slow work once for each distinct value."""
+    distinct = values.drop_nulls().unique().alias("value")
+    results = pl.DataFrame([distinct, work(distinct).alias("result")])
+    return values.to_frame("value").join(results, on="value", how="left", maintain_order="left")["result"]

@@ -1,0 +1,119 @@
+"""What a part of a formula stands for while it is compiled, and the scope that it is compiled in."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Final, Literal, Protocol
+
+import polars as pl
+
+from bundlekit.formulas.program import Fault, Program
+
+Kind = Literal["null", "boolean", "integer", "decimal", "text", "date", "time", "timestamp", "json"]
+
+SCALE: Final = 18
+"""Places of the inner numbers: the product of two amounts or rates of nine places each is exact."""
+
+NUMBER: Final = pl.Decimal(38, SCALE)
+CLOCK: Final = pl.Datetime("us")
+SPAN: Final = pl.Duration("us")
+
+KINDS: Final[dict[Kind, pl.DataType]] = {
+    "null": pl.String(),
+    "boolean": pl.Boolean(),
+    "integer": pl.Int64(),
+    "decimal": NUMBER,
+    "text": pl.String(),
+    "date": pl.Date(),
+    "time": pl.Time(),
+    "timestamp": CLOCK,
+    "json": pl.String(),
+}
+
+
+class Spelling(Protocol):
+    """How one column writes its values. Each method gives NULL where the text is no such value."""
+
+    @property
+    def holds(self) -> str:
+        """What the column's cells look like: number, date, timestamp, text or empty."""
+
+    def number(self, text: pl.Expr, scale: int) -> pl.Expr: ...
+    def integer(self, text: pl.Expr) -> pl.Expr: ...
+    def date(self, text: pl.Expr) -> pl.Expr: ...
+    def timestamp(self, text: pl.Expr, zone: str) -> pl.Expr: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A column or literal of one kind, with what the compiler knows about it."""
+
+    kind: Kind
+    expr: pl.Expr
+    """For a timestamp, the time on the clock."""
+    constant: str | int | Decimal | None = None
+    spelling: Spelling | None = None
+    """Set for a cell's text as the file has it. Other text is read as plain numbers and ISO dates."""
+    through: "Callable[[Conversion], Value] | None" = None
+    """Set for a choice among texts: makes the same choice among their conversions, so each keeps its spelling."""
+    places: int | None = None
+    """How many decimals a number shows as text. None: as many as it needs."""
+    quotient: "tuple[Value, Value] | None" = None
+    unscaled: bool = False
+    """Whether this is still in a column's own unit, which may be euros or cents."""
+    offset: pl.Expr | None = None
+    """How far a timestamp's clock is ahead of UTC. Where it is None or NULL, the clock is the datastream's."""
+    members: tuple[tuple["Value", pl.Expr], ...] | None = None
+    """The keys and JSON texts of an object that the formula builds. A NULL in either leaves the pair out."""
+    elements: tuple["Value", ...] | None = None
+    """The elements of an array that the formula builds."""
+    is_json: bool = False
+    """Whether this text is known to be valid JSON."""
+
+
+NULL: Final = Value("null", pl.lit(None, pl.String))
+
+Conversion = Callable[["Scope", Value], Value]
+
+
+class Unfit(Exception):
+    """A part of a formula can't work. The compiler adds where it stands."""
+
+
+@dataclass
+class Scope:
+    """Collects the steps and faults of one formula."""
+
+    program: Program
+    zone: str
+    blank: Callable[[pl.Expr], pl.Expr] | None = None
+    """Tells which texts are NULL, and no error, as a number or date."""
+    faults: list[Fault] = field(default_factory=list)
+    guard: str | None = None
+
+    def stage(self, expr: pl.Expr) -> pl.Expr:
+        """Return `expr` as a column, which is cheap to use many times."""
+        return pl.col(self.program.name(expr))
+
+    def checked(
+        self, result: pl.Expr, message: str, *inputs: pl.Expr, excused: Callable[[pl.Expr], pl.Expr] | None = None
+    ) -> pl.Expr:
+        """Stage `result`, which is NULL where an input is, and fail the rows where it is NULL for another reason."""
+        name = self.program.name(result)
+        self.faults.append(Fault(name, tuple(map(self.program.name, inputs)), message, self.guard, excused))
+        return pl.col(name)
+
+    def refuse(self, rows: pl.Expr, message: str, shown: pl.Expr) -> None:
+        """Fail the rows where a condition holds."""
+        self.checked(pl.when(~rows.fill_null(False) & shown.is_not_null()).then(True), message, shown)
+
+    @contextmanager
+    def only(self, rows: pl.Expr) -> Iterator[None]:
+        """Let the faults of the block count only where a condition holds."""
+        outer = self.guard
+        self.guard = self.program.name(rows.fill_null(False) & pl.col(outer) if outer else rows.fill_null(False))
+        try:
+            yield
+        finally:
+            self.guard = outer

@@ -1,0 +1,7 @@
+"""The one mapper, which turns text rows into typed rows by iterations, filters and a mapping."""
+
+from bundlekit.mapping.checks import check_formula, check_rules
+from bundlekit.mapping.mapper import Mapped, Mapper
+from bundlekit.mapping.rules import Rules, is_formula
+
+__all__ = ["Mapped", "Mapper", "Rules", "check_formula", "check_rules", "is_formula"]

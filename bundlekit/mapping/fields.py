@@ -1,0 +1,62 @@
+"""How a value becomes a field of each type."""
+
+from collections.abc import Callable
+from typing import Final
+
+import polars as pl
+
+from bundlekit.formulas import conversions as to
+from bundlekit.formulas.values import Scope, Value
+from bundlekit.frames import DECIMAL, DTYPES
+from bundlekit.reading import is_blank
+from bundlekit.settings.fields import FieldType
+
+
+def _decimal(scope: Scope, value: Value) -> pl.Expr:
+    if value.spelling:
+        return to.read(scope, value, value.spelling.number(value.expr, DECIMAL.scale), to.NOT_A_NUMBER)
+    return to.number(scope, value).expr.round(DECIMAL.scale, "half_away_from_zero").cast(DECIMAL)
+
+
+def _timestamp(scope: Scope, value: Value) -> pl.Expr:
+    if value.spelling:
+        return to.read(scope, value, value.spelling.timestamp(value.expr, scope.zone), to.NOT_A_TIMESTAMP)
+    return to.instant(scope, to.timestamp(scope, value)).dt.replace_time_zone("UTC")
+
+
+_FILLERS: Final[dict[FieldType, Callable[[Scope, Value], pl.Expr]]] = {
+    "text": lambda scope, value: to.text(scope, value).expr,
+    "integer": lambda scope, value: to.whole(scope, value).expr,
+    "decimal": _decimal,
+    "date": lambda scope, value: to.date(scope, value).expr,
+    "timestamp": _timestamp,
+    "boolean": lambda scope, value: to.boolean(scope, value).expr,
+    "json": lambda scope, value: to.json(scope, value).expr,
+}
+
+
+def fill(scope: Scope, value: Value, field_type: FieldType) -> pl.Expr:
+    """Return a value as a column of a field's type."""
+    if value.kind == "null":
+        return scope.stage(pl.lit(None, DTYPES[field_type]))
+    return scope.stage(_FILLERS[field_type](scope, value))
+
+
+def day_of(scope: Scope, value: Value, filled: pl.Expr, field_type: FieldType, project_zone: str) -> pl.Expr:
+    """Return the day that a date key stands for."""
+    if field_type == "timestamp":
+        return filled.dt.convert_time_zone(project_zone).dt.date()
+    return filled if field_type == "date" else fill(scope, value, "date")
+
+
+def is_empty(value: Value, filled: pl.Expr) -> pl.Expr:
+    return filled.is_null() | is_blank(value.expr) if value.kind == "text" else filled.is_null()
+
+
+def is_among(scope: Scope, value: Value, filled: pl.Expr, field_type: FieldType, listed: tuple[str, ...]) -> pl.Expr:
+    """Tell where a field has a listed value, be it as the file writes it or as the field's type."""
+    found = to.text(scope, value).expr.fill_null("").str.strip_chars().is_in([text.strip() for text in listed])
+    if field_type != "text":
+        for text in listed:
+            found = scope.stage(found | (filled == fill(scope, to.text_literal(text), field_type)).fill_null(False))
+    return found
