@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar, get_args
 from pydantic import ConfigDict, SecretStr
 
 from bundlekit.connectors.secrets import Secrets
-from bundlekit.errors import ConnectorError
+from bundlekit.errors import BundlekitError, Cancelled, ConnectorError
 from bundlekit.settings.models import Model
 
 T = TypeVar("T")
@@ -36,6 +36,7 @@ class Delivered:
 
     `asked` is the first and last day that it covers, and replaces in earlier fetches. `key` is its entry in
     `state["seen"]`, for connectors that list files: without that entry the file is delivered again.
+    A `snapshot` holds all of the source's rows, and replaces every earlier fetch.
     """
 
     path: Path
@@ -43,6 +44,7 @@ class Delivered:
     modified: float | None = None
     asked: tuple[date, date] | None = None
     key: str | None = None
+    snapshot: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,9 @@ class Connector(ABC):
         try:
             with self.secrets.hidden_from_logs():
                 return work()
-        except ConnectorError as error:
+        except Cancelled:
+            raise
+        except BundlekitError as error:
             message = str(error)
         except Exception as error:
             # Drivers and third-party connectors raise what they like, and quote URLs and headers when they do.

@@ -10,6 +10,7 @@ from typing import Final
 from bundlekit.connectors import places, web_place
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request
 from bundlekit.connectors.places import Entry, FilesSettings, Place
+from bundlekit.work import reporter
 
 _PLACES: Final[dict[str, Callable[["Files"], AbstractContextManager[Place]]]] = {
     "file": lambda files: places.local(files.settings, files.folder),
@@ -45,7 +46,9 @@ class Files(Connector):
                 notes.append(
                     f"No file matches the file_filter {request.file_filter!r}. One is named {present[0].name}."
                 )
+            report = reporter("Looking for new files")
             for number, entry in enumerate(wanted):
+                report(number, len(wanted))
                 key = self.secrets.redact(entry.key)
                 changed = place.take(entry, seen.get(key), request.scratch / str(number))
                 if changed is None:

@@ -18,6 +18,13 @@ Fault = tuple[tuple[str | int, ...], str]
 ENTRY_POINT_GROUP: Final = "bundlekit.connectors"
 _BUILT_IN: Final = {
     "files": "bundlekit.connectors.files:Files",
+    "sql": "bundlekit.connectors.sql:Sql",
+    "paypal": "bundlekit.connectors.paypal:PayPal",
+    "stripe": "bundlekit.connectors.stripe:Stripe",
+    "adyen": "bundlekit.connectors.adyen:Adyen",
+    "shopify": "bundlekit.connectors.shopify:Shopify",
+    "business_central": "bundlekit.connectors.business_central:BusinessCentral",
+    "netsuite": "bundlekit.connectors.netsuite:NetSuite",
 }
 _USE_A_NAME: Final = "Write ${NAME} in its place, and put NAME=... in the file .env in the project folder."
 

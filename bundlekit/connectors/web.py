@@ -13,6 +13,7 @@ from urllib.parse import urljoin, urlsplit
 
 from pydantic import AfterValidator
 
+from bundlekit.connectors.records import Record
 from bundlekit.connectors.secrets import REFERENCE, Secrets
 from bundlekit.errors import ConnectorError
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Cursor = TypeVar("Cursor", bound=Hashable)
-Record = dict[str, Any]
 
 ATTEMPTS: Final = 7
 LONGEST_WAIT: Final = 300
@@ -79,6 +79,10 @@ class Download:
 
     url: str
     headers: Mapping[str, str]
+
+    @property
+    def is_page(self) -> bool:
+        return "html" in self.headers.get("content-type", "")
 
 
 class Client:
@@ -138,7 +142,7 @@ class Client:
             return Download(url, response.headers)
 
         for _ in range(_MOST_REDIRECTS):
-            reply = self._retried(lambda url=url: self._signed("GET", url, save, headers=headers))  # type: ignore[misc]
+            reply = self._retried(lambda: self._signed("GET", url, save, headers))  # noqa: B023
             if isinstance(reply, Download):
                 return reply
             if is_private(url) and not is_private(reply):
@@ -147,7 +151,7 @@ class Client:
         raise ConnectorError(f"{self.title} redirects in a circle. Check the address.")
 
     def pages(self, page: Callable[[Cursor], tuple[list[Record], Cursor | None]], first: Cursor) -> Iterator[Record]:
-        """Yield the records of all pages. `page` gives those at a cursor and the next cursor, which is None at the end."""
+        """Yield the records of all pages. `page` gives those at a cursor, and the next cursor or None."""
         cursors, contents, empty = {first}, set(), 0
         cursor: Cursor | None = first
         while cursor is not None:

@@ -44,7 +44,7 @@ class _Site:
         with TemporaryDirectory() as scratch:
             page = Path(scratch, "page")
             reply = self.client.download(url, page)
-            if not _is_page(reply):
+            if not reply.is_page:
                 yield _entry(url)
                 return
             links = _Links(page.read_text("utf-8", "replace")).targets
@@ -61,7 +61,7 @@ class _Site:
             if error.status == 304:
                 return None
             raise
-        if reply.url.endswith("/") and _is_page(reply):
+        if reply.url.endswith("/") and reply.is_page:
             raise ConnectorError(f"{entry.name} is a web page and not a file. End the url of a folder with a slash.")
         with target.open("rb") as file:
             new_digest = hashlib.file_digest(file, "sha256").hexdigest()
@@ -83,10 +83,6 @@ def _entry(url: str) -> Entry:
     # The query tells files apart, but may hold a signature.
     query = f"?{hashlib.sha256(parts.query.encode()).hexdigest()[:16]}" if parts.query else ""
     return Entry(name + query, name, url)
-
-
-def _is_page(reply: Download) -> bool:
-    return "html" in reply.headers.get("content-type", "")
 
 
 def _given_name(reply: Download) -> str:

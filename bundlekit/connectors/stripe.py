@@ -1,0 +1,62 @@
+"""Stripe's balance transactions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Final
+
+from pydantic import Field, SecretStr
+
+from bundlekit.connectors.api import ApiConnector, bearer, stamp
+from bundlekit.connectors.ranges import Feed, RangeSettings, Window
+from bundlekit.connectors.records import Record, flattened
+from bundlekit.connectors.web import Client, ServiceUrl
+
+_PATH: Final = "/v1/balance_transactions"
+
+
+class StripeSettings(RangeSettings):
+    api_key: SecretStr = Field(description="A secret key, or a restricted key that may read the balance.")
+    account: str | None = Field(None, description="A connected account, acct_..., to read in place of your own.")
+    base_url: ServiceUrl = Field("https://api.stripe.com", description="The API's address.")
+
+
+@dataclass
+class _BalanceTransactions(Feed):
+    client: Client
+    day_column = "created_utc"
+    columns = ("id", "created_utc", "amount", "fee", "net", "currency", "reporting_category", "source", "description")
+
+    def records(self, window: Window) -> Iterator[Record]:
+        query = {"created[gte]": int(window.start.timestamp()), "created[lt]": int(window.stop.timestamp())}
+
+        def page(after: str) -> tuple[list[Record], str | None]:
+            reply = self.client.json("GET", _PATH, params={**query, "limit": 100, "starting_after": after or ()})
+            last = reply["data"][-1]["id"] if reply["data"] else after
+            return reply["data"], last if reply["has_more"] else None
+
+        for record in self.client.pages(page, ""):
+            yield flattened(record) | {"created_utc": stamp(datetime.fromtimestamp(record["created"], UTC))}
+
+
+class Stripe(ApiConnector):
+    title = "Stripe"
+    model = StripeSettings
+    preset = "stripe_api"
+    settings: StripeSettings
+
+    @property
+    def url(self) -> str:
+        return self.settings.base_url
+
+    def sign_in(self, client: Client) -> dict[str, str]:
+        account = {"Stripe-Account": self.settings.account} if self.settings.account else {}
+        return bearer(self.settings.api_key.get_secret_value()) | account
+
+    def feed_of(self, client: Client) -> Feed:
+        return _BalanceTransactions(client)
+
+    def probe(self) -> str:
+        with self.client() as client:
+            client.json("GET", _PATH, params={"limit": 1})
+        return "Connected to Stripe. The key can read balance transactions."
