@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.formulas import clocks, documents
 from bundlekit.formulas.program import without_trailing_zeros
-from bundlekit.formulas.values import CLOCK, KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Unfit, Value
+from bundlekit.formulas.values import CLOCK, KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Spelling, Unfit, Value
 from bundlekit.formulas.zones import offset_in, offsets_by_row
 
 NOT_A_NUMBER: Final = "Not a number"
@@ -17,6 +17,7 @@ NOT_A_DATE: Final = "Not a date"
 NOT_A_TIMESTAMP: Final = "Not a date and time"
 TOO_LARGE: Final = "The number is too large"
 
+_NOT_ISO: Final = "Not a date such as 2025-03-31 or 2025-03-31 14:30:00"
 _TRUTHS: Final = dict.fromkeys(("true", "yes", "y", "t"), True) | dict.fromkeys(("false", "no", "n", "f"), False)
 _NOUNS: Final[dict[Kind, str]] = {
     "boolean": "A condition",
@@ -87,7 +88,7 @@ def text(scope: Scope, value: Value) -> Value:
         case "decimal" if value.places is None:
             expr = without_trailing_zeros(expr.cast(pl.String))
         case "decimal":
-            expr = expr.cast(pl.Decimal(38, value.places)).cast(pl.String)
+            expr = expr.cast(pl.Decimal(38, value.places or 0)).cast(pl.String)
         case "time" | "timestamp":
             layout = "%H:%M:%S%.6f" if value.kind == "time" else "%Y-%m-%d %H:%M:%S%.6f"
             expr = expr.dt.to_string(layout).str.strip_suffix(".000000")
@@ -202,20 +203,24 @@ def timestamp(scope: Scope, value: Value) -> Value:
         case "integer" | "text" | "json":
             if converted := _as_text(scope, value, timestamp):
                 return converted
-            if not value.spelling:
-                return moment(
-                    scope, text(scope, value), clocks.ISO, f"{NOT_A_DATE} such as 2025-03-31 or 2025-03-31 14:30:00"
-                )
-            utc = read(scope, value, value.spelling.timestamp(value.expr, "UTC"), NOT_A_TIMESTAMP)
-            utc = scope.stage(utc.dt.replace_time_zone(None))
-            offset = scope.program.call(_written_offsets, [value.expr, utc])
-            return Value("timestamp", scope.stage(pl.coalesce(utc + offset, utc)), offset=offset)
+            if value.spelling:
+                return _spelled_timestamp(scope, value, value.spelling)
+            return moment(scope, text(scope, value), clocks.ISO, _NOT_ISO)
     raise _unfit(value, "a date")
 
 
-def _written_offsets(texts: pl.Series, moments: pl.Series) -> pl.Series:
-    names = texts.str.extract(rf"(?i):[0-9]{{2}}(?:[.,;][0-9]+)?\s*(?:[ap]m\s*)?({clocks.OFFSET})\s*$")
-    return offsets_by_row(names, moments, is_utc=True)
+def _spelled_timestamp(scope: Scope, value: Value, spelling: Spelling) -> Value:
+    """Read a cell's clock as it is written, and its offset if it names an instant."""
+    utc = read(scope, value, spelling.timestamp(value.expr, "UTC"), NOT_A_TIMESTAMP)
+    # A cell names an instant if it reads the same in two zones. Only some endings are worth the second reading.
+    ending = value.expr.str.contains(r"(?:[A-Z]|[0-9]{10}|[ :T][^+-]*[+-][0-9:]+|[+-][0-9]{2}:[0-9]{2})\s*$")
+    elsewhere = scope.stage(spelling.timestamp(scope.stage(pl.when(ending).then(value.expr)), "Etc/GMT+1"))
+    clock = scope.stage(utc.dt.replace_time_zone(None))
+    placed = scope.stage(pl.when(elsewhere == utc).then(clock))
+    zone = pl.when(placed.is_not_null()).then(value.expr).str.extract(r"([+-][0-9:]+|[A-Z]{3,4}|Z)\s*$")
+    offset = scope.program.call(offsets_by_row, [zone, placed], True)
+    offset = scope.stage(pl.coalesce(offset, offset_in(scope.zone, placed, is_utc=True)))
+    return Value("timestamp", scope.stage(pl.coalesce(clock + offset, clock)), offset=offset)
 
 
 def time(scope: Scope, value: Value) -> Value:
@@ -236,10 +241,13 @@ def instant(scope: Scope, value: Value) -> pl.Expr:
     """Return a timestamp's clock in UTC."""
     if scope.zone == "UTC":
         return value.expr if value.offset is None else scope.stage(pl.coalesce(value.expr - value.offset, value.expr))
-    local = value.expr if value.offset is None else scope.stage(pl.when(value.offset.is_null()).then(value.expr))
-    offset = offset_in(scope.zone, local, is_utc=False)
-    offset = offset if value.offset is None else pl.coalesce(value.offset, offset)
-    return scope.checked(value.expr - offset, f"The clocks of {scope.zone} skip this time", value.expr)
+    offset = offset_in(scope.zone, unplaced(scope, value), is_utc=False)
+    return scope.stage(value.expr - (offset if value.offset is None else pl.coalesce(value.offset, offset)))
+
+
+def unplaced(scope: Scope, value: Value) -> pl.Expr:
+    """Return a timestamp's clock in the rows where it doesn't know its offset."""
+    return scope.stage(value.expr if value.offset is None else pl.when(value.offset.is_null()).then(value.expr))
 
 
 def json(scope: Scope, value: Value) -> Value:

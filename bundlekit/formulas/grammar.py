@@ -172,7 +172,7 @@ class _Parser:
 
     def case(self, token: Token) -> Node:
         subject = [] if self.next.key == "WHEN" else [self.expression()]
-        args = []
+        args: list[Node] = []
         while self.accept("WHEN") if args else self.expect("WHEN"):
             args.append(self.expression())
             self.expect("THEN")

@@ -6,7 +6,8 @@ from typing import ClassVar, Final, Literal
 
 from sqlglot.dialects.mysql import MySQL
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Tokenizer, TokenType
+from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokens import Tokenizer
 
 from bundlekit.formulas.nodes import formula_error
 
@@ -30,7 +31,9 @@ class _Tokenizer(MySQL.Tokenizer):
         **{mark: kind for mark, kind in Tokenizer.SINGLE_TOKENS.items() if mark not in ".:@"},
         _CURLY: TokenType.UNKNOWN,
     }
-    KEYWORDS: ClassVar = {mark: Tokenizer.KEYWORDS[mark] for mark in "<= >= <> != <=> == && || -> ->>".split()}
+    KEYWORDS: ClassVar = {
+        mark: Tokenizer.KEYWORDS[mark] for mark in ["<=", ">=", "<>", "!=", "<=>", "==", "&&", "||", "->", "->>"]
+    }
     BIT_STRINGS: ClassVar = []
     HEX_STRINGS: ClassVar = []
 

@@ -33,7 +33,7 @@ KINDS: Final[dict[Kind, pl.DataType]] = {
 
 
 class Spelling(Protocol):
-    """How one column writes its values. Each method gives NULL where the text is no such value."""
+    """How one column writes its values. Each method takes a column, and gives NULL where it has no such value."""
 
     @property
     def holds(self) -> str:

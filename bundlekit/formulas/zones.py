@@ -63,18 +63,24 @@ def find_zone(name: str) -> timedelta | str | None:
 
 
 def offset_in(zone: timedelta | str, moment: pl.Expr, is_utc: bool) -> pl.Expr:
-    """Return a zone's offset at a moment in UTC or on its own clock. It is NULL for a time that the clock skips."""
+    """Return a zone's offset at a moment in UTC or on its own clock.
+
+    A time that the clock skips or shows twice has the offset from before the change.
+    """
     if isinstance(zone, timedelta):
         return pl.lit(zone, SPAN)
     if is_utc:
         return moment.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None) - moment
     local = moment.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    return moment - local.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    before = offset_in(zone, pl.when(local.is_null()).then(moment - timedelta(days=1)), is_utc=True)
+    return pl.coalesce(moment - local.dt.convert_time_zone("UTC").dt.replace_time_zone(None), before)
 
 
 def offsets_by_row(names: pl.Series, moments: pl.Series, is_utc: bool) -> pl.Series:
     """Do as `offset_in` where each row names its own zone."""
     zones = {name: find_zone(name) for name in names.drop_nulls().unique()}
+    if not zones:
+        return pl.repeat(None, len(names), dtype=SPAN, eager=True)
     fixed = {name: zone for name, zone in zones.items() if isinstance(zone, timedelta)}
     offsets = names.replace_strict(list(fixed), pl.Series(list(fixed.values()), dtype=SPAN), default=None).cast(SPAN)
     for name, zone in zones.items():

@@ -1,6 +1,6 @@
 """A file's columns, as mappings and formulas name them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
 
 import polars as pl
 
@@ -10,31 +10,40 @@ from bundlekit.frames import cell
 from bundlekit.reading import Shape, Spellings
 
 
-@dataclass(frozen=True)
 class ColumnSpelling:
     """The part of a file's spellings that concerns one column."""
 
-    spellings: Spellings
-    position: int
-    holds: str
+    def __init__(self, spellings: Spellings, position: int, holds: str) -> None:
+        self.holds = holds
+        self._spellings = spellings
+        self._position = position
+        self._known: dict[Hashable, pl.Expr] = {}
 
     def number(self, text: pl.Expr, scale: int) -> pl.Expr:
-        return self.spellings.number(self.position, text, scale)
+        return self._once(self._spellings.number, text, scale=scale)
 
     def integer(self, text: pl.Expr) -> pl.Expr:
-        return self.spellings.integer(self.position, text)
+        return self._once(self._spellings.integer, text)
 
     def date(self, text: pl.Expr) -> pl.Expr:
-        return self.spellings.date(self.position, text)
+        return self._once(self._spellings.date, text)
 
     def timestamp(self, text: pl.Expr, zone: str) -> pl.Expr:
-        return self.spellings.timestamp(self.position, zone, text)
+        return self._once(self._spellings.timestamp, text, zone=zone)
+
+    def _once(self, parse: Callable[..., pl.Expr], text: pl.Expr, **options: Hashable) -> pl.Expr:
+        """Give the same expression every time: Polars takes two that call Python for different, and would run both."""
+        key = (parse.__name__, text.meta.output_name(), *options.values())
+        if key not in self._known:
+            self._known[key] = parse(self._position, text=text, **options)
+        return self._known[key]
 
 
-@dataclass(frozen=True)
 class FileColumns:
-    shape: Shape
-    spellings: Spellings
+    def __init__(self, shape: Shape, spellings: Spellings) -> None:
+        self.shape = shape
+        self._spellings = spellings
+        self._values: dict[int, Value] = {}
 
     def named(self, name: str) -> Value:
         position = self.shape.find(name)
@@ -45,8 +54,11 @@ class FileColumns:
     def numbered(self, number: int) -> Value:
         if number > len(self.shape.columns):
             raise MappingError(f"The file has no column {number}: its last is {len(self.shape.columns)}.")
-        spelling = ColumnSpelling(self.spellings, number - 1, self.shape.kind(number - 1))
-        return Value("text", pl.col(cell(number - 1)), spelling=spelling, unscaled=True)
+        position = number - 1
+        if position not in self._values:
+            spelling = ColumnSpelling(self._spellings, position, self.shape.kind(position))
+            self._values[position] = Value("text", pl.col(cell(position)), spelling=spelling, unscaled=True)
+        return self._values[position]
 
     def missing(self, name: str) -> MappingError:
         hint = closest(name, self.shape.columns)

@@ -19,8 +19,14 @@ def test_columns_become_typed_fields_in_mapping_order(job):
     mapped = ads.mapped()
 
     assert mapped.rows.schema == {
-        **{"cost": DECIMAL, "date": pl.Date, "campaign_id": pl.String, "clicks": pl.Int64},
-        **{FILE: pl.Int32, ROW: pl.Int64, PART: pl.Int32, DAY: pl.Date},
+        "cost": DECIMAL,
+        "date": pl.Date,
+        "campaign_id": pl.String,
+        "clicks": pl.Int64,
+        FILE: pl.Int32,
+        ROW: pl.Int64,
+        PART: pl.Int32,
+        DAY: pl.Date,
     }
     assert mapped.rows.rows() == [
         (Decimal("1.5"), date(2025, 3, 1), "007", 3, 7, 2, 0, date(2025, 3, 1)),
@@ -114,7 +120,7 @@ def test_a_skip_rule_can_list_a_value_that_is_no_date(job):
 
 
 def test_days_are_counted_before_filters(job):
-    lines = ("Day,Clicks", "2025-03-01,1", "2025-03-01,2", ",3", "2025-03-02,4")
+    lines = ("Day,Clicks", "2025-03-01,1", "2025-03-01,2", ",1", "2025-03-02,4")
 
     days = job(*lines, mapping={"date": "Day"}, filters=["Clicks > 3"]).days()
 

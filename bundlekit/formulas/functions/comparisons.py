@@ -36,7 +36,7 @@ def _ordered_as(texts: Sequence[Value]) -> Kind:
     """In the order of text, 9 comes after 10 and 02/01/2025 before 31/12/2024, which nobody means."""
     held = {value.spelling.holds for value in texts if value.spelling}
     dated = any(_ISO_DATE.fullmatch(str(value.constant)) for value in texts)
-    if held & {"date", "timestamp"} and all(value.spelling for value in texts) or (held and dated):
+    if (held & {"date", "timestamp"} and all(value.spelling for value in texts)) or (held and dated):
         return "timestamp"
     return "decimal" if "number" in held else "text"
 

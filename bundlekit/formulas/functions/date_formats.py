@@ -228,9 +228,22 @@ def _week(mode: int, part: int) -> Callable[[pl.Expr], pl.Expr]:
 
 _WRITERS: Final[dict[str, str | Callable[[pl.Expr], pl.Expr]]] = {
     **{same: same for same in ("%Y", "%y", "%m", "%b", "%d", "%j", "%a", "%w", "%H", "%I", "%S", "%p", "%U")},
-    **{"%c": "%-m", "%M": "%B", "%e": "%-d", "%W": "%A", "%k": "%-H", "%h": "%I", "%l": "%-I", "%i": "%M"},
-    **{"%s": "%S", "%f": "%6f", "%v": "%V", "%x": "%G"},
-    **{"%D": _ordinal, "%u": _week(1, 1), "%V": _week(2, 1), "%X": _week(2, 0)},
+    "%c": "%-m",
+    "%M": "%B",
+    "%e": "%-d",
+    "%W": "%A",
+    "%k": "%-H",
+    "%h": "%I",
+    "%l": "%-I",
+    "%i": "%M",
+    "%s": "%S",
+    "%f": "%6f",
+    "%v": "%V",
+    "%x": "%G",
+    "%D": _ordinal,
+    "%u": _week(1, 1),
+    "%V": _week(2, 1),
+    "%X": _week(2, 0),
 }
 
 

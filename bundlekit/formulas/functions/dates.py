@@ -216,7 +216,7 @@ def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr
         return scope.stage(offset_in(found, moment, is_utc))
     offset = scope.program.call(offsets_by_row, [zone.expr, moment], is_utc)
     scope.checked(zone.expr, "This time has no time zone", moment)
-    return scope.checked(offset, f"{_NO_ZONE}, or its clocks skip this time", zone.expr, moment)
+    return scope.checked(offset, _NO_ZONE, zone.expr, moment)
 
 
 @function(
@@ -226,9 +226,8 @@ def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr
 )
 def _convert_tz(scope: Scope, moment: Timestamp, source: Text, target: Text) -> Value:
     """The same instant on another zone's clock. A timestamp that knows its own offset keeps to that."""
-    unplaced = moment.expr if moment.offset is None else scope.stage(pl.when(moment.offset.is_null()).then(moment.expr))
-    offset = _offset(scope, source, unplaced, is_utc=False)
+    offset = _offset(scope, source, to.unplaced(scope, moment), is_utc=False)
     offset = offset if moment.offset is None else pl.coalesce(moment.offset, offset)
-    utc = scope.checked(moment.expr - offset, "The zone's clocks skip this time", moment.expr, source.expr)
+    utc = scope.stage(moment.expr - offset)
     offset = _offset(scope, target, utc, is_utc=True)
     return Value("timestamp", in_range(scope, utc + offset, utc, offset), offset=offset)

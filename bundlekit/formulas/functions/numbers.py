@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import ROUND_HALF_UP, Context, Decimal, DecimalException
 from functools import cache
-from typing import Any, Final
+from typing import Final
 
 import polars as pl
 
@@ -19,19 +19,17 @@ _POWERS_OF_TEN: Final = {power: Decimal(1).scaleb(power) for power in range(-SCA
 # ISO's list drops a currency when it is withdrawn, and has no offshore yuan, but exports hold them all the same.
 _OFF_THE_LIST: Final = dict.fromkeys(("ANG", "BGN", "CNH", "CUC", "HRK", "LTL", "LVL", "SLL", "VEF", "ZWL"), 2)
 
-Operation = Callable[[Any, Any], Any]
+Operation = Callable[[pl.Series, pl.Series], pl.Series]
 
 
 def _calculate(left: pl.Series, right: pl.Series, operation: Operation) -> pl.Series:
-    result: pl.Series
     try:
-        result = operation(left, right)
+        return operation(left, right)
     except pl.exceptions.ComputeError:
         # One overflow fails the whole column. Floats are precise enough to find the rows at fault.
         estimate = operation(left.cast(pl.Float64), right.cast(pl.Float64))
         too_large = (estimate.abs() >= _LARGEST).arg_true()
-        result = operation(left.clone().scatter(too_large, None), right)
-    return result
+        return operation(left.clone().scatter(too_large, None), right)
 
 
 def _apply(scope: Scope, operation: Operation, left: pl.Expr, right: pl.Expr) -> pl.Expr:
