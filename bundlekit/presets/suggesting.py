@@ -24,6 +24,7 @@ _KINDS: Final[dict[FieldType, tuple[str, ...]]] = {
 }
 # The dollar sign is not here, since many currencies share it.
 _SIGNS: Final = {"€": "EUR", "£": "GBP"}
+_PERIOD: Final = re.compile("week|month|quarter|year|start|end")
 _CLOCK: Final = re.compile(r"\d\d?:\d\d(:\d\d)?")
 
 
@@ -133,11 +134,7 @@ class _Proposer:
 
     def _only(self, kind: str) -> Proposal | None:
         dated = [column for column, found in self._kinds.items() if found in _KINDS["date"]]
-        if (
-            len(dated) == 1
-            and self._kinds[dated[0]] == kind
-            and not re.search("week|month|year", self._plain[dated[0]])
-        ):
+        if len(dated) == 1 and self._kinds[dated[0]] == kind and not _PERIOD.search(self._plain[dated[0]]):
             return _source(dated[0]), f"It is the only column that holds {kind}s."
         return None
 

@@ -7,7 +7,7 @@ from bundlekit.presets.fitting import currency_in
 
 _NAMES: Final = {
     "date": "date, day, by day, stat date, stat time day, report date, reporting date, segments date, event date, "
-    "booking date, transaction date, posting date, order date, reporting starts, date start, start date, time period, "
+    "booking date, transaction date, posting date, order date, reporting starts, date start, time period, "
     "datum, tag, buchungsdatum, buchungstag, fecha, día, jour",
     "timestamp": "timestamp, date time, created utc, created at, created, creation date, transaction time, booked at, "
     "processed at, paid at, time",

@@ -28,9 +28,10 @@ optional:
   Purchases conversion value: [Website purchases conversion value]
 filters:
   # The summary row has no label: it leaves its names and ids empty.
-  - >-
-    COALESCE(`Campaign name`, `Campaign ID`, `Ad set name`, `Ad set ID`, `Ad name`, `Ad ID`, `Day`, `Country`)
-    IS NOT NULL
+  - - >-
+      COALESCE(`Campaign name`, `Campaign ID`, `Ad set name`, `Ad set ID`, `Ad name`, `Ad ID`, `Day`, `Country`)
+      IS NOT NULL
+    - COALESCE(`Account name`, `Account ID`) IS NOT NULL
 mapping:
   date:
     - Day

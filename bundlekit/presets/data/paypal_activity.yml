@@ -12,8 +12,9 @@ required:
   Transaction ID: [Transaktionscode]
   Currency: [Währung]
   Gross: [Brutto]
-  Net: [Netto]
+  Fee: [Gebühr, Entgelt]
 optional:
+  Net: [Netto]
   Type: [Typ, Description, Beschreibung]
   Status: []
   Invoice Number: [Invoice ID, Rechnungsnummer]
@@ -38,6 +39,6 @@ iterations:
   - ledger_account: gross
   # Net less gross has the right sign, however the Fee column is signed.
   - ledger_account: fee
-    when: "`Net` - `Gross` <> 0"
+    when: COALESCE(`Net` - `Gross`, `Fee`) <> 0
     mapping:
-      amount: =TO_MINOR_UNITS(`Net` - `Gross`, `Currency`)
+      amount: =TO_MINOR_UNITS(COALESCE(`Net` - `Gross`, `Fee`), `Currency`)

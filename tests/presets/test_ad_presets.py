@@ -1,0 +1,191 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from bundlekit.errors import MappingError
+
+MARCH_13 = date(2026, 3, 13)
+
+LAYOUTS = {
+    "google web report": (
+        "google_ads",
+        "Campaign report",
+        '"March 13, 2026 - March 13, 2026"',
+        "Day,Campaign,Customer ID,Currency code,Impr.,Clicks,Avg. CPC,Cost,Cost / conv.,Conversions,Conv. value",
+        '2026-03-13,Brand,007,EUR,"12,000",300,4.12,1234.50,617.25,2.00,90.00',
+        'Total: Account, --, --,EUR,"12,000",300,4.12,1234.50,617.25,2.00,90.00',
+    ),
+    "google in German": (
+        "google_ads",
+        "Tag,Kampagne,Kundennummer,Währungscode,Impr.,Klicks,Kosten,Conversions,Conv.-Wert",
+        '2026-03-13,Brand,007,EUR,12.000,300,"1234,50","2,00","90,00"',
+    ),
+    "meta Ads Manager": (
+        "meta_ads",
+        "Reporting starts,Reporting ends,Campaign name,Account ID,Results,Impressions,Clicks (all),Link clicks,"
+        "CPC (cost per link click) (EUR),Amount spent (EUR),Purchases,Purchases conversion value",
+        "2026-03-13,2026-03-13,,007,,12000,410,300,4.115,1234.5,2,90",
+        "2026-03-13,2026-03-13,Brand,007,8000,12000,410,300,4.115,1234.5,2,90",
+    ),
+    "meta Ads Reporting": (
+        "meta_ads",
+        "Account ID,Campaign Name,Day,Impressions,Link Clicks,Amount Spent (EUR),Purchases,Reporting Starts,"
+        "Reporting Ends",
+        "007,Brand,2026-03-13,12000,300,1234.5,2,2026-03-01,2026-03-31",
+    ),
+    "meta in German": (
+        "meta_ads",
+        "Berichtsstart;Berichtsende;Kampagnenname;Konto-ID;Impressionen;Link-Klicks;Ausgegebener Betrag (EUR);Käufe",
+        "13.03.2026;13.03.2026;Brand;007;12000;300;1234,5;2",
+    ),
+    "microsoft API report": (
+        "microsoft_ads",
+        '"Report Name: Campaigns"',
+        '"Report Aggregation: Daily"',
+        "",
+        "TimePeriod,AccountId,CampaignName,CurrencyCode,Impressions,Clicks,Spend,ConversionsQualified,Revenue",
+        "2026-03-13,007,Brand,EUR,12000,300,1234.50,2.00,90.00",
+        "",
+        '"©2026 Microsoft Corporation. All rights reserved. "',
+    ),
+    "microsoft web report": (
+        "microsoft_ads",
+        "Date,Account number,Campaign name,Currency code,Impr.,Clicks,Avg. CPC,Spend,Conv.",
+        '3/13/2026,007,Brand,EUR,12000,300,4.12,"1,234.50",2',
+    ),
+    "linkedin": (
+        "linkedin_ads",
+        "Start Date (in UTC),Account ID,Currency,Campaign Group Name,Campaign Name,Campaign Start Date,Total Budget,"
+        "Total Spent,Impressions,Clicks,Conversions",
+        '3/13/2026,007,EUR,All,Brand,1/20/2026,"9,000.00","1,234.50",12000,300,2',
+    ),
+    "tiktok": (
+        "tiktok_ads",
+        "Campaign name,Account ID,By Day,Cost,Impressions,Clicks (all),Clicks (destination),Conversions,Currency",
+        "Brand,007,2026-03-13,1234.50,12000,410,300,2,EUR",
+        "Total of 1 results,-,-,1234.50,12000,410,300,2,EUR",
+    ),
+    "tiktok with the currency in the header": (
+        "tiktok_ads",
+        "Date,Campaign Name,Advertiser ID,Cost (EUR),Impression,Clicks (Destination),Conversions",
+        "2026-03-13,Brand,007,1234.50,12000,300,2",
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_layout_is_recognised_and_gives_the_same_row(export, layout):
+    preset, *lines = LAYOUTS[layout]
+    file = export(*lines)
+
+    assert file.preset == preset
+    assert file.values(
+        "date", "account_id", "campaign_name", "currency", "impressions", "clicks", "cost", "conversions"
+    ) == [(MARCH_13, "007", "Brand", "EUR", 12000, 300, Decimal("1234.5"), 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "days", "sums"),
+    [
+        ("google_adwords_campaigns", "google_ads", "10 2013-05-01 2013-05-10", {"cost": "10.02", "clicks": "55"}),
+        ("microsoft_ads_geo", "microsoft_ads", "2 1988-11-11 2007-04-22", {"cost": "0", "impressions": "5"}),
+        ("linkedin_ads_creatives", "linkedin_ads", "4 2024-10-01 2024-10-01", {"cost": "800", "clicks": "260"}),
+    ],
+)
+def test_samples_give_their_known_sums(export, samples, name, preset, days, sums):
+    file = export(samples / "ads" / f"{name}.csv")
+    dates = [day for (day,) in file.values("date")]
+
+    assert file.preset == preset
+    assert f"{len(dates)} {min(dates)} {max(dates)}" == days
+    assert file.sums(*sums) == tuple(map(Decimal, sums.values()))
+
+
+def test_ga4_gives_key_events_and_revenue_by_campaign(export):
+    file = export(
+        "# ----------------------------------------",
+        "# Free form 1",
+        "# 20260313-20260313",
+        "# ----------------------------------------",
+        "",
+        "Date,Session campaign,Session source / medium,Sessions,Key events,Total revenue",
+        "20260313,Brand,google / cpc,120,4,310.5",
+    )
+
+    assert file.preset == "ga4"
+    assert file.values("date", "campaign_name", "reference", "conversions", "conversion_value") == [
+        (MARCH_13, "Brand", "google / cpc", 4, Decimal("310.5"))
+    ]
+
+
+@pytest.mark.parametrize("currency", ["USD", "JPY", "CHF"])
+def test_meta_takes_its_currency_from_the_header(export, currency):
+    file = export(f"Day,Ad name,Amount spent ({currency})", "2026-03-13,Reel,500")
+
+    assert file.values("currency", "cost") == [(currency, 500)]
+
+
+def test_meta_without_a_currency_in_the_header_uses_the_currency_column(export):
+    file = export("Day,Ad set name,Currency,Amount spent", "2026-03-13,Hikers,SEK,500")
+
+    assert file.values("currency", "cost") == [("SEK", 500)]
+
+
+def test_the_summary_row_of_a_meta_report_by_account_is_not_counted(export):
+    file = export(
+        "Reporting starts,Reporting ends,Account name,Amount spent (EUR)",
+        "2026-03-13,2026-03-13,,900",
+        "2026-03-13,2026-03-13,Shop,900",
+    )
+
+    assert file.values("account_name", "cost") == [("Shop", 900)]
+
+
+def test_spend_in_two_currency_columns_is_not_halved(export):
+    file = export("Day,Ad name,Amount spent (EUR),Amount spent (USD)", "2026-03-13,a,5,", "2026-03-13,b,,7")
+
+    with pytest.raises(MappingError, match="Amount spent"):
+        file.map(preset="meta_ads")
+
+
+def test_a_meta_row_for_a_longer_period_is_not_put_on_one_day(export):
+    file = export("Reporting starts,Reporting ends,Campaign name,Amount spent (EUR)", "2026-03-01,2026-03-31,Brand,900")
+
+    mapped = file.map()
+
+    assert mapped.rows.is_empty()
+    assert "breakdown by day: this row covers 2026-03-01 to 2026-03-31" in str(mapped.errors.row(0))
+
+
+@pytest.mark.parametrize(
+    ("header", "column"),
+    [("Week,Campaign,Impr.,Cost", "Day"), ("Created,Campaign name,Clicks (destination),Cost", "By Day")],
+)
+def test_a_report_without_days_stops_at_the_missing_column(export, header, column):
+    with pytest.raises(MappingError, match=f"no column '{column}'"):
+        export(header, "2026-03-02,Brand,100,9.50").map()
+
+
+def test_a_report_without_days_can_go_without_a_date(export):
+    file = export("Campaign,Impr.,Cost", "Brand,100,9.50")
+
+    assert file.values("cost", preset="google_ads", mapping={"date": ""}) == [(Decimal("9.5"),)]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Date,Clicks,Cost",
+        "Day,Campaign,Impressions,Clicks,Cost,Conversions,Currency",
+        "Date,Campaign name,Impressions,Clicks,Spend",
+        "Date,Campaign name,Impressions,Clicks,Total spent",
+        "Date,Campaign name,Amount spent",
+        "Date,Sessions,Conversions",
+        "id,Type,Amount,Fee,Net,Currency",
+        "Date,Transaction ID,Gross,Fee",
+        "Name,Total,Created at",
+    ],
+)
+def test_generic_names_are_no_preset(export, header):
+    assert export(header, ",".join("1" for _ in header.split(","))).preset is None

@@ -1,0 +1,115 @@
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+
+
+def test_a_preset_that_fits_is_proposed(export):
+    suggestion = export("Day,Campaign,Impr.,Cost", "2026-03-13,Brand,10,2.50").suggest()
+
+    assert suggestion.settings == {"preset": "google_ads"}
+    assert suggestion.mapping == {"date": "Day", "campaign_name": "Campaign", "impressions": "Impr.", "cost": "Cost"}
+
+
+def test_a_column_that_the_preset_misses_is_pointed_out(export):
+    assert "the file lacks it" in export("Campaign,Impr.,Cost", "Brand,10,2.50").suggest().reasons["date"]
+
+
+def test_fields_are_proposed_from_names_and_values(export):
+    file = export("Wann,ga:campaign,adGroupId,Ad cost (CHF),LINK_CLICKS,Reach", "2026-03-13,Brand,007,2.50,3,40")
+
+    suggestion = file.suggest(reach="integer")
+
+    assert suggestion.settings == {
+        "mapping": {
+            "date": "Wann",
+            "campaign_name": "ga:campaign",
+            "ad_group_id": "adGroupId",
+            "currency": "='CHF'",
+            "clicks": "LINK_CLICKS",
+            "cost": "Ad cost (CHF)",
+            "reach": "Reach",
+        }
+    }
+    assert suggestion.reasons.keys() == suggestion.mapping.keys()
+    assert "date: Wann  # It is the only column that holds dates." in repr(suggestion)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *((name, "1.5") for name in ["CPC", "CTR", "Cost per result", "Cost / conv.", "Avg. cost", "Clicks %"]),
+        *((name, "1.5") for name in ["Click rate", "Conv. rate", "Impr. (Top) %", "cost_per_click", "Budget"]),
+        ("Clicks", "1.5%"),
+        ("Cost", "high"),
+    ],
+)
+def test_a_rate_or_text_is_never_proposed_as_a_measure(export, name, value):
+    assert export(f"Date,{name}", f"2026-03-13,{value}").suggest().mapping == {"date": "Date"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("date_start,date_stop,spend", "2026-03-01,2026-03-31,5"),
+        ("Week,spend", "2026-03-02,5"),
+        ("Start date,spend", "2026-03-02,5"),
+    ],
+)
+def test_the_start_of_a_period_is_not_proposed_as_its_day(export, lines):
+    assert export(*lines).suggest().mapping == {"cost": "spend"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "field", "value"),
+    [
+        ("Amount,Currency", "500,JPY", "amount", 500),
+        ("Amount,Unit", "1.25,KWD", "amount", 1250),
+        ("Amount (JPY),n", "500,1", "amount", 500),
+        ("Amount,n", "19,1", "amount", 1900),
+        ("amount_cents,n", "19,1", "amount", 19),
+        ("Money in,Money out", ",12.50", "amount", -1250),
+        ("\ufeffAmount,n", "£12.50,1", "currency", "GBP"),
+        ("metrics.cost_micros,n", "2500000,1", "cost", Decimal("2.5")),
+        ("Date,Time,Time zone", "13/03/2026,10:00,CET", "timestamp", datetime(2026, 3, 13, 9, tzinfo=UTC)),
+        ("Date,Id,Amount", "2026-03-13,T1,5", "timestamp", datetime(2026, 3, 13, tzinfo=UTC)),
+    ],
+)
+def test_proposed_formulas_give_the_right_value(export, header, row, field, value):
+    file = export(header, row)
+
+    assert file.values(field, **file.suggest().settings) == [(value,)]
+
+
+def test_an_id_without_an_amount_is_no_transaction(export):
+    assert "transactionid" not in export("id,Date,Clicks", "1,2026-03-13,5").suggest().mapping
+
+
+def test_a_file_without_rows_gets_proposals_from_its_names(export):
+    assert export("Campaign,Country").suggest().mapping == {"campaign_name": "Campaign", "country": "Country"}
+
+
+def test_names_stay_text_in_html(export):
+    page = export("n,<img src=x>", "1,2026-03-13").suggest()._repr_html_()
+
+    assert "&lt;img src=x&gt;" in page
+    assert "<img" not in page
+
+
+@pytest.mark.parametrize(
+    ("name", "sums"),
+    [
+        ("ads/meta_ads_campaigns.csv", {"cost": "115098.00", "clicks": "65510"}),
+        ("ads/tiktok_ads_campaigns.csv", {"cost": "96848.04", "clicks": "68118"}),
+        ("ads/linkedin_ads_campaigns.csv", {"cost": "920", "clicks": "165"}),
+        ("bank/dkb_giro.csv", {"amount": "10109067"}),
+        ("bank/dkb_cash_latin1.csv", {"amount": "2889"}),
+    ],
+)
+def test_samples_without_a_preset_give_their_known_sums(export, samples, name, sums):
+    file = export(samples / name)
+    suggestion = file.suggest()
+
+    assert suggestion.preset is None
+    assert "date" in suggestion.mapping
+    assert file.sums(*sums, **suggestion.settings) == tuple(map(Decimal, sums.values()))
