@@ -21,7 +21,7 @@ from bundlekit.reading.header import Layout, Row, filled
 from bundlekit.reading.numbers import Mark, to_decimals
 from bundlekit.reading.shape import LeftOut
 from bundlekit.reading.suspects import blank_rows, is_plain, suspect_rows
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import Table, Typed
 from bundlekit.reading.totals import Sums, is_additive
 from bundlekit.reading.verdicts import Flaw, Judge, Suspect, Verdicts
 
@@ -46,7 +46,7 @@ def framed(
     notes: dict[str, Any],
     *,
     header_given: bool,
-    typed: Mapping[int, Mark | None] | None = None,
+    typed: Typed | None = None,
 ) -> Table:
     """Return the data rows among the blocks, which can be asked for twice."""
     body = _Body(layout, blocks, header_given, typed or {})
@@ -59,7 +59,7 @@ class _Body:
         layout: Layout,
         blocks: Callable[[], Iterator[Block]],
         header_given: bool,
-        typed: Mapping[int, Mark | None],
+        typed: Typed,
     ) -> None:
         self._layout, self._blocks, self._header_given, self._typed = layout, blocks, header_given, typed
         self._left_out: list[LeftOut] = []
@@ -83,7 +83,7 @@ class _Body:
                 frame = self._data_of(frame, flaws, verdicts)
             if frame.height:
                 yield batch if frame.height == len(batch) else to_batch(frame)
-        notes |= {"header_row": layout.header_row, "left_out": self._listing()}
+        notes |= {"header_row": layout.header_row, "left_out": (*notes.get("left_out", ()), *self._listing())}
         notes["title"] = "\n".join(_line(row) for row in layout.above if filled(row))[:4000]
         if verdicts and verdicts.grand_total:
             number, comparison = verdicts.grand_total

@@ -97,7 +97,7 @@ def to_batch(frame: pl.DataFrame) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays([column.combine_chunks() for column in table.columns], schema=table.schema)
 
 
-def batch_of(numbers: Sequence[int], columns: Iterable[Sequence[str | None]]) -> pa.RecordBatch:
+def batch_of(numbers: Sequence[int], columns: Iterable[Iterable[str | None]]) -> pa.RecordBatch:
     """Return row numbers and columns of text as a batch, in which an empty cell is null."""
     texts = [pl.Series(cell(at), [text or None for text in column], pl.String) for at, column in enumerate(columns)]
     batch = to_batch(pl.DataFrame([pl.Series(ROW, numbers, pl.Int64), *texts]))

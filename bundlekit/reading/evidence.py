@@ -5,7 +5,7 @@ A column's first values usually settle it. Only a column that they leave in doub
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import TypeVar
@@ -17,6 +17,7 @@ from bundlekit.reading.cells import SAMPLE, distinct, is_void, kind_of, raw_byte
 from bundlekit.reading.dates import ORDERS, Order, Written, written
 from bundlekit.reading.numbers import MARKS, Mark, marks_of
 from bundlekit.reading.shape import Evidence, Kind, Shape
+from bundlekit.reading.table import Typed
 from bundlekit.reading.titles import dates_in, range_in_name, range_in_title
 
 _T = TypeVar("_T")
@@ -123,22 +124,22 @@ def _agreed(options: Iterable[tuple[_T, ...]]) -> _T | None:
     return settled.pop() if len(settled) == 1 else None
 
 
-def likely_marks(columns: Sequence[pa.Array], known: Iterable[Mark | None]) -> list[Mark | None]:
+def likely_marks(columns: Sequence[pa.Array], known: Iterable[tuple[Mark, ...] | None]) -> list[Mark | None]:
     """Return the marks by which to add up columns before they are settled. A mark in doubt counts as grouping."""
     witnesses = [_Witness() for _ in columns]
     for witness, column in zip(witnesses, columns, strict=True):
         witness.see(column)
     shared = _agreed(witness.marks() for witness in witnesses)
     return [
-        mark or _agreed([witness.marks()]) or shared or ("." if b"," in raw_bytes(column) else ",")
-        for witness, column, mark in zip(witnesses, columns, known, strict=True)
+        _agreed([marks or ()]) or _agreed([witness.marks()]) or shared or ("." if b"," in raw_bytes(column) else ",")
+        for witness, column, marks in zip(witnesses, columns, known, strict=True)
     ]
 
 
 class Witnesses:
     """The evidence of all columns of a file."""
 
-    def __init__(self, columns: tuple[str, ...], typed: Mapping[int, Mark | None]) -> None:
+    def __init__(self, columns: tuple[str, ...], typed: Typed) -> None:
         self._columns = columns
         self._typed = typed
         self._witnesses = [_Witness() for _ in columns]
@@ -172,8 +173,8 @@ class Witnesses:
             orders = tuple(order for order, form in _FORMAT_IN_NAME.items() if form.search(name)) or orders
         known = self._typed.get(position)
         short_years = any("YMD" in value.days for value in witness.dates.values())
-        typed = position in self._typed and not witness.dates
-        return _evidence(witness.kind, (known,) if known else witness.marks(), orders, short_years, typed)
+        typed = bool(known) or (position in self._typed and not witness.dates and not witness.marks())
+        return _evidence(witness.kind, known or witness.marks(), orders, short_years, typed)
 
 
 @lru_cache(maxsize=512)

@@ -192,7 +192,7 @@ class Layout:
         sample = heading.under
         self.kinds = heading.kinds
         if len(self.kept) != len(self.kinds) or len(sample) < SAMPLE or any(map(is_names, sample[:1])):
-            rows = [self.project(row) for row in (sample if len(sample) > 1 else rest[: 4 * SAMPLE])]
+            rows: list[Row] = [self.project(row) for row in (sample if len(sample) > 1 else rest[: 4 * SAMPLE])]
             rows = [row for row in rows if filled(row) > 1] or rows
             sample = [row for row in rows if not label_in(row) and not is_names(row)] or rows
             self.kinds = [usual_kind(row[at] for row in sample) for at in range(len(self.kept))]

@@ -1,36 +1,124 @@
 """The one reader behind `bk.read` and `collect`."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+from pydantic import ValidationError
 
+from bundlekit.errors import ReadError, UsageError, closest
+from bundlekit.reading.cells import schema_of
 from bundlekit.reading.delimited import read_delimited
 from bundlekit.reading.evidence import Witnesses
+from bundlekit.reading.json_records import read_json
+from bundlekit.reading.parquet import is_table, read_parquet, write_table
 from bundlekit.reading.shape import Notes, Shape
 from bundlekit.reading.source import Source, Text, named, unpacked
+from bundlekit.reading.table import Table
 from bundlekit.reading.titles import range_in_title
+from bundlekit.reading.workbooks import read_workbook
+from bundlekit.reading.xml_records import read_xml
 from bundlekit.settings.models import ReadSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_TABLES = {
+    b"%PDF-": "a PDF document",
+    b"\x89PNG": "an image",
+    b"\xff\xd8\xff": "an image",
+    b"GIF89a": "an image",
+    b"SQLite format 3\0": "a database",
+    b"7z\xbc\xaf": "a 7-Zip archive",
+    b"Rar!\x1a": "a RAR archive",
+    b"BZh91AY": "a bzip2 archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+}
+_WEB_PAGE = re.compile(
+    r"(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html|head[ >]|body[ >]|table[ >]|h1|script)", re.I
+)
+_XML = re.compile(r"<(?:[?!]|[\w:.-]+(?:\s+[\w:.-]+\s*=|\s*/>|\s*>\s*(?:<|$)))")
+_JSON = re.compile(r'\{\s*(?:["\'}]|$)|\[\s*(?:[{\["\]]|$|[-0-9.]+\s*(?:,|\]\s*$))')
+_JSON_NAME = re.compile(r"\.(?:json|jsonl|ndjson)$", re.IGNORECASE)
 
 
 def read_file(
     source: Path | bytes, name: str, settings: ReadSettings, take: Callable[[pa.Table], None]
 ) -> tuple[Shape, Notes]:
-    """Stream a file's data rows to `take`, as tables of ROW and the text columns c0 to cN."""
+    """Stream a file's data rows to `take`, as tables of ROW and the text columns c0 to cN.
+
+    The format comes from the content. `name` is for messages, and for the dates that it may state.
+    """
     with named(name):
-        table = read_delimited(Text(unpacked(Source.of(source, name)), settings.encoding), settings)
-        witnesses = Witnesses(table.columns, table.typed)
-        for batch in table.batches:
-            witnesses.see(batch.columns[1:])
-            take(pa.Table.from_batches([batch]))
+        table = _table_in(unpacked(Source.of(source, name)), settings)
+    witnesses = Witnesses(table.columns, table.typed)
+    batches = iter(table.batches)
+    while True:
+        with named(name):
+            batch = next(batches, None)
+        if batch is None:
+            break
+        witnesses.see(batch.columns[1:])
+        take(pa.Table.from_batches([batch]))
     title = table.notes.get("title", "")
     shape = witnesses.shape(name, title)
     return shape, Notes(**table.notes, title_range=range_in_title(title, shape.order))
 
 
-def read(path, **read_settings):
+def _table_in(source: Source, settings: ReadSettings) -> Table:
+    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(source, settings)
+    if source.head.startswith(b"PAR1") and not source.head[4:5].isalnum():
+        return read_parquet(source)
+    for signature, kind in _NO_TABLES.items():
+        if source.head.startswith(signature):
+            raise ReadError(f"it is {kind}, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
+    text = Text(source, settings.encoding)
+    start = text.start().lstrip()
+    if _WEB_PAGE.match(start):
+        raise ReadError("it is a web page, such as a login or error page, and not an export. Download it again.")
+    if _XML.match(start):
+        return read_xml(source, settings)
+    if _JSON.match(start) or (_JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`"))):
+        return read_json(text, settings)
+    return read_delimited(text, settings)
+
+
+def read(path: Any, **read_settings: Any) -> "pd.DataFrame":
+    """Return the data rows of a file, as text.
+
+    The keywords are those of a datastream's `read` section. The frame's `attrs` list the lines that were left out, and
+    say how a grand total compares with the rows.
+    """
     import pandas as pd
 
-    tables = []
-    shape, _ = read_file(Path(path), Path(path).name, ReadSettings(**read_settings), tables.append)
-    return pa.concat_tables(tables).remove_column(0).rename_columns(shape.columns).to_pandas(types_mapper=pd.ArrowDtype)
+    settings = _settings(read_settings)
+    tables: list[pa.Table] = []
+    if is_table(path):
+        with TemporaryDirectory() as folder:
+            write_table(path, stored := Path(folder, "table"))
+            shape, notes = read_file(stored, "the table", settings, tables.append)
+    elif isinstance(path, str | os.PathLike):
+        shape, notes = read_file(Path(path).expanduser(), Path(path).name, settings, tables.append)
+    else:
+        raise UsageError(f"read() takes the path of a file, or a table, but got {type(path).__name__}.")
+    rows = pa.concat_tables(tables or [schema_of(len(shape.columns)).empty_table()])
+    frame: pd.DataFrame = rows.remove_column(0).rename_columns(shape.columns).to_pandas(types_mapper=pd.ArrowDtype)
+    frame.attrs.update(notes.model_dump(mode="json").items())
+    return frame
+
+
+def _settings(given: dict[str, Any]) -> ReadSettings:
+    try:
+        return ReadSettings(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = str(fault["loc"][0])
+        if key not in ReadSettings.model_fields:
+            raise UsageError(f"{key} is not a read setting.{closest(key, ReadSettings.model_fields)}") from None
+        raise UsageError(f"{key}: {fault['msg'].removeprefix('Value error, ')}") from None

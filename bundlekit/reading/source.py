@@ -3,7 +3,9 @@
 import codecs
 import gzip
 import io
+import os
 import re
+import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -38,7 +40,13 @@ class Source:
     def of(source: Path | bytes, name: str) -> "Source":
         if isinstance(source, bytes):
             return Source(lambda: io.BytesIO(source), name)
-        limits.check_size(source.stat().st_size, limits.FILE_BYTES)
+        try:
+            status = source.stat()
+        except (OSError, ValueError):
+            raise ReadError(f"there is no file {source}. Check the path.") from None
+        if not stat.S_ISREG(status.st_mode) or not os.access(source, os.R_OK):
+            raise ReadError(f"{source} is not a file that can be opened. Check the path and its permissions.")
+        limits.check_size(status.st_size, limits.FILE_BYTES)
         return Source(lambda: source.open("rb"), name)
 
     @cached_property

@@ -8,6 +8,9 @@ import pyarrow as pa
 
 from bundlekit.reading.numbers import Mark
 
+Typed = Mapping[int, tuple[Mark, ...]]
+"""The columns that the format itself stores as numbers, with their possible marks, or as dates, with none."""
+
 
 @dataclass
 class Table:
@@ -16,5 +19,4 @@ class Table:
     columns: tuple[str, ...]
     batches: Iterable[pa.RecordBatch]
     notes: dict[str, Any]
-    typed: Mapping[int, Mark | None] = field(default_factory=dict)
-    """The columns that the format itself stores as numbers, with the mark that they are written with, or as dates."""
+    typed: Typed = field(default_factory=dict)

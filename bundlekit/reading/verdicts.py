@@ -19,8 +19,9 @@ TOTAL = "total"
 NOTE = "note"
 _MAYBE = "a total if it adds up"
 _NOTE = re.compile(
-    r"©|\(c\) |copyright|all rights reserved|^\s*(?:#(?:\s|#|$)|//|\*+\s?\w|```|[-=_]{3})|:\s*$|\w: \S|end of (?:report|file)"
-    r"|^\s*(?:generated|exported|downloaded|printed|created) (?:on|at|by)\b|^\s*page \d|^\W*\d+ (?:rows|records)\b",
+    r"©|\(c\) |copyright|all rights reserved|^\s*(?:#(?:\s|#|$)|//|\*+\s?\w|```|[-=_]{3})|:\s*$|\w: \S"
+    r"|end of (?:report|file)|^\s*(?:generated|exported|downloaded|printed|created) (?:on|at|by)\b"
+    r"|^\s*page \d|^\W*\d+ (?:rows|records)\b",
     re.IGNORECASE,
 )
 _BALANCE = re.compile(
