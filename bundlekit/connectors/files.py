@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 from typing import Final
 
 from bundlekit.connectors import places, web_place
@@ -32,16 +32,18 @@ class Files(Connector):
     settings: FilesSettings
 
     def probe(self) -> str:
-        with _PLACES[self.settings.scheme](self) as place:
-            count = len(_data_files(place))
-        return f"Connected. Found {count} file{'' if count == 1 else 's'}."
+        with _PLACES[self.settings.scheme](self) as place, TemporaryDirectory() as scratch:
+            if entries := _data_files(place):
+                # Being allowed to list files is not being allowed to read them.
+                place.take(min(entries, key=lambda entry: entry.size), None, Path(scratch, "smallest"))
+        return f"Connected. Found {len(entries)} file{'' if len(entries) == 1 else 's'}."
 
     def deliver(self, request: Request) -> Delivery:
         seen = dict(request.state.get("seen", {}))
         files, notes = [], []
         with _PLACES[self.settings.scheme](self) as place:
             present = _data_files(place)
-            wanted = [entry for entry in present if matches(entry.name, request.file_filter)]
+            wanted = [entry for entry in present if entry.matches(request.file_filter or "*")]
             if present and not wanted:
                 notes.append(
                     f"No file matches the file_filter {request.file_filter!r}. One is named {present[0].name}."
@@ -60,11 +62,6 @@ class Files(Connector):
                 seen[key] = entry.version
                 files.append(Delivered(path, entry.name, entry.modified, key=key))
         return Delivery(files, {"seen": seen}, notes)
-
-
-def matches(name: str, pattern: str | None) -> bool:
-    """Tell whether a file's name fits a pattern such as `*.csv`, in any letter case."""
-    return pattern is None or fnmatchcase(name.casefold(), pattern.casefold())
 
 
 def _data_files(place: Place) -> list[Entry]:

@@ -85,6 +85,11 @@ class Entry:
     location: str
     version: str = ""
     modified: float | None = None
+    size: int = 0
+
+    def matches(self, pattern: str) -> bool:
+        """Tell whether the name fits a pattern such as `*.csv`, in any letter case."""
+        return fnmatchcase(self.name.casefold(), pattern.casefold())
 
 
 class Place(Protocol):
@@ -108,9 +113,7 @@ class _Folder:
         elif self.system.isfile(self.root):
             yield _entry(last, self.root, self.system.info(self.root))
         elif set(last) & set("*?") and self.system.isdir(parent):
-            yield from (
-                entry for entry in self._walk(parent, "") if fnmatchcase(entry.name.casefold(), last.casefold())
-            )
+            yield from (entry for entry in self._walk(parent, "") if entry.matches(last))
         else:
             # The tests above answer "no" to any failure. This call raises the real one, such as a refused login.
             try:
@@ -123,25 +126,29 @@ class _Folder:
             return None
         if self.in_place:
             return entry, Path(entry.location)
-        self.system.get_file(entry.location, str(target))
+        try:
+            self.system.get_file(entry.location, str(target))
+        except OSError as error:
+            raise ConnectorError(f"Downloading {entry.location} failed: {error}") from None
         return entry, target
 
     def _walk(self, folder: str, prefix: str) -> Iterator[Entry]:
         for info in self.system.ls(folder, detail=True):
             location = info["name"]
             name = posixpath.basename(location)
-            if info["type"] == "link" and self.system.isfile(location):
+            if info["type"] not in ("file", "directory") and self.system.isfile(location):
                 info = self.system.info(location)
             if info["type"] == "file" and name:
                 yield _entry(prefix + name, location, info)
-            elif info["type"] == "directory" and self.recursive and name and not info.get("islink"):
+            elif info["type"] == "directory" and self.recursive and name:
                 yield from self._walk(location, f"{prefix}{name}/")
 
 
 def _entry(key: str, location: str, info: dict[str, Any]) -> Entry:
     modified = info.get("mtime", info.get("LastModified"))
     seconds = modified.timestamp() if isinstance(modified, datetime) else modified
-    return Entry(key, posixpath.basename(key), location, f"{info['size']} {info.get('ETag', seconds)}", seconds)
+    version = f"{info['size']} {info.get('ETag', seconds)}"
+    return Entry(key, posixpath.basename(key), location, version, seconds, info["size"])
 
 
 @contextmanager

@@ -17,7 +17,7 @@ _TIMEOUT: Final = 60
 
 
 class _OpenedFileSystem(SFTPFileSystem):  # type: ignore[misc]
-    """fsspec's own connection accepts any host key, so this one is handed a client that is already connected."""
+    """fsspec's own connection has no way to load trusted host keys, so this one is handed a connected client."""
 
     def _connect(self) -> None:
         self.client = self.ssh_kwargs["client"]

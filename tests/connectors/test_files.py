@@ -1,0 +1,361 @@
+"""The `files` connector, on a folder, an SFTP server, an S3 server and a web server."""
+
+import hashlib
+import logging
+import os
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+from uuid import uuid4
+
+import paramiko
+import pytest
+
+from bundlekit.errors import ConnectorError
+
+from .standins import SECRET, Reply, Server, basic
+
+
+@dataclass
+class Place:
+    keys: dict
+    put: object
+
+
+def writer(root):
+    def put(name, text):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+    root.mkdir(parents=True)
+    return put
+
+
+@pytest.fixture
+def local(folder):
+    return Place({"type": "files", "url": "in [1]/box"}, writer(folder / "in [1]" / "box"))
+
+
+class SftpServer(paramiko.ServerInterface):
+    def __init__(self, root):
+        self.root, self.passwords, self.transports = root, [], []
+        self.host_key, self.user_key = paramiko.ECDSAKey.generate(), paramiko.ECDSAKey.generate()
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        threading.Thread(target=self.accept, daemon=True).start()
+
+    def accept(self):
+        with suppress(OSError):
+            while True:
+                connection = self.listener.accept()[0]
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                self.transports.append(transport := paramiko.Transport(connection))
+                transport.add_server_key(self.host_key)
+                transport.set_subsystem_handler("sftp", paramiko.SFTPServer, SftpFiles)
+                transport.start_server(threading.Event(), self)
+
+    def close(self):
+        with suppress(OSError):
+            self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+        for transport in self.transports:
+            transport.close()
+
+    def get_allowed_auths(self, username):
+        return "password,publickey"
+
+    def check_auth_password(self, username, password):
+        self.passwords.append(password)
+        return paramiko.AUTH_SUCCESSFUL if (username, password) == ("me", SECRET) else paramiko.AUTH_FAILED
+
+    def check_auth_publickey(self, username, key):
+        return paramiko.AUTH_SUCCESSFUL if key == self.user_key else paramiko.AUTH_FAILED
+
+    def check_channel_request(self, kind, chanid):
+        return paramiko.OPEN_SUCCEEDED
+
+
+class SftpFiles(paramiko.SFTPServerInterface):
+    def __init__(self, server):
+        self.root = server.root
+
+    def canonicalize(self, path):
+        return "/out" if path == "." else path
+
+    def list_folder(self, path):
+        if not (folder := self.root / path.lstrip("/")).is_dir():
+            return paramiko.SFTP_NO_SUCH_FILE
+        return [paramiko.SFTPAttributes.from_stat(file.lstat(), file.name) for file in folder.iterdir()]
+
+    def stat(self, path):
+        file = self.root / path.lstrip("/")
+        return paramiko.SFTPAttributes.from_stat(file.stat()) if file.exists() else paramiko.SFTP_NO_SUCH_FILE
+
+    def open(self, path, flags, attr):
+        if "denied" in path:
+            return paramiko.SFTP_PERMISSION_DENIED
+        handle = paramiko.SFTPHandle(flags)
+        handle.readfile = (self.root / path.lstrip("/")).open("rb")
+        return handle
+
+
+@pytest.fixture
+def ssh(serve, tmp_path):
+    return serve(SftpServer, tmp_path / "server")
+
+
+@pytest.fixture
+def sftp(ssh):
+    url = f"sftp://me:${{SECRET}}@127.0.0.1:{ssh.port}/out/"
+    keys = {"type": "files", "url": url, "host_key": ssh.host_key.fingerprint, "known_hosts": "known_hosts"}
+    return Place(keys, writer(ssh.root / "out"))
+
+
+@pytest.fixture(scope="module")
+def s3_endpoint():
+    from moto.server import ThreadedMotoServer
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
+        patch.delenv("AWS_PROFILE", raising=False)
+        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+        server.start()
+        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+        server.stop()
+
+
+@pytest.fixture
+def s3(s3_endpoint):
+    import boto3
+
+    bucket = uuid4().hex
+    client = boto3.client("s3", "us-east-1", endpoint_url=s3_endpoint, aws_access_key_id="x", aws_secret_access_key="x")
+    client.create_bucket(Bucket=bucket)
+    client.put_object(Bucket=bucket, Key="out/", Body=b"")
+    client.put_object(Bucket=bucket, Key="outside.csv", Body=b"no")
+    keys = {"type": "files", "url": f"s3://{bucket}/out", "endpoint_url": s3_endpoint, "region": "us-east-1"}
+    login = {"access_key_id": "dummy", "secret_access_key": "${SECRET}"}
+    return Place(keys | login, lambda name, text: client.put_object(Bucket=bucket, Key=f"out/{name}", Body=text))
+
+
+class Site(Server):
+    """Serves /out/ with an index page, behind a password."""
+
+    def __init__(self):
+        super().__init__()
+        self.files = {}
+
+    def answer(self, call):
+        if call.headers["authorization"] != basic("me", SECRET):
+            return Reply(status=401)
+        name = unquote(call.path).removeprefix("/out/")
+        if call.path == "/out":
+            return Reply(status=301, headers={"Location": "/out/"})
+        if not name:
+            links = ["../", "?C=N;O=D", "old/", "/about.html", *map(quote, self.files)]
+            page = "".join(f'<a href="{link}">link</a>' for link in links)
+            return Reply(page.encode(), headers={"Content-Type": "text/html"})
+        if name not in self.files:
+            return Reply(status=404)
+        tag = f'"{hashlib.sha256(self.files[name].encode()).hexdigest()}"'
+        unchanged = call.headers["if-none-match"] == tag
+        return Reply(status=304) if unchanged else Reply(self.files[name].encode(), headers={"ETag": tag})
+
+
+@pytest.fixture
+def site(serve):
+    return serve(Site)
+
+
+@pytest.fixture
+def http(site):
+    return Place(
+        {"type": "files", "url": f"{site.url}/out/", "username": "me", "password": "${SECRET}"}, site.files.__setitem__
+    )
+
+
+@pytest.fixture(params=["local", "sftp", "s3", "http"])
+def place(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["local", "sftp", "s3"])
+def tree(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_only_new_and_changed_files_are_delivered(place, source):
+    place.put("a [1] 100%.csv", "one")
+    place.put("b.csv", "two")
+    collected = source(place.keys).fetch()
+    assert (collected.names, collected.contents) == (["a [1] 100%.csv", "b.csv"], ["one", "two"])
+    assert collected.fetch().names == []
+
+    place.put("b.csv", "two and more")
+    place.put("c.csv", "three")
+
+    assert collected.fetch().contents == ["two and more", "three"]
+    assert set(collected.state["seen"]) >= {file.key for file in collected.delivery.files}
+
+
+def test_temporary_hidden_lock_and_empty_files_are_passed_over(place, source):
+    for name in ("a.csv", ".a.csv", "~$a.xlsx", ".~lock.a.csv#", "a.csv.part", "a.CRDOWNLOAD", "a.tmp", "Thumbs.db"):
+        place.put(name, "x")
+    place.put("begun.csv", "")
+
+    collected = source(place.keys).fetch()
+
+    assert collected.names == ["a.csv"]
+    assert collected.notes.startswith("begun.csv is empty.")
+
+
+def test_the_filter_ignores_letter_case_and_says_when_nothing_matches(place, source):
+    place.put("MARCH.CSV", "x")
+    place.put("notes.txt", "x")
+
+    assert source(place.keys).fetch(file_filter="*.csv").names == ["MARCH.CSV"]
+    assert "One is named MARCH.CSV" in source(place.keys).fetch(file_filter="*.xlsx").notes
+    assert source(place.keys).open().test() == "Connected. Found 2 files."
+
+
+def test_a_url_may_name_one_file(place, source):
+    place.put("a.csv", "one")
+    place.put("b.csv", "two")
+
+    assert source(place.keys, url=place.keys["url"].rstrip("/") + "/b.csv").fetch().contents == ["two"]
+
+
+def test_a_missing_folder_is_an_error(place, source):
+    with pytest.raises(ConnectorError, match=r"There is no folder|404"):
+        source(place.keys, url=place.keys["url"].rstrip("/") + "/absent/").fetch()
+
+
+def test_an_empty_folder_is_none(place, source):
+    assert source(place.keys).fetch().names == []
+
+
+def test_subfolders_are_read_only_on_request(tree, source):
+    for name in ("a.csv", "2024/a.csv", "2025/a.csv", ".trash/a.csv"):
+        tree.put(name, name)
+
+    assert source(tree.keys).fetch().contents == ["a.csv"]
+    collected = source(tree.keys, recursive="true").fetch()
+    assert (collected.names, collected.contents) == (["a.csv"] * 3, ["2024/a.csv", "2025/a.csv", "a.csv"])
+
+
+def test_a_url_may_end_in_a_pattern(tree, source):
+    tree.put("a.csv", "one")
+    tree.put("b.txt", "two")
+
+    assert source(tree.keys, url=tree.keys["url"].rstrip("/") + "/*.csv").fetch().names == ["a.csv"]
+
+
+def test_no_secret_is_in_the_state_or_the_log(place, source, caplog):
+    caplog.set_level(logging.DEBUG)
+    place.put("a.csv", "one")
+
+    shown = repr(source(place.keys).fetch().delivery) + caplog.text
+
+    assert "a.csv" in shown
+    assert not [form for form in (SECRET, quote(SECRET, safe=""), basic("me", SECRET)) if form in shown]
+
+
+def test_local_files_and_links_are_delivered_in_place(local, source, folder, tmp_path):
+    box = folder / "in [1]" / "box"
+    local.put("a.csv", "one")
+    (tmp_path / "target.csv").write_text("two")
+    (box / "link.csv").symlink_to(tmp_path / "target.csv")
+    (box / "dangling.csv").symlink_to(tmp_path / "absent.csv")
+    (box / "circle").symlink_to(box)
+
+    collected = source(local.keys, url=box.as_uri(), recursive="true").fetch()
+    assert [Path(file.path) for file in collected.delivery.files] == [box / "a.csv", box / "link.csv"]
+
+    (tmp_path / "target.csv").write_text("two and more")
+    assert collected.fetch().contents == ["two and more"]
+
+
+class TestSftp:
+    def public(self, key):
+        return f"{key.get_name()} {key.get_base64()}"
+
+    def test_an_unknown_server_gets_no_password(self, sftp, ssh, source):
+        with pytest.raises(ConnectorError, match="is not known yet") as caught:
+            source(sftp.keys, host_key=None).fetch()
+
+        assert ssh.host_key.fingerprint in str(caught.value)
+        assert ssh.passwords == []
+
+    @pytest.mark.parametrize("way", ["fingerprint", "public key", "known_hosts"])
+    def test_only_the_trusted_key_is_accepted(self, sftp, ssh, source, folder, way):
+        (folder / "known_hosts").write_text(f"[127.0.0.1]:{ssh.port} {self.public(ssh.host_key)}\n")
+        trusted = {"fingerprint": ssh.host_key.fingerprint, "public key": self.public(ssh.host_key)}.get(way)
+        connector = source(sftp.keys, host_key=trusted).open()
+        assert connector.test() == "Connected. Found 0 files."
+
+        ssh.host_key = paramiko.ECDSAKey.generate()
+
+        with pytest.raises(ConnectorError, match="another host key"):
+            connector.test()
+        assert len(ssh.passwords) == 1
+
+    def test_a_key_files_passphrase_stays_here(self, sftp, ssh, source, folder):
+        ssh.user_key.write_private_key_file(str(folder / "id"), SECRET)
+        sftp.put("a.csv", "one")
+        keys = {"url": f"sftp://127.0.0.1:{ssh.port}", "username": "me", "key_file": "id", "password": "${SECRET}"}
+
+        assert source(sftp.keys, **keys).fetch().contents == ["one"]
+        assert ssh.passwords == []
+
+    def test_a_wrong_password_is_explained(self, sftp, source, monkeypatch):
+        monkeypatch.setenv("SECRET", "wrong-password")
+
+        with pytest.raises(ConnectorError, match="refused the login"):
+            source(sftp.keys).fetch()
+
+    def test_a_download_that_fails_names_the_file(self, sftp, source):
+        sftp.put("a.csv", "one")
+        sftp.put("denied.csv", "two")
+
+        with pytest.raises(ConnectorError, match=r"denied\.csv.*Permission denied"):
+            source(sftp.keys).fetch()
+
+
+class TestWeb:
+    def test_a_redirect_to_another_host_is_followed_without_credentials(self, http, site, serve, source):
+        storage = serve(Server, lambda call: Reply(b"one"))
+        site.interfere = lambda call: Reply(status=302, headers={"Location": storage.url, "Set-Cookie": "session=1"})
+
+        assert source(http.keys, url=f"{site.url}/out/a.csv").fetch().contents == ["one"]
+        assert (storage.calls[0].headers["authorization"], storage.calls[0].headers["cookie"]) == (None, None)
+
+    def test_a_file_without_a_version_is_compared_by_content(self, serve, source):
+        reply = Reply(b"one", headers={"Content-Disposition": 'attachment; filename="../March.csv"'})
+        server = serve(Server, lambda call: reply)
+        collected = source(type="files", url=f"{server.url}/export?format=csv&token=${{SECRET}}")
+
+        assert collected.fetch().names == ["March.csv"]
+        assert server.calls[0].query == {"format": "csv", "token": SECRET}
+        assert collected.fetch().names == []
+        reply.body = b"two"
+        assert collected.fetch().contents == ["two"]
+
+    def test_a_folder_without_its_slash_is_explained(self, http, site, source):
+        with pytest.raises(ConnectorError, match="End the url of a folder with a slash"):
+            source(http.keys, url=f"{site.url}/out").fetch()
+
+    def test_the_test_of_one_file_asks_the_server(self, http, site, source):
+        with pytest.raises(ConnectorError, match="404"):
+            source(http.keys, url=f"{site.url}/out/absent.csv").open().test()
+
+    def test_a_circle_of_redirects_ends(self, http, site, source):
+        site.interfere = lambda call: Reply(status=302, headers={"Location": call.path})
+
+        with pytest.raises(ConnectorError, match="in a circle"):
+            source(http.keys).fetch()
