@@ -43,6 +43,16 @@ def export(rows: pl.LazyFrame, path: str | PathLike[str], *, exact: bool = False
     write = writers.get(target.suffix.lower())
     if write is None:
         raise ExportError(f"Can't export to {target}: end the name in .csv, .parquet or .xlsx.", file=target.name)
+    return _write(target, write)
+
+
+def copy_parquet(stored: Path, path: str | PathLike[str]) -> Path:
+    """Export rows that are a Parquet file already."""
+    with stored.open("rb") as source:
+        return _write(Path(path).expanduser(), lambda out: shutil.copyfileobj(source, out, 4 << 20))
+
+
+def _write(target: Path, write: Callable[[IO[bytes]], None]) -> Path:
     try:
         _replace(target.resolve(), write)
     except OSError as error:

@@ -4,11 +4,14 @@ Text rows name their columns by position (`c0`, `c1`, ...), so that no header ca
 taken for a Polars selector. The header itself is in the file's `Shape`.
 """
 
+from collections.abc import Mapping
 from typing import Final
 
 import polars as pl
 
 from bundlekit.settings.fields import FieldType
+
+SchemaDict = Mapping[str, pl.DataType | type[pl.DataType]]
 
 FILE: Final = "__file"
 """Int32: the id of the file that a row comes from."""
@@ -21,6 +24,9 @@ PART: Final = "__part"
 
 DAY: Final = "__day"
 """Date: the value of the date key."""
+
+MATCHED: Final = "__matched"
+"""Date: in a bundle's file, the day of the range on which the row's extract matched."""
 
 DECIMAL: Final = pl.Decimal(38, 9)
 TIMESTAMP: Final = pl.Datetime("us", "UTC")

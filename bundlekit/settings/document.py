@@ -64,7 +64,7 @@ def _error(lines: dict[Location, int], location: Location, message: str) -> Sett
     known = (location[:length] for length in range(len(location), 0, -1))
     line = next((lines[prefix] for prefix in known if prefix in lines), None)
     path = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
-    place = ", ".join(filter(None, [FILE_NAME, line and f"line {line}", path]))
+    place = ", ".join(filter(None, [FILE_NAME, f"line {line}" if line else "", path]))
     return SettingsError(f"{place}: {message}", line=line, location=location)
 
 

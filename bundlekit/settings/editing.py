@@ -35,7 +35,8 @@ def renamed(text: str, old: str, new: str) -> str:
     if key in streams.ca.items:
         streams.ca.items[new] = streams.ca.items.pop(key)
     del streams[key]
-    mentions = [((stream or {}).get("bundle") or {}, "datastreams") for stream in streams.values()]
+    mentions: list[tuple[Any, str]] = []
+    mentions += [((stream or {}).get("bundle") or {}, "datastreams") for stream in streams.values()]
     mentions += [(plan, verb) for plan in root.get("schedules") or () for verb in ("collect", "fetch", "process")]
     for holder, name in mentions:
         if isinstance(holder.get(name), list):

@@ -21,7 +21,7 @@ CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY AUTOINCREMENT, datastream INTEGER NOT NULL, record TEXT NOT NULL, notes TEXT
 );
 CREATE INDEX IF NOT EXISTS files_by_datastream ON files (datastream);
-CREATE TABLE IF NOT EXISTS log (datastream INTEGER NOT NULL, at TEXT NOT NULL, action TEXT NOT NULL, message TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS log (datastream INTEGER NOT NULL, at TEXT, action TEXT, message TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -56,6 +56,10 @@ class Catalog:
                 f"The catalog {self.path} can't be used: {error}. Check the disk's space and rights; "
                 "if the file is damaged, put back a copy of it."
             ) from error
+
+    def damage(self) -> list[str]:
+        with self._connection() as database:
+            return [text for (text,) in database.execute("PRAGMA integrity_check(5)") if text != "ok"]
 
     def names(self) -> list[str]:
         with self._connection() as database:
@@ -106,7 +110,7 @@ class Catalog:
             "SELECT at, action, message FROM log JOIN datastreams ON id = datastream WHERE name = ? ORDER BY log.rowid"
         )
         with self._connection() as database:
-            return [(datetime.fromisoformat(at), *rest) for at, *rest in database.execute(query, [name])]
+            return [(datetime.fromisoformat(at), verb, text) for at, verb, text in database.execute(query, [name])]
 
     def save(
         self,

@@ -23,6 +23,8 @@ class Copy(BaseModel):
     offset: int
     rows: int
     shape: str
+    titled: tuple[date, date] | None = None
+    """The range that the file's title gives."""
 
 
 class DayIndex(BaseModel):

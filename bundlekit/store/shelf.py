@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,14 +30,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def hash_of(path: Path, limit: int | None = None) -> str:
-    """Return the SHA-256 of a file, or of its first bytes."""
-    digest, left = hashlib.sha256(), path.stat().st_size if limit is None else limit
+def hash_of(path: Path) -> str:
     with path.open("rb") as file:
-        while left and (chunk := file.read(min(_CHUNK, left))):
-            digest.update(chunk)
-            left -= len(chunk)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
@@ -78,8 +73,18 @@ class Shelf:
     def remove_all(self, folder: str) -> None:
         shutil.rmtree(self.root / folder, ignore_errors=True)
 
-    def hash(self, key: str, limit: int | None = None) -> str:
-        return hash_of(self.root / key, limit)
+    def hash(self, key: str) -> str:
+        return hash_of(self.root / key)
+
+    def beginnings(self, key: str, sizes: Iterable[int]) -> dict[int, str]:
+        """Return the hashes of a file's first bytes, for several sizes in one pass."""
+        digest, hashes = hashlib.sha256(), {}
+        with (self.root / key).open("rb") as file:
+            for size in sorted(set(sizes)):
+                while chunk := file.read(min(_CHUNK, size - file.tell())):
+                    digest.update(chunk)
+                hashes[size] = digest.hexdigest()
+        return hashes
 
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
@@ -98,7 +103,8 @@ class Shelf:
     def keep_bytes(self, data: bytes) -> str:
         """Store an original and return its hash."""
         hash = hashlib.sha256(data).hexdigest()
-        if not self.exists(self.original(hash)):
+        # Collecting a file again mends its original if that was damaged.
+        if not self.exists(self.original(hash)) or self.hash(self.original(hash)) != hash:
             draft = self.draft()
             draft.write_bytes(data)
             self._adopt(draft, hash)

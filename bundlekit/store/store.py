@@ -48,6 +48,14 @@ class Store:
                 self.shelf.remove_all("scratch")
 
     @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Wait for others who are changing the project file. Long work on the data doesn't hold this up."""
+        with self.explained():
+            self.folder.mkdir(exist_ok=True)
+            with FileLock(self.folder / "settings.lock"):
+                yield
+
+    @contextmanager
     def explained(self) -> Iterator[None]:
         """Turn a full disk or a damaged stored file into a message."""
         try:
@@ -85,6 +93,13 @@ class Store:
 
     def table(self, state: StreamState) -> Table:
         return Table(self.shelf, state.id)
+
+    def drop_if_unreadable(self, state: StreamState) -> None:
+        table = self.table(state)
+        try:
+            _ = table.keys
+        except StoreError:
+            self.shelf.remove_all(table.folder)
 
     def commit(
         self,

@@ -47,6 +47,11 @@ class DataFile:
         return f"{folder}/{part}-{number:06}-{uuid.uuid4().hex[:16]}.parquet"
 
     @staticmethod
+    def successor(key: str) -> str:
+        """Name a data file that takes another's place in that order."""
+        return f"{key.rpartition('-')[0]}-{uuid.uuid4().hex[:16]}.parquet"
+
+    @staticmethod
     def part_of(key: str) -> str:
         return _name(key).partition("-")[0]
 

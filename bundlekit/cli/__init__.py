@@ -1,0 +1,13 @@
+"""The `bundlekit` command. Each subcommand makes one Python call and shows its outcome.
+
+The modules here import the rest of bundlekit only inside their commands, so that `--help` is quick.
+"""
+
+from bundlekit.cli import projects, data  # noqa: I001 - this is the order of --help
+from bundlekit.cli.app import app
+
+__all__ = ["app", "data", "main", "projects"]
+
+
+def main() -> None:
+    app()

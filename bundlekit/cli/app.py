@@ -1,0 +1,130 @@
+"""What all commands share: their options, their progress bars, and how they print results and errors."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
+from functools import wraps
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated, Any, Final, ParamSpec
+
+import typer
+
+from bundlekit.errors import BundlekitError
+from bundlekit.work import watching
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bundlekit.project import Project
+
+_PATIENCE_SECONDS: Final = 0.4
+
+Arguments = ParamSpec("Arguments")
+
+Folder = Annotated[Path, typer.Option("--project", metavar="DIR", help="The project's folder.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Name = Annotated[str, typer.Argument(metavar="DATASTREAM", help="The datastream's name.", show_default=False)]
+Start = Annotated[str | None, typer.Option(metavar="DAY", help="The first day, such as 2026-03-01.")]
+End = Annotated[str | None, typer.Option(metavar="DAY", help="The last day, which is included.")]
+HERE: Final = Path()
+
+app = typer.Typer(
+    help="Turn the exports of ad platforms, payment providers and shops into one table that you can trust.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def command(panel: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    """Register a command under a heading of `--help`. A user's error ends it with a message and status 1."""
+
+    def register(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
+        @wraps(function)
+        def guarded(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+            try:
+                with _progress_bars():
+                    function(*args, **kwargs)
+            except BundlekitError as error:
+                if kwargs.get("as_json"):
+                    facts = {name: value for name, value in vars(error).items() if isinstance(value, str | int)}
+                    show({"error": type(error).__name__, "message": str(error), **facts}, as_json=True)
+                _print(f"Error: {error}", err=True)
+                raise typer.Exit(1) from None
+
+        app.command(rich_help_panel=panel)(guarded)
+        return guarded
+
+    return register
+
+
+def open_project(folder: Path) -> "Project":
+    from bundlekit.project import Project
+
+    return Project(folder)
+
+
+def show(result: Any, as_json: bool, text: str | None = None) -> None:
+    """Print a result: a dict or a list with its `text`, or an object that has `to_dict` and a repr."""
+    if as_json:
+        facts = result if isinstance(result, dict | list) else result.to_dict()
+        typer.echo(json.dumps(facts, default=_json_value, indent=2))
+    else:
+        _print(repr(result) if text is None else text)
+
+
+def show_table(table: "pd.DataFrame", as_json: bool, empty: str) -> None:
+    import polars as pl
+
+    from bundlekit.showing import text_table
+
+    rows = pl.DataFrame(table)
+    brief = rows.select(column for column in rows if column.count()).with_columns(
+        pl.col(pl.Datetime).dt.strftime("%F %R")
+    )
+    show(rows.to_dicts(), as_json, text_table(brief) if rows.height else empty)
+
+
+def _json_value(value: object) -> str:
+    """Decimals go as text, since JSON readers would make floats of them."""
+    if isinstance(value, Decimal):
+        return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _print(text: str, *, err: bool = False) -> None:
+    """Names and cells come from files, so their control characters must not reach the terminal."""
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    visible = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    typer.echo(visible.encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+@contextmanager
+def _progress_bars() -> Iterator[None]:
+    """Show a bar on a terminal, for a step that takes long enough to wonder about."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task, began = bars.add_task(""), monotonic()
+
+    def update(label: str, done: int, total: int) -> None:
+        bars.update(task, description=label, completed=done, total=total)
+        if done == total:
+            bars.stop()
+        elif monotonic() - began > _PATIENCE_SECONDS:
+            bars.start()
+
+    try:
+        with watching(update if console.is_terminal else None):
+            yield
+    finally:
+        if console.is_terminal:
+            bars.stop()

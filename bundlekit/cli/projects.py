@@ -1,0 +1,44 @@
+"""Commands on a project as a whole."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bundlekit.cli.app import HERE, Folder, Json, command, open_project, show
+
+
+@command("Start")
+def init(
+    directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Where, if not in --project.")] = None,
+    folder: Folder = HERE,
+    as_json: Json = False,
+) -> None:
+    """Start an empty project. An existing one stays as it is."""
+    from bundlekit.project import Project
+
+    project = Project.create(directory or folder)
+    advice = "Add datastreams to it, or do so in panels with `bundlekit lab`."
+    show({"project": project.folder}, as_json, f"The project file is {project.file}. {advice}")
+
+
+@command("Upkeep")
+def check(
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild damaged copies and tables.")] = False,
+    folder: Folder = HERE,
+    as_json: Json = False,
+) -> None:
+    """Verify the settings, the stored files, the catalog and the tables."""
+    checkup = open_project(folder).check(repair=repair)
+    show(checkup, as_json)
+    raise typer.Exit(0 if checkup.ok else 1)
+
+
+@command("Upkeep")
+def compact(
+    deleted_files: Annotated[bool, typer.Option("--deleted-files", help="Also remove deleted files for good.")] = False,
+    folder: Folder = HERE,
+    as_json: Json = False,
+) -> None:
+    """Merge the tables' small data files, and free the space of replaced data."""
+    show(open_project(folder).compact(deleted_files=deleted_files), as_json)

@@ -1,0 +1,199 @@
+"""One call of `collect`."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime, time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from bundlekit.collecting.intake import Taken, take_in
+from bundlekit.collecting.ledger import Ledger
+from bundlekit.collecting.sources import Incoming, Sources
+from bundlekit.connectors import Delivered, Request, open_connector
+from bundlekit.errors import BundlekitError, SettingsError, UsageError
+from bundlekit.feeds.context import Context, listed
+from bundlekit.feeds.copies import in_packs
+from bundlekit.feeds.feed import Feed
+from bundlekit.feeds.files import natural
+from bundlekit.reading import Notes
+from bundlekit.showing import Report, counted
+from bundlekit.store import Origin, StreamState
+from bundlekit.work import watching
+
+_MOST_LINES = 10
+
+
+@dataclass(repr=False)
+class Collected(Report):
+    """What a collection stored, what it passed over, and what is worth knowing about it."""
+
+    datastream: str
+    files: list[str] = field(default_factory=list)
+    ids: list[int] = field(default_factory=list)
+    rows: int = 0
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """Each file's name, and the reason."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        stored = f"collected {counted(len(self.files), 'file')} with {counted(self.rows, 'row')}"
+        skipped = f", skipped {counted(len(self.skipped), 'file')}" if self.skipped else ""
+        return f"{self.datastream}: {stored if self.files else 'nothing new'}{skipped}."
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"skipped": [{"file": name, "reason": reason} for name, reason in self.skipped]}
+
+    def _parts(self) -> list[str]:
+        lines = [*self.notes, *(f"Skipped {name}: {reason}." for name, reason in self.skipped)]
+        more = [f"... and {len(lines) - _MOST_LINES:,} more."] if len(lines) > _MOST_LINES else []
+        return [self.headline, *lines[:_MOST_LINES], *more]
+
+
+def collect_sources(
+    context: Context,
+    name: str,
+    source: object,
+    given: tuple[date | None, date | None],
+    created: date | None,
+    file_name: str | None,
+) -> Collected:
+    """Store all of the files, or none if one of them is refused."""
+    if context.written(name).bundle:
+        raise UsageError(f"{name} is a bundle. Collect into its members, then fetch it.", datastream=name)
+    with context.store.writing(), _Collection(context, name, created).undone_on_failure() as collection:
+        files = collection.sources.find(source, file_name)
+        for _, error in collection.take([replace(file, start=given[0], end=given[1]) for file in files]):
+            raise error
+        return collection.save(context.store.catalog.register(name))
+
+
+def collect_with_connector(
+    context: Context, name: str, given: tuple[date | None, date | None], created: date | None, today: date | None = None
+) -> Collected:
+    """Store what the connector delivers. Of files that it only lists, one that is refused doesn't hold up the rest."""
+    settings, before = context.stream(name), context.store.state(name)
+    if not settings.connector:
+        how = "Fetch it instead" if settings.bundle else "Give collect() a path, glob, folder or DataFrame"
+        raise UsageError(f"{name} has no connector. {how}.", datastream=name)
+    check_connector_type(context, name)
+    connector = open_connector(settings.connector, context.folder)
+    # The download runs outside the store's lock, so a slow service holds up nobody else.
+    with TemporaryDirectory(prefix="bundlekit-") as scratch:
+        request = Request(
+            start=given[0],
+            end=given[1],
+            today=today or context.today(),
+            zone=context.settings.timezone,
+            file_filter=settings.file_filter,
+            state=before.connector_state if before else {},
+            scratch=Path(scratch),
+        )
+        delivery = connector.fetch(request)
+        with context.store.writing(), _Collection(context, name, created).undone_on_failure() as collection:
+            refused = collection.take_delivered(delivery.files)
+            for key, error in refused:
+                if key is None:
+                    raise error
+                delivery.state.get("seen", {}).pop(key, None)
+            state = context.store.catalog.register(name)
+            state.connector, state.connector_state = settings.connector.type, delivery.state
+            collection.result.notes += delivery.notes
+            result = collection.save(state)
+    if refused:
+        first, others = refused[0][1], listed(error.file for _, error in refused[1:])
+        also = f" Also refused: {others}." if others else ""
+        raise type(first)(f"{first}{also} {result.headline}", **vars(first) | {"collected": result})
+    return result
+
+
+def check_connector_type(context: Context, name: str) -> None:
+    connector, state = context.written(name).connector, context.store.catalog.state(name)
+    if connector and state and state.connector not in (None, connector.type):
+        raise SettingsError(
+            f"{name} has collected with the connector {state.connector}, so its type can't become {connector.type}: "
+            "its files would mix two sources. Add a new datastream for that.",
+            datastream=name,
+        )
+
+
+class _Collection:
+    def __init__(self, context: Context, name: str, created: date | None) -> None:
+        self._context, self._name, self._settings = context, name, context.stream(name)
+        moment = datetime.combine(created, time(), context.zone) if created else datetime.now(UTC)
+        self._ledger = Ledger(context, name, moment.astimezone(UTC))
+        self.sources = Sources(context.store.shelf, self._settings.file_filter)
+        self.result = Collected(name, skipped=self.sources.skipped)
+
+    @contextmanager
+    def undone_on_failure(self) -> Iterator["_Collection"]:
+        """Afterwards, remove what this call put on the shelf and no file refers to."""
+        shelf, catalog = self._context.store.shelf, self._context.store.catalog
+        before, next_id = {*shelf.keys("originals"), *shelf.keys("copies")}, catalog.next_file_id()
+        try:
+            yield self
+        except BaseException:
+            if catalog.next_file_id() == next_id:
+                for key in {*shelf.keys("originals"), *shelf.keys("copies")} - before:
+                    shelf.remove(key)
+            raise
+
+    def take_delivered(self, delivered: Sequence[Delivered]) -> list[tuple[str | None, BundlekitError]]:
+        files, refused = [], []
+        for file in delivered:
+            start, end = file.asked or (None, None)
+            origin: Origin = "request" if file.asked else "listing"
+            size = file.path.stat().st_size
+            try:
+                files += self.sources.unpacked(
+                    Incoming(file.path, file.name, size, file.modified or 0, origin, start, end, file.key)
+                )
+            except BundlekitError as error:
+                refused.append((file.key, error))
+        return [*refused, *((file.key, error) for file, error in self.take(files))]
+
+    def take(self, files: Sequence[Incoming]) -> Iterator[tuple[Incoming, BundlekitError]]:
+        """Take files in, and yield the ones that are refused."""
+        ordered = sorted(files, key=lambda file: natural(file.name))
+        packs = list(in_packs(ordered, [file.size for file in ordered]))
+        step = partial(take_in, self._context.store.shelf, self._settings.read, self._ledger.hashes)
+        outcomes = [
+            taken for pack in self._context.workers.map(step, packs, f"Collecting {self._name}") for taken in pack
+        ]
+        for file, taken in zip(ordered, outcomes, strict=True):
+            try:
+                if not isinstance(taken, Taken):
+                    raise taken
+                if twin := self._ledger.admit(file, taken):
+                    self.result.skipped.append((file.name, f"it has the same bytes as file {twin.id}, {twin.name}"))
+            except BundlekitError as error:
+                error.datastream, error.file = self._name, error.file or file.name
+                yield file, error
+
+    def save(self, state: StreamState) -> Collected:
+        result, files = self.result, self._ledger.new
+        for file, earlier in self._ledger.continuations():
+            result.notes.append(f"{file.name} continues file {earlier.id} of the same name, and replaces it.")
+        result.files, result.ids = [file.label for file in files], [file.id for file in files]
+        result.rows = sum(file.rows for file in files)
+        result.notes += self._remarks()
+        summary = result.headline.removeprefix(f"{self._name}: ")
+        log = ("collect", f"{summary} {listed(result.files)}".strip())
+        self._context.store.catalog.save(state, files, self._ledger.notes, log)
+        # The files are in, so it is too late to cancel. Finding their days now makes the first fetch quick.
+        with watching(None):
+            Feed(self._context, self._name)
+        return result
+
+    def _remarks(self) -> Iterator[str]:
+        notes = [
+            (file, Notes.model_validate_json(text))
+            for file in self._ledger.new
+            if (text := self._ledger.notes.get(file.id))
+        ]
+        yield from (f"{file.label}: {about.total_check}" for file, about in notes if about.total_matches is False)
+        if lines := sum(len(about.left_out) for _, about in notes):
+            yield f"Left out {counted(lines, 'line')} such as titles and totals; details() lists them."

@@ -1,0 +1,52 @@
+"""The step that stores originals and makes their copies."""
+
+import shutil
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bundlekit.collecting.sources import Incoming, unreadable
+from bundlekit.errors import BundlekitError
+from bundlekit.feeds.copies import PACK_BYTES, Copier, Text
+from bundlekit.settings.models import ReadSettings
+from bundlekit.store import Shelf
+
+
+@dataclass(frozen=True)
+class Taken:
+    hash: str
+    size: int
+    text: Text | None
+    """None if the datastream holds these bytes, so they weren't read again."""
+
+
+def take_in(
+    shelf: Shelf, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
+) -> list[Taken | BundlekitError]:
+    with Copier(shelf, settings) as copier:
+        return [_take(shelf, copier, held, file) for file in files]
+
+
+def _take(shelf: Shelf, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:
+    """What is read is what was hashed, even if the user's file is still growing."""
+    try:
+        source = file.path.open("rb")
+    except OSError as error:
+        return unreadable(file, error)
+    with source:
+        if file.size <= PACK_BYTES:
+            content = source.read()
+            hash, size = shelf.keep_bytes(content), len(content)
+        else:
+            with (draft := shelf.draft()).open("wb") as out:
+                shutil.copyfileobj(source, out, 4 << 20)
+                size = out.tell()
+            hash = shelf.keep_draft(draft)
+    if hash in held:
+        return Taken(hash, size, None)
+    try:
+        if file.size <= PACK_BYTES:
+            return Taken(hash, size, copier.read(content, file.name))
+        with shelf.reading(shelf.original(hash)) as path:
+            return Taken(hash, size, copier.read(path, file.name))
+    except BundlekitError as error:
+        return error

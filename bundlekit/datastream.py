@@ -1,0 +1,269 @@
+"""A datastream: one feed of data, and all that can be done with it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from bundlekit import bundling
+from bundlekit.collecting import Collected, collect_sources, collect_with_connector
+from bundlekit.connectors import open_connector
+from bundlekit.days import DayLike, as_day, as_open_range, as_range
+from bundlekit.errors import Answer, UsageError
+from bundlekit.exporting import export
+from bundlekit.feeds import listings, trying
+from bundlekit.feeds.context import Context
+from bundlekit.feeds.feed import Feed
+from bundlekit.feeds.files import FileRef
+from bundlekit.feeds.trying import FileDetails, FileOrPath, MappingTest
+from bundlekit.frames import ROW
+from bundlekit.presets import Suggestion, save_preset, suggest
+from bundlekit.settings.editing import Change
+from bundlekit.settings.models import DatastreamSettings
+from bundlekit.showing import to_pandas
+from bundlekit.writing import keys, updating, viewing
+from bundlekit.writing.changes import Changes
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from bundlekit.project import Project
+
+Files = FileRef | Iterable[FileRef]
+"""One file or several, each by id or name."""
+
+_SAMPLE_ROWS = 500
+
+
+class Datastream:
+    """A name in a project. It holds no data and no settings itself, so it is never out of date."""
+
+    def __init__(self, project: "Project", name: str) -> None:
+        self.project, self.name = project, name
+
+    def __repr__(self) -> str:
+        return f"<Datastream {self.name}>"
+
+    # Settings
+
+    @property
+    def settings(self) -> DatastreamSettings:
+        """The settings in force, with the preset filled in."""
+        return self._context().stream(self.name)
+
+    def configure(self, **settings: Any) -> Self:
+        """Save settings to the project file. Each replaces the one of its name, and None removes it.
+
+        A name with dots reaches inside: `configure(**{"read.decimal": ","})` keeps the other read settings.
+        """
+        self._context()
+        self.project.edit(self._changes(settings))
+        return self
+
+    def answer(self, answer: Answer) -> Self:
+        """Save one of a `Question`'s answers."""
+        return self.configure(**{answer.setting: answer.value})
+
+    def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
+        """Propose a preset or a mapping for a file (default: the last collected). Nothing is applied."""
+        context, found = self._context(), self.details(file)
+        sample = found.text.head(_SAMPLE_ROWS).drop(ROW).collect()
+        return suggest(found.shape, sample, context.settings.field_types, context.folder)
+
+    def save_preset(self, name: str) -> Path:
+        """Save this datastream's read settings and mapping as a preset of the project."""
+        context = self._context()
+        has_files = any(file.status != "Deleted" for file in context.store.catalog.files(self.name))
+        shape = self.details().shape if has_files else None
+        return save_preset(name, context.stream(self.name, shape), shape, context.folder)
+
+    # Files
+
+    def collect(
+        self,
+        source: object = None,
+        *,
+        start: DayLike | None = None,
+        end: DayLike | None = None,
+        created: DayLike | None = None,
+        name: str | None = None,
+    ) -> Collected:
+        """Store files from a path, glob, folder, list or DataFrame, or else from the connector.
+
+        `start` and `end` are the days that the files cover, or that the connector is asked for. `created` stands in
+        for today as their day of collection. `name` names a single file or DataFrame.
+        """
+        context, given = self._context(), as_open_range(start, end)
+        day = None if created is None else as_day(created, "created")
+        if source is None:
+            return collect_with_connector(context, self.name, given, day)
+        return collect_sources(context, self.name, source, given, day, name)
+
+    def test_connection(self, **unsaved: Any) -> str:
+        """Try the connector without collecting, with unsaved settings if any are given."""
+        context = self._context(unsaved)
+        connector = context.written(self.name).connector
+        if not connector:
+            raise UsageError(f"{self.name} has no connector to test.", datastream=self.name)
+        return open_connector(connector, context.folder).test()
+
+    def files(
+        self, search: str | None = None, *, start: DayLike | None = None, end: DayLike | None = None
+    ) -> "pd.DataFrame":
+        """List the files in order, or those with `search` in their name and days between `start` and `end`."""
+        return to_pandas(listings.list_files(Feed(self._context(), self.name), search, as_open_range(start, end)))
+
+    def extracts(self) -> "pd.DataFrame":
+        return to_pandas(listings.list_extracts(self._context(), self.name))
+
+    def log(self) -> "pd.DataFrame":
+        """List the collections, fetches and changes to the table, oldest first."""
+        return to_pandas(listings.list_log(self._context(), self.name))
+
+    def details(self, file: FileOrPath = None, **unsaved: Any) -> FileDetails:
+        """Show how a file is read: its format, its columns, and the lines that are left out."""
+        return trying.details(self._context(unsaved), self.name, file)
+
+    def raw(self, file: FileOrPath = None) -> "pd.DataFrame":
+        """Return a file's data rows as text, after their row numbers."""
+        return self._pandas(self.details(file).scan())
+
+    def test_mapping(self, file: FileOrPath = None, *, limit: int | None = None, **unsaved: Any) -> MappingTest:
+        """Map a collected file or any path, or its first `limit` rows, and store nothing.
+
+        Further keywords are settings to try in place of the saved ones, such as `mapping` or `filters`.
+        """
+        return trying.test_mapping(self._context(unsaved), self.name, file, limit)
+
+    # Bundles
+
+    def fetch(self, start: DayLike, end: DayLike, **bundle: Any) -> bundling.FetchResult:
+        """Bundle the members' extracts for a range, both days included, into a new file of this datastream.
+
+        Further keywords stand in for the `bundle` settings this once, such as `match` or `concatenate`.
+        """
+        return bundling.fetch(self._bundle_context(bundle), self.name, as_range(start, end))
+
+    def explain(self, start: DayLike, end: DayLike, **bundle: Any) -> "pd.DataFrame":
+        """List every extract of the members: whether a fetch would take it, and why."""
+        return to_pandas(bundling.explain(self._bundle_context(bundle), self.name, as_range(start, end)))
+
+    # The table
+
+    def process(self, *, dry_run: bool = False) -> Changes:
+        """Bring the table up to date with the waiting files and the settings.
+
+        It applies all that it can, then raises if a file was refused or new rows failed. A dry run changes nothing,
+        and lists those in its result.
+        """
+        return updating.process(self._context(), self.name, dry_run=dry_run)
+
+    def delete(self, *files: Files, dry_run: bool = False) -> Changes:
+        """Take files out of the table and of bundles, which brings back the rows that they replaced."""
+        return updating.delete(self._context(), self.name, _references(files), dry_run=dry_run)
+
+    def restore(self, *files: Files, dry_run: bool = False) -> Changes:
+        """Undo a deletion, and process the files in their old place."""
+        return updating.restore(self._context(), self.name, _references(files), dry_run=dry_run)
+
+    def reprocess(self, *files: Files) -> Changes:
+        """Read files again from their originals, and write their rows anew."""
+        return updating.reprocess(self._context(), self.name, _references(files))
+
+    def scan(
+        self,
+        start: DayLike | None = None,
+        end: DayLike | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        lineage: bool = False,
+        file: FileRef | None = None,
+    ) -> pl.LazyFrame:
+        """Return `table()` as a lazy Polars frame, for a table that is larger than memory."""
+        chosen = [columns] if isinstance(columns, str) else columns
+        return viewing.scan_table(
+            self._context(), self.name, as_open_range(start, end), chosen, lineage=lineage, file=file
+        )
+
+    def table(
+        self,
+        start: DayLike | None = None,
+        end: DayLike | None = None,
+        *,
+        columns: Sequence[str] | None = None,
+        lineage: bool = False,
+        file: FileRef | None = None,
+    ) -> "pd.DataFrame":
+        """Return the processed rows: all, or those of some days or of one file. `lineage` adds dt_file and dt_row."""
+        return self._pandas(self.scan(start, end, columns=columns, lineage=lineage, file=file))
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        start: DayLike | None = None,
+        end: DayLike | None = None,
+        *,
+        table: bool = False,
+        lineage: bool = False,
+        exact: bool = False,
+    ) -> Path:
+        """Write the table to a .csv, .parquet or .xlsx file. `exact` turns off CSV's guard against formulas.
+
+        A bundle writes a fetch instead, unless `table` is set: a new one if a range is given, else its last.
+        """
+        context = self._context()
+        if context.written(self.name).bundle and not (table or lineage):
+            if start is not None and end is not None:
+                return self.fetch(start, end).export(path, exact=exact)
+            if start is not None or end is not None:
+                raise UsageError("A fetch needs both start and end.", datastream=self.name)
+            rows = bundling.last_fetch(context, self.name)
+        else:
+            viewing.table_of(context, self.name)
+            rows = self.scan(start, end, lineage=lineage)
+        with context.store.explained():
+            return export(rows, path, exact=exact, zone=context.settings.timezone)
+
+    @property
+    def table_location(self) -> str:
+        """Where other tools find the Delta table."""
+        return viewing.table_of(self._context(), self.name).location
+
+    def scan_errors(self, file: FileRef | None = None) -> pl.LazyFrame:
+        """Return `errors()` as a lazy Polars frame."""
+        return viewing.scan_errors(self._context(), self.name, file)
+
+    def errors(self, file: FileRef | None = None) -> "pd.DataFrame":
+        """List the values that couldn't be mapped when the files were processed."""
+        return self._pandas(self.scan_errors(file))
+
+    def suggest_keys(self) -> list[str]:
+        """Propose a smallest set of fields that identifies a row, for the upsert strategies."""
+        return keys.suggest_keys(self._context(), self.name)
+
+    def check_keys(self, fields: Sequence[str]) -> list[str]:
+        """Return why an upsert by these fields would refuse files: nothing if they are unique in each."""
+        return keys.check_keys(self._context(), self.name, fields)
+
+    def _changes(self, settings: dict[str, Any]) -> list[Change]:
+        return [(("datastreams", self.name, *key.split(".", 1)), value) for key, value in settings.items()]
+
+    def _context(self, unsaved: dict[str, Any] | None = None) -> Context:
+        context = self.project.context()
+        context.written(self.name)
+        return self.project.context(self._changes(unsaved)) if unsaved else context
+
+    def _bundle_context(self, bundle: dict[str, Any]) -> Context:
+        return self._context({f"bundle.{key}": value for key, value in bundle.items() if value is not None})
+
+    def _pandas(self, rows: pl.LazyFrame) -> "pd.DataFrame":
+        with self._context().store.explained():
+            return to_pandas(rows.collect())
+
+
+def _references(files: Iterable[Files]) -> list[FileRef]:
+    return [
+        one for item in files for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
+    ]

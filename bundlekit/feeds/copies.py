@@ -1,0 +1,141 @@
+"""Reads originals into their Parquet copies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, Self, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bundlekit.errors import BundlekitError, StoreError
+from bundlekit.feeds.context import stamp_of
+from bundlekit.frames import DAY, MATCHED
+from bundlekit.reading import read_file
+from bundlekit.settings.models import ReadSettings
+from bundlekit.store import Copy, Shelf, StoredFile
+
+PACK_BYTES: Final = 24 << 20
+PACK_FILES: Final = 250
+_GROUP_BYTES: Final = 16 << 20
+
+Item = TypeVar("Item")
+
+
+def reading_stamp(settings: ReadSettings) -> str:
+    """Spellings don't change a file's text, so they are no reason to read it again."""
+    return stamp_of(settings.model_dump(exclude={"decimal", "date_format"}, exclude_none=True))
+
+
+def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:
+    """Group files into the work of one step."""
+    pack: list[Item] = []
+    filled = 0
+    for item, size in zip(items, sizes, strict=True):
+        if pack and (filled + size > PACK_BYTES or len(pack) == PACK_FILES):
+            yield pack
+            pack, filled = [], 0
+        pack.append(item)
+        filled += size
+    if pack:
+        yield pack
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file that has been read: its copy, and the reader's notes as JSON."""
+
+    copy: Copy
+    notes: str
+
+
+class _Pack:
+    """One Parquet file that takes the rows of files of the same width, one after another."""
+
+    def __init__(self, shelf: Shelf, schema: pa.Schema, stack: ExitStack) -> None:
+        self.key = shelf.new_key("copies")
+        self.rows = 0
+        self._waiting: list[pa.Table] = []
+        self._waiting_bytes = 0
+        path = stack.enter_context(shelf.writing(self.key))
+        self._writer = stack.enter_context(
+            pq.ParquetWriter(path, schema, compression="lz4", use_dictionary=False, write_statistics=False)
+        )
+        stack.callback(self._flush)
+
+    def add(self, rows: pa.Table) -> None:
+        self._waiting.append(rows)
+        self._waiting_bytes += rows.get_total_buffer_size()
+        self.rows += rows.num_rows
+        if self._waiting_bytes >= _GROUP_BYTES:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._waiting:
+            self._writer.write_table(pa.concat_tables(self._waiting))
+        self._waiting, self._waiting_bytes = [], 0
+
+
+class Copier:
+    """Small files share a copy, since opening a Parquet file costs more than mapping a hundred rows."""
+
+    def __init__(self, shelf: Shelf, settings: ReadSettings) -> None:
+        self._shelf, self._settings, self._stamp = shelf, settings, reading_stamp(settings)
+        self._packs: dict[pa.Schema, _Pack] = {}
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def read(self, source: Path | bytes, name: str) -> Text:
+        pack: _Pack | None = None
+        offset = 0
+
+        def take(rows: pa.Table) -> None:
+            nonlocal pack, offset
+            if pack is None:
+                if rows.schema not in self._packs:
+                    self._packs[rows.schema] = _Pack(self._shelf, rows.schema, self._stack)
+                pack = self._packs[rows.schema]
+                offset = pack.rows
+            pack.add(rows)
+
+        shape, notes = read_file(source, name, self._settings, take)
+        key, rows = (pack.key, pack.rows - offset) if pack else ("", 0)
+        copy = Copy(
+            stamp=self._stamp,
+            key=key,
+            offset=offset,
+            rows=rows,
+            shape=shape.model_dump_json(),
+            titled=notes.title_range,
+        )
+        return Text(copy, notes.model_dump_json())
+
+
+def read_again(shelf: Shelf, settings: ReadSettings, files: Sequence[StoredFile]) -> list[Text | BundlekitError]:
+    """The step that makes new copies of stored files."""
+    with Copier(shelf, settings) as copier:
+        return [_read_again(shelf, copier, file) for file in files]
+
+
+def _read_again(shelf: Shelf, copier: Copier, file: StoredFile) -> Text | BundlekitError:
+    key = shelf.original(file.hash)
+    if not shelf.exists(key) or shelf.hash(key) != file.hash:
+        return StoreError(
+            f"The stored original of {file.label} is missing or damaged. Collect that file again, or delete it.",
+            file=file.label,
+        )
+    try:
+        if file.fetched:
+            visible = shelf.draft()
+            shelf.scan([key]).drop(DAY, MATCHED, strict=False).sink_parquet(visible)
+            return copier.read(visible, file.label)
+        with shelf.reading(key) as path:
+            return copier.read(path, file.name)
+    except BundlekitError as error:
+        return error

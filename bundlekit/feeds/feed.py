@@ -1,0 +1,194 @@
+"""A datastream's files, in order, each with its conversion and its days."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date
+from functools import lru_cache, partial
+
+import polars as pl
+
+from bundlekit.errors import BundlekitError
+from bundlekit.feeds.batches import Batch, in_batches
+from bundlekit.feeds.context import Context
+from bundlekit.feeds.conversions import (
+    FetchedConversion,
+    TextConversion,
+    changes_fetched_rows,
+    over_fetched,
+)
+from bundlekit.feeds.copies import Text, in_packs, read_again, reading_stamp
+from bundlekit.feeds.files import FeedFile, FileRef, find_file
+from bundlekit.feeds.headers import check_header, check_positions
+from bundlekit.frames import DAY, FILE
+from bundlekit.reading import Shape, Spellings
+from bundlekit.store import Day, DayIndex
+
+
+@lru_cache(maxsize=4096)
+def shape_of(stored: str) -> Shape:
+    return Shape.model_validate_json(stored)
+
+
+class Feed:
+    """Opening a feed brings the copies and days of its files up to date with the settings.
+
+    `live` overrides, by id, whether a file counts as not deleted, to plan a deletion or a restoration. The files
+    in `reread` are read from their originals even if their copies are current.
+    """
+
+    def __init__(
+        self, context: Context, name: str, live: Mapping[int, bool] | None = None, reread: Collection[int] = ()
+    ) -> None:
+        self.context, self.name = context, name
+        self.settings = context.stream(name)
+        self.rules = context.rules(name)
+        self._live = live or {}
+        self._load()
+        if reread or self._unread() or self._unindexed():
+            with context.store.writing():
+                self._load()
+                for file in self.live:
+                    if file.id in reread:
+                        file.stored.text = file.stored.index = file.conversion = None
+                self._read(self._unread())
+                self._index(self._unindexed())
+        self.files.sort(key=_order)
+        for rank, file in enumerate(self.files):
+            file.rank = rank
+
+    @property
+    def live(self) -> list[FeedFile]:
+        return [file for file in self.files if file.live]
+
+    def find(self, reference: FileRef) -> FeedFile:
+        stored = find_file(self.name, self._stored, reference)
+        return next(file for file in self.files if file.stored is stored)
+
+    def check(self, file: FeedFile) -> None:
+        """Raise if the settings don't fit a file."""
+        if file.problem:
+            raise file.problem
+        if file.stored.rows:
+            file.converter.check(file.label)
+
+    def fault(self, file: FeedFile) -> BundlekitError | None:
+        """Return what `check` would raise."""
+        try:
+            self.check(file)
+        except BundlekitError as error:
+            return error
+        return None
+
+    def sound(self) -> list[FeedFile]:
+        """Return the live files that the settings fit."""
+        return [file for file in self.live if not self.fault(file)]
+
+    def batches(self, files: Iterable[FeedFile]) -> list[Batch]:
+        """Return the batches that hold all rows of some files."""
+        return in_batches(self.context.store.shelf, [(file.converter, file.slice()) for file in files])
+
+    def _load(self) -> None:
+        store, zone = self.context.store, self.context.zone
+        self.state = store.state(self.name)
+        self._stored = store.catalog.files(self.name)
+        self.files = [
+            FeedFile(
+                stored, stored.created.astimezone(zone).date(), self._live.get(stored.id, stored.status != "Deleted")
+            )
+            for stored in self._stored
+        ]
+        self._convert()
+
+    def _is_text(self, file: FeedFile) -> bool:
+        return not file.stored.fetched or changes_fetched_rows(self.rules)
+
+    def _unread(self) -> list[FeedFile]:
+        stamp = reading_stamp(self.settings.read)
+        texts = (file for file in self.live if self._is_text(file))
+        return [file for file in texts if not file.stored.text or file.stored.text.stamp != stamp]
+
+    def _read(self, files: Sequence[FeedFile]) -> None:
+        step = partial(read_again, self.context.store.shelf, self.settings.read)
+        packs = list(in_packs([file.stored for file in files], [file.stored.size for file in files]))
+        texts = [text for pack in self.context.workers.map(step, packs, f"Reading {self.name}") for text in pack]
+        notes = {}
+        for file, text in zip(files, texts, strict=True):
+            if isinstance(text, Text):
+                file.stored.text, notes[file.id] = text.copy, text.notes
+            else:
+                file.problem = text
+        self._save([file for file in files if file.id in notes], notes)
+        self._convert()
+
+    def _convert(self) -> None:
+        """Give each live file that has a current copy its conversion, or its problem."""
+        stamp = reading_stamp(self.settings.read)
+        shapes: dict[FeedFile, Shape] = {}
+        for file in self.live:
+            if not self._is_text(file) and file.stored.fetched:
+                file.conversion = FetchedConversion.of(file.stored.fetched)
+            elif file.stored.text and file.stored.text.stamp == stamp:
+                shapes[file] = shape_of(file.stored.text.shape)
+        distinct = list({id(shape): shape for shape in shapes.values()}.values())
+        first = next((file for file in shapes if file.stored.rows), None)
+        conversions: dict[int, TextConversion] = {}
+        fitting: set[int] = set()
+        for file, shape in shapes.items():
+            if id(shape) not in conversions:
+                conversions[id(shape)] = self._conversion(file, shape, distinct, stamp)
+            file.conversion = conversion = conversions[id(shape)]
+            file.problem = None
+            if first and file.stored.rows and id(shape) not in fitting:
+                try:
+                    self._check_fit(file, conversion, first.label, shapes[first])
+                    fitting.add(id(shape))
+                except BundlekitError as error:
+                    file.problem = error
+
+    def _conversion(self, file: FeedFile, shape: Shape, others: Sequence[Shape], stamp: str) -> TextConversion:
+        rules = self.context.rules(self.name, shape)
+        if file.stored.fetched:
+            rules = over_fetched(rules, file.stored.fetched)
+        return TextConversion.of(rules, shape, Spellings.settle(shape, others, self.settings.read), stamp)
+
+    def _check_fit(self, file: FeedFile, conversion: TextConversion, first: str, first_shape: Shape) -> None:
+        shape, header = conversion.shape, self.settings.header
+        check_header(self.name, file.label, shape, header)
+        check_positions(self.name, file.label, shape, conversion.mapper.positions, header, first, first_shape)
+        if conversion.dated:
+            conversion.check_days(file.label)
+
+    def _unindexed(self) -> list[FeedFile]:
+        return [
+            file
+            for file in self.live
+            if isinstance(file.conversion, TextConversion) and file.conversion.dated and not file.problem
+            if not file.stored.index or file.stored.index.stamp != file.conversion.stamp
+        ]
+
+    def _index(self, files: Sequence[FeedFile]) -> None:
+        days: defaultdict[int, Counter[Day]] = defaultdict(Counter)
+        batches = self.batches(files)
+        for counts in self.context.workers.map(_count_days, batches, f"Finding the days of {self.name}"):
+            for file_id, day, rows in counts:
+                days[file_id][day] += rows
+        for file in files:
+            ordered = sorted(days[file.id].items(), key=lambda counted: counted[0] or date.max)
+            file.stored.index = DayIndex(stamp=file.converter.stamp, days=ordered)
+        self._save(files)
+
+    def _save(self, files: Sequence[FeedFile], notes: Mapping[int, str] | None = None) -> None:
+        if files and self.state:
+            self.context.store.catalog.save(self.state, [file.stored for file in files], notes)
+
+
+def _order(file: FeedFile) -> tuple[object, ...]:
+    stored = file.stored
+    # The id stands in for the name, since one call numbers its files by name.
+    return stored.created, stored.call, max(file.holds, default=file.range[1]), stored.modified, stored.id
+
+
+def _count_days(batch: Batch) -> list[tuple[int, Day, int]]:
+    assert isinstance(batch.conversion, TextConversion)
+    mapper = batch.conversion.mapper
+    return mapper.days(batch.read([pl.col(name) for name in mapper.day_needs()])).select(FILE, DAY, "rows").rows()

@@ -1,0 +1,118 @@
+"""Runs a contest over any number of rows: key columns are dealt into buckets that each fit in memory."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import partial
+from typing import Any, Final
+
+import polars as pl
+
+from bundlekit.errors import BundlekitError
+from bundlekit.feeds.batches import Batch
+from bundlekit.feeds.contests import HASH, Contest
+from bundlekit.feeds.context import Context
+from bundlekit.feeds.conversions import Column
+from bundlekit.feeds.overlaps import Clash
+from bundlekit.frames import DAY, DECIMAL, FILE, PART, ROW
+from bundlekit.store import Day, Shelf
+
+BUCKET_ROWS: Final = 500_000
+
+Place = tuple[int, Day]
+"""A file's id and one of its days."""
+
+
+@dataclass
+class Tally:
+    """One day of one file in a contest."""
+
+    rows: int = 0
+    first_row: int = 0
+    totals: list[Decimal] = field(default_factory=list)
+    lost: int = 0
+    digest: int = 0
+    """Tells one set of lost rows from another."""
+
+
+@dataclass
+class Outcome:
+    tallies: defaultdict[Place, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    losers: list[str] = field(default_factory=list)
+    clashes: list[Clash] = field(default_factory=list)
+    refusals: dict[int, BundlekitError] = field(default_factory=dict)
+
+
+def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], measures: Sequence[str] = ()) -> Outcome:
+    rows = sum(piece.rows for batch in batches for piece in batch.slices)
+    count = -(-rows // BUCKET_ROWS)
+    label = f"Comparing the files of {contest.datastream}"
+    outcome = Outcome()
+    buckets: defaultdict[int, list[str]] = defaultdict(list)
+    deal = partial(_deal, contest.keys, contest.by_day, tuple(measures), count)
+    for dealt, sums in context.workers.map(deal, batches, label):
+        for number, key in dealt.items():
+            buckets[number].append(key)
+        for file, day, rows, first_row, *totals in sums:
+            tally = outcome.tallies[file, day]
+            tally.totals = (
+                [sum(pair, Decimal()) for pair in zip(totals, tally.totals, strict=True)] if tally.rows else totals
+            )
+            tally.first_row = tally.first_row or first_row
+            tally.rows += rows
+    judge = partial(_judge, context.store.shelf, contest)
+    for part in context.workers.map(judge, [keys for _, keys in sorted(buckets.items())], label):
+        outcome.losers += part.losers
+        outcome.clashes += part.clashes
+        outcome.refusals = part.refusals | outcome.refusals
+        for place, lost in part.tallies.items():
+            outcome.tallies[place].lost += lost.lost
+            outcome.tallies[place].digest ^= lost.digest
+    return outcome
+
+
+def _deal(
+    keys: Sequence[str], by_day: bool, measures: Sequence[str], count: int, batch: Batch
+) -> tuple[dict[int, str], list[tuple[Any, ...]]]:
+    """The step that stores a batch's key columns by bucket, and sums its days."""
+    rows, column = batch.mapped().rows, batch.conversion.column
+    if batch.conversion.dated:
+        rows = rows.drop_nulls(DAY)
+    sums = rows.group_by(FILE, DAY).agg(
+        pl.len(), pl.col(ROW).min(), *(_amount(column(name)).sum().alias(f"m{at}") for at, name in enumerate(measures))
+    )
+    named = {f"k{at}": pl.col(source.inner) for at, name in enumerate(keys) if (source := column(name))}
+    identity = [*named, DAY] if by_day else list(named)
+    hashed = pl.struct(identity).hash() if identity else pl.lit(0, pl.UInt64)
+    keyed = rows.select(FILE, ROW, PART, DAY, **named).with_columns(hashed.alias(HASH))
+    dealt = {}
+    # The low bits of the hash stay useful inside a bucket.
+    bucketed = keyed.with_columns(bucket=pl.col(HASH) // (1 << 32) % count)
+    for (number,), bucket in bucketed.partition_by("bucket", include_key=False, as_dict=True).items():
+        dealt[number] = batch.shelf.new_key("scratch")
+        batch.shelf.put(dealt[number], bucket)
+    return dealt, sums.rows()
+
+
+def _amount(column: Column | None) -> pl.Expr:
+    """Totals are only compared with each other, so a column that has no field needs no exact spelling."""
+    assert column is not None
+    values = pl.col(column.inner)
+    if column.type == "text":
+        values = values.str.replace_all(",", ".").str.replace_all(r"[^0-9.-]|\.([0-9]{3}\.)", "$1")
+    return values.cast(DECIMAL, strict=False)
+
+
+def _judge(shelf: Shelf, contest: Contest, keys: Sequence[str]) -> Outcome:
+    """The step that judges one bucket and stores its losers."""
+    verdict = contest.judge(shelf.scan(keys).collect())
+    outcome = Outcome(defaultdict(Tally), clashes=verdict.clashes, refusals=verdict.refusals)
+    if verdict.losers is not None and verdict.losers.height:
+        outcome.losers.append(shelf.new_key("scratch"))
+        shelf.put(outcome.losers[0], verdict.losers.select(FILE, ROW, PART))
+        losses = verdict.losers.group_by(FILE, DAY).agg(pl.len(), pl.struct(ROW, PART).hash().bitwise_xor())
+        outcome.tallies.update(
+            {(file, day): Tally(lost=lost, digest=digest) for file, day, lost, digest in losses.rows()}
+        )
+    return outcome

@@ -1,0 +1,177 @@
+"""Settles by whole days which files replace which. This needs the catalog only, and no rows."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from bundlekit.days import Range, span, spans
+from bundlekit.errors import Answer, BundlekitError, Question, WriteError
+from bundlekit.feeds.files import FeedFile
+from bundlekit.settings.models import WriteSettings
+from bundlekit.store import Day
+
+Kept = dict[FeedFile, set[Day]]
+"""The days that files still supply, in the files' order. None stands for the rows that have no day."""
+
+
+@dataclass(frozen=True)
+class Clash:
+    """Two files that hold the same day, with nothing to say which of them counts."""
+
+    older: int
+    newer: int
+    day: date
+    evidence: str | None = None
+    """What the files share. None: one of them has no date key and overlaps the other in part."""
+
+    def error(self, datastream: str, files: Mapping[int, FeedFile]) -> BundlekitError:
+        older, newer = files[self.older], files[self.newer]
+        facts = {"datastream": datastream, "file": newer.label, "files": (older.label, newer.label), "day": self.day}
+        keep = Answer("They are separate data: count both", "overlap", "keep")
+        if self.evidence is None:
+            return Question(
+                f"{datastream}: {older.label} ({span(*older.range)}) and {newer.label} ({span(*newer.range)}) overlap "
+                f"in part, and {older.label} has no date key, so `overlap: newest` can't split it into days. Delete "
+                "one of them, export by day, or set `overlap: keep` if they are separate data.",
+                answers=(keep,),
+                **facts,
+            )
+        shared = older.holds & newer.holds
+        undated = (
+            ""
+            if older.dated and newer.dated
+            else (" A file without a date key holds every day of its range, which start and end set when collecting.")
+        )
+        return Question(
+            f"{datastream}: {older.label} and {newer.label} both hold {spans(shared)}. On {self.day}, "
+            f"{self.evidence}, so counting both may count that day twice. Set `overlap: newest` if the newer file is a "
+            "re-export that replaces those days, or `overlap: keep` if the files are separate data. For two accounts, "
+            f"map account_id or account_name, or use a datastream per account.{undated}",
+            answers=(Answer("The newer file is a re-export: it replaces those days", "overlap", "newest"), keep),
+            **facts,
+        )
+
+
+@dataclass
+class Survivors:
+    kept: Kept
+    replaced: dict[FeedFile, frozenset[date]] = field(default_factory=dict)
+    """For a bundle's files, the matched days that later fetches replace."""
+
+
+def without_continued(files: Sequence[FeedFile], everything: Iterable[FeedFile]) -> list[FeedFile]:
+    """Leave out each file that another of them continues, directly or through one that is no longer there."""
+    beginnings = {file.id: file.stored.continues for file in everything}
+    continued: set[int] = set()
+    for file in files:
+        earlier = file.stored.continues
+        while earlier and earlier not in continued:
+            continued.add(earlier)
+            earlier = beginnings.get(earlier)
+    return [file for file in files if file.id not in continued]
+
+
+def check_strategy(datastream: str, file: FeedFile, write: WriteSettings) -> None:
+    """Refuse a file that the write strategy can't place."""
+    if file.stored.rows and not file.dated and write.strategy.endswith("by_date_range"):
+        raise WriteError(
+            f"{datastream}: {write.strategy} needs a date key, and {file.label} has none. Map the field date, "
+            "set `date_key`, or choose another strategy.",
+            datastream=datastream,
+            file=file.label,
+        )
+
+
+def survivors(files: Sequence[FeedFile], write: WriteSettings) -> Survivors:
+    """Apply what a strategy, or a later request for the same days, replaces outright."""
+    result = Survivors({file: set(file.days) for file in files})
+    clearing = [file for file in files if file.stored.rows or write.allow_empty]
+    if write.strategy == "overwrite" and clearing:
+        for file in files[: files.index(clearing[-1])]:
+            result.kept[file].clear()
+    elif write.strategy == "overwrite_by_date_range":
+        ranged = {file for file in clearing if file.holds or file.stored.start or file.stored.end}
+        _clear_ranges(result, {file: file.range for file in ranged})
+    elif write.strategy == "append":
+        for by_created_date in (False, True):
+            _clear_requests(result, [file for file in files if _asks_created_dates(file) == by_created_date])
+    return result
+
+
+def _asks_created_dates(file: FeedFile) -> bool:
+    return bool(file.stored.fetched and file.stored.fetched.by_created_date)
+
+
+class _Covered:
+    """The days, of those that matter, which some ranges cover. A long range costs no more than a short one."""
+
+    def __init__(self, days: Iterable[date]) -> None:
+        self._all = sorted(set(days))
+        self.days: set[date] = set()
+
+    def add(self, covered: Range) -> None:
+        self.days.update(self._all[bisect_left(self._all, covered[0]) : bisect_right(self._all, covered[1])])
+
+
+def _clear_ranges(result: Survivors, ranges: Mapping[FeedFile, Range]) -> None:
+    covered = _Covered(day for file in result.kept for day in file.holds)
+    for file in reversed(result.kept):
+        drop_days(result.kept, file, covered.days)
+        if file in ranges:
+            covered.add(ranges[file])
+            covered.days.update(file.holds)
+
+
+def _clear_requests(result: Survivors, files: Sequence[FeedFile]) -> None:
+    """A later fetch replaces the days that it asked for.
+
+    A bundle asks for extracts by their matched day, which need not be the day of their rows. So it replaces rows by
+    that day: fetching 11 to 20 March must not take those days out of a monthly extract that matched on 1 March.
+    """
+    counts = {file: file.stored.fetched.counts for file in files if file.stored.fetched and file.as_fetched}
+    matched = (day for triples in counts.values() for day, _, _ in triples)
+    covered = _Covered([*matched, *(day for file in files for day in file.holds)])
+    for file in reversed(files):
+        if file in counts:
+            result.kept[file] = {day for on, day, _ in counts[file] if on not in covered.days}
+            if shared := {on for on, day, _ in counts[file] if on in covered.days and day in result.kept[file]}:
+                result.replaced[file] = frozenset(shared)
+        else:
+            drop_days(result.kept, file, covered.days)
+        if file.stored.origin in ("request", "bundle"):
+            covered.add(file.range)
+
+
+def drop_days(kept: Kept, file: FeedFile, days: Collection[date]) -> None:
+    """Take days from a file. Its rows without a day go when all of its days have gone."""
+    gone = [day for day in file.holds if day in days]
+    if file.dated:
+        kept[file].difference_update(gone)
+    if gone and (kept[file] == {None} if file.dated else len(gone) == len(file.holds)):
+        kept[file].clear()
+
+
+def held(file: FeedFile, days: Collection[Day]) -> frozenset[date]:
+    """Return the calendar days that some of a file's rows stand for."""
+    return frozenset(day for day in days if day) if file.dated or not days else file.holds
+
+
+def newest_of(holdings: Sequence[tuple[int, bool, frozenset[date]]]) -> tuple[list[tuple[int, Day]], list[Clash]]:
+    """Apply `overlap: newest` to files given as id, whether dated and days held, oldest first.
+
+    Returns the days that files lose (None for the whole of one without a date key), and the partial overlaps.
+    """
+    lost: list[tuple[int, Day]] = []
+    clashes: list[Clash] = []
+    holder: dict[date, int] = {}
+    for file, dated, days in reversed(holdings):
+        taken = sorted(day for day in days if day in holder)
+        if dated:
+            lost += [(file, day) for day in taken]
+        elif taken and len(taken) == len(days):
+            lost.append((file, None))
+        else:
+            clashes += [Clash(file, newer, day) for newer, day in {holder[day]: day for day in taken}.items()]
+        holder.update((day, file) for day in days.difference(taken))
+    return lost, clashes

@@ -1,0 +1,160 @@
+"""Verifies the originals, the copies, the catalog and the tables, and rebuilds what follows from the originals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial, reduce
+from operator import xor
+from typing import Any, Literal
+
+import polars as pl
+
+from bundlekit.errors import BundlekitError, Cancelled, StoreError
+from bundlekit.feeds.context import Context, listed
+from bundlekit.feeds.copies import in_packs, reading_stamp
+from bundlekit.feeds.feed import Feed
+from bundlekit.reading import read_file
+from bundlekit.settings.models import ReadSettings
+from bundlekit.showing import Report, counted
+from bundlekit.store import Copy, Shelf, StoredFile
+from bundlekit.writing.updating import is_behind, rebuild
+
+Damage = Literal["original", "copy"] | None
+
+
+@dataclass(repr=False)
+class Checkup(Report):
+    datastreams: int
+    files: int = 0
+    problems: list[str] = field(default_factory=list)
+    repaired: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, **vars(self)}
+
+    def _parts(self) -> list[str]:
+        verdict = "all is well" if self.ok else counted(len(self.problems), "problem")
+        headline = f"Checked the settings, {counted(self.datastreams, 'datastream')} and {counted(self.files, 'file')}"
+        return [
+            f"{headline}: {verdict}.",
+            *self.problems,
+            *(f"Repaired: {text}" for text in self.repaired),
+            *self.notes,
+        ]
+
+
+def check(context: Context, *, repair: bool) -> Checkup:
+    result, catalog = Checkup(len(context.settings.datastreams)), context.store.catalog
+    with context.store.writing():
+        result.problems += [f"The catalog is damaged: {text}. Put back a copy of it." for text in catalog.damage()]
+        for name in catalog.names():
+            if name not in context.settings.datastreams:
+                result.notes.append(
+                    f"The store holds data of {name!r}, which the project file lacks. If it was renamed, "
+                    f"project.rename({name!r}, NEW) moves the data; project.remove({name!r}, with_data=True) frees it."
+                )
+                continue
+            try:
+                _check_datastream(context, name, result, repair)
+            except Cancelled:
+                raise
+            except BundlekitError as error:
+                result.problems.append(str(error))
+    return result
+
+
+def _check_datastream(context: Context, name: str, result: Checkup, repair: bool) -> None:
+    def found(problem: str) -> None:
+        if repair:
+            result.repaired.append(problem)
+        else:
+            result.problems.append(f"{problem} `bundlekit check --repair` mends this.")
+
+    files = [file for file in context.store.catalog.files(name) if not file.purged]
+    result.files += len(files)
+    step = partial(_damage, context.store.shelf, context.stream(name).read)
+    packs = list(in_packs(files, [file.size for file in files]))
+    damages = [damage for pack in context.workers.map(step, packs, f"Verifying {name}") for damage in pack]
+    lost, stale = (
+        [file for file, damage in zip(files, damages, strict=True) if damage == kind] for kind in ("original", "copy")
+    )
+    if lost:
+        labels = listed(file.label for file in lost)
+        result.problems.append(f"{name}: the original of {labels} is missing or damaged. Collect that file again.")
+    if stale:
+        found(f"{name}: the copy of {listed(file.label for file in stale)} differs from its original.")
+        if not repair:
+            return
+        cleared = [file.model_copy(update={"text": None, "index": None}) for file in stale]
+        context.store.catalog.save(context.store.catalog.register(name), cleared)
+    feed = Feed(context, name)
+    result.problems += list({str(fault): None for file in feed.live if (fault := feed.fault(file))})[:5]
+    if all(file.stored.status != "Complete" or not feed.fault(file) for file in feed.live):
+        for problem in _table_problems(feed, result):
+            if repair:
+                rebuild(context, name, dry_run=False)
+            found(f"{name}: {problem}.")
+            return
+
+
+def _table_problems(feed: Feed, result: Checkup) -> Iterator[str]:
+    context, name, state = feed.context, feed.name, feed.state
+    if not (state and state.table):
+        return
+    table, shelf = context.store.table(state), context.store.shelf
+    errors = [key for file in feed.live if file.stored.inspection for key in file.stored.inspection.error_keys]
+    try:
+        with context.store.explained():
+            if (table.version, table.marker) != (state.table.version, state.table.marker):
+                yield "its table is gone, or another program has changed it"
+            for keys in filter(None, (table.keys, errors)):
+                shelf.scan(keys).select(pl.all().hash().max()).collect(engine="streaming")
+    except StoreError:
+        yield "its table or its list of errors can't be read"
+    if is_behind(feed):
+        result.notes.append(f"{name}: the settings have changed, and the next process() brings its table up to date.")
+    elif (changes := rebuild(context, name, dry_run=True)).added or changes.changed or changes.removed:
+        yield f"its table differs from its files in {counted(changes.added + changes.changed + changes.removed, 'row')}"
+    elif changes.rows_before != changes.rows_after:
+        yield "the catalog miscounts the rows of its table"
+
+
+def _damage(shelf: Shelf, settings: ReadSettings, files: Sequence[StoredFile]) -> list[Damage]:
+    """The step that hashes originals, and reads them again to compare them with their copies."""
+    found: list[Damage] = []
+    for file in files:
+        key = shelf.original(file.hash)
+        if not shelf.exists(key) or shelf.hash(key) != file.hash:
+            found.append("original")
+        elif file.text and not file.fetched and file.text.stamp == reading_stamp(settings):
+            found.append(
+                None if _digest_of_copy(shelf, file.text) == _digest_of_original(shelf, settings, file) else "copy"
+            )
+        else:
+            found.append(None)
+    return found
+
+
+def _digest_of_copy(shelf: Shelf, copy: Copy) -> int | None:
+    if not copy.rows:
+        return 0
+    try:
+        return _digest(shelf.scan([copy.key]).slice(copy.offset, copy.rows))
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+
+
+def _digest_of_original(shelf: Shelf, settings: ReadSettings, file: StoredFile) -> int:
+    digests: list[int] = []
+    with shelf.reading(shelf.original(file.hash)) as path:
+        read_file(path, file.name, settings, lambda rows: digests.append(_digest(pl.DataFrame(rows).lazy())))
+    return reduce(xor, digests, 0)
+
+
+def _digest(rows: pl.LazyFrame) -> int:
+    # Rows have their number among their cells, so no two cancel out.
+    return int(rows.select(pl.struct(pl.all()).hash().bitwise_xor()).collect(engine="streaming").item() or 0)

@@ -1,0 +1,180 @@
+"""A project: a folder with the settings in bundlekit.yml and the store in data/."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, Self
+
+from bundlekit import maintenance
+from bundlekit.collecting.collect import check_connector_type
+from bundlekit.datastream import Datastream
+from bundlekit.errors import SettingsError, UsageError
+from bundlekit.feeds.context import Context
+from bundlekit.feeds.listings import list_datastreams
+from bundlekit.settings.document import FILE_NAME, Document
+from bundlekit.settings.editing import Change, edited, renamed
+from bundlekit.settings.models import ProjectSettings
+from bundlekit.showing import to_pandas
+from bundlekit.store import Store, write_atomically
+from bundlekit.validation import faults
+from bundlekit.work import Workers
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NEW_PROJECT: Final = """\
+# The settings of a bundlekit project. An example:
+#
+#   datastreams:
+#     google:
+#       preset: google_ads
+#     shop:
+#       mapping: {date: Day, campaign_name: Campaign, cost: Spend}
+#     all_ads:
+#       bundle:
+#         datastreams: [google, shop]
+
+timezone: UTC
+datastreams: {}
+"""
+_IGNORED: Final = "data/\nruns/\n.env\n.ipynb_checkpoints/\n"
+
+
+class Project:
+    """Every call reads the project file afresh, so edits from outside count at once."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        folder = Path(path).expanduser().resolve()
+        self.folder = folder.parent if folder.name == FILE_NAME else folder
+        self.file = self.folder / FILE_NAME
+        self._store, self._workers = Store(self.folder), Workers()
+        self._document: Document | None = None
+        self.context().store.catalog.names()
+
+    @classmethod
+    def create(cls, path: str | os.PathLike[str] = ".") -> Self:
+        """Open the project in a folder, starting an empty one if there is none."""
+        folder = Path(path).expanduser()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, text in ((FILE_NAME, _NEW_PROJECT), (".gitignore", _IGNORED)):
+                if not (folder / name).exists():
+                    write_atomically(folder / name, text.encode())
+        except OSError as error:
+            raise UsageError(f"Can't start a project in {folder}: {error.strerror}. Choose another folder.") from None
+        return cls(folder)
+
+    def __repr__(self) -> str:
+        return f"<Project {self.folder.name}: {', '.join(self.settings.datastreams) or 'no datastreams'}>"
+
+    def __getitem__(self, name: str) -> Datastream:
+        self.context().written(name)
+        return Datastream(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.settings.datastreams
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.settings.datastreams)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self)
+
+    @property
+    def settings(self) -> ProjectSettings:
+        return self.context().settings
+
+    def datastreams(self) -> "pd.DataFrame":
+        """List the datastreams, with their files, waiting files, table rows, errors and last collection."""
+        return to_pandas(list_datastreams(self.context()))
+
+    def add(self, name: str, /, **settings: Any) -> Datastream:
+        """Add a datastream to the project file. If it is there, the given settings replace its own."""
+        path = ("datastreams", name)
+        start: list[Change] = [] if name in self else [(path, {})]
+        self.edit([*start, *(((*path, *key.split(".", 1)), value) for key, value in settings.items())])
+        return Datastream(self, name)
+
+    def configure(self, **settings: Any) -> None:
+        """Replace settings of the project, such as `timezone`, `fields` or `schedules`. None removes one."""
+        self.edit([(key.split(".", 1), value) for key, value in settings.items()])
+
+    def rename(self, old: str, new: str) -> Datastream:
+        """Rename a datastream in the project file and in the store, so that it keeps its files and table."""
+        with self._store.writing():
+            stored = self._store.catalog.names()
+            if old not in stored or new not in self:
+                self.context().written(old)
+            if new in stored or (old in self and new in self):
+                raise UsageError(f"The name {new!r} is taken, in the project file or in the store. Choose another.")
+            # After a kill between these two steps, or a renaming by hand, the same call finishes the job.
+            if old in self:
+                self._save(lambda text: renamed(text, old, new))
+            self._store.catalog.rename(old, new)
+        return Datastream(self, new)
+
+    def remove(self, name: str, *, with_data: bool = False) -> None:
+        """Take a datastream out of the project file. Unless `with_data`, adding it again brings its data back."""
+        with self._store.writing():
+            if with_data:
+                maintenance.check_unneeded(self.context(), name, self._needed())
+            if name in self or not with_data or name not in self._store.catalog.names():
+                self.context().written(name)
+                self.edit([(("datastreams", name), None)])
+            if with_data:
+                maintenance.forget(self.context(), name, self._needed())
+
+    def check(self, *, repair: bool = False) -> maintenance.Checkup:
+        """Verify the originals, the catalog and the tables. With `repair`, rebuild what follows from the originals."""
+        return maintenance.check(self.context(), repair=repair)
+
+    def compact(self, *, deleted_files: bool = False) -> maintenance.Compacted:
+        """Merge small data files and free the space of replaced data. With `deleted_files`, those go for good too."""
+        return maintenance.compact(self.context(), self._needed(), deleted_files=deleted_files)
+
+    def edit(self, changes: list[Change]) -> None:
+        """Save changes to the project file, keeping its comments. If they make it wrong, nothing is saved."""
+        self._save(lambda text: edited(text, changes))
+
+    def context(self, unsaved: list[Change] | None = None) -> Context:
+        """Return what one call works with, with changes to the settings that aren't saved."""
+        text = self._text()
+        if self._document is None or self._document.text != text:
+            self._document = self._checked(text, saved=True)
+        document = self._checked(edited(text, unsaved), saved=False) if unsaved else self._document
+        return Context(self.folder, document.settings, self._store, self._workers)
+
+    def _needed(self) -> dict[str, str]:
+        """Return the hashes of the originals that kept receipts need, each with its run."""
+        return {}
+
+    def _text(self) -> str:
+        try:
+            return self.file.read_text("utf-8-sig")
+        except (FileNotFoundError, NotADirectoryError):
+            raise SettingsError(
+                f"There is no {FILE_NAME} in {self.folder}. Start a project with `bundlekit init` or "
+                "bk.Project.create(), or give the folder of one."
+            ) from None
+        except UnicodeDecodeError:
+            raise SettingsError(f"{self.file} is not UTF-8 text. Save it as UTF-8.") from None
+        except OSError as error:
+            raise SettingsError(f"Can't read {self.file}: {error.strerror}.") from None
+
+    def _checked(self, text: str, *, saved: bool) -> Document:
+        document = Document.parse(text, saved=saved)
+        document.refuse(faults(Context(self.folder, document.settings, self._store, self._workers)))
+        return document
+
+    def _save(self, change: Callable[[str], str]) -> None:
+        with self._store.editing():
+            before, text = self.context(), self._text()
+            document = self._checked(change(text), saved=False)
+            after = replace(before, settings=document.settings)
+            for name, stream in document.settings.datastreams.items():
+                if stream != before.settings.datastreams.get(name):
+                    check_connector_type(after, name)
+            if document.text != text:
+                write_atomically(self.file.resolve(), document.text.encode())
+            self._document = document

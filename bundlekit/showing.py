@@ -1,0 +1,65 @@
+"""Tables for people: as pandas frames, as plain text and as HTML."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from html import escape
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def to_pandas(rows: pl.DataFrame) -> "pd.DataFrame":
+    """Arrow types keep decimals exact, and integers with gaps integers."""
+    return rows.to_pandas(use_pyarrow_extension_array=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shown(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, Decimal):
+        whole, _, fraction = f"{value:,f}".partition(".")
+        return f"{whole}.{fraction.rstrip('0'):0<2}"
+    return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+
+
+def text_table(rows: pl.DataFrame) -> str:
+    columns = []
+    for column in rows:
+        cells = [column.name, *map(shown, column)]
+        pad, width = str.rjust if column.dtype.is_numeric() else str.ljust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def html_table(rows: pl.DataFrame) -> str:
+    sides = ["right" if dtype.is_numeric() else "left" for dtype in rows.dtypes]
+
+    def line(tag: str, values: Sequence[object]) -> str:
+        pairs = zip(sides, values, strict=True)
+        cells = (f'<{tag} style="text-align:{side}">{escape(shown(value))}</{tag}>' for side, value in pairs)
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "".join(line("td", row) for row in rows.iter_rows())
+    return f"<table><thead>{line('th', rows.columns)}</thead><tbody>{body}</tbody></table>"
+
+
+class Report:
+    """A result that shows itself as sentences and small tables, the same in a terminal and in a notebook."""
+
+    def _parts(self) -> Iterable[str | pl.DataFrame]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(part if isinstance(part, str) else f"\n{text_table(part)}\n" for part in self._parts()).strip()
+
+    def _repr_html_(self) -> str:
+        parts = (f"<p>{escape(part)}</p>" if isinstance(part, str) else html_table(part) for part in self._parts())
+        # MathJax would typeset a cell such as "$5 to $10".
+        return f'<div class="mathjax_ignore tex2jax_ignore">{"".join(parts)}</div>'

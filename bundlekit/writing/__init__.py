@@ -1,0 +1,1 @@
+"""Tables: keeps each one equal to what its Complete files give, in order, under the current settings."""
