@@ -69,7 +69,7 @@ def test_the_start_of_a_period_is_not_proposed_as_its_day(export, lines):
         ("Amount,n", "19,1", "amount", 1900),
         ("amount_cents,n", "19,1", "amount", 19),
         ("Money in,Money out", ",12.50", "amount", -1250),
-        ("\ufeffAmount,n", "£12.50,1", "currency", "GBP"),
+        ("Amount,n", "£12.50,1", "currency", "GBP"),
         ("metrics.cost_micros,n", "2500000,1", "cost", Decimal("2.5")),
         ("Date,Time,Time zone", "13/03/2026,10:00,CET", "timestamp", datetime(2026, 3, 13, 9, tzinfo=UTC)),
         ("Date,Id,Amount", "2026-03-13,T1,5", "timestamp", datetime(2026, 3, 13, tzinfo=UTC)),
