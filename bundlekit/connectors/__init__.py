@@ -1,9 +1,10 @@
 """Connectors bring files from folders, databases and services: a date range in, files out."""
 
-from bundlekit.connectors.base import Connector, Delivered, Delivery, Request, Settings
+from bundlekit.connectors.base import ALL_DAYS, Connector, Delivered, Delivery, Request, Settings
 from bundlekit.connectors.registry import check_connector, connector_types, open_connector, redact
 
 __all__ = [
+    "ALL_DAYS",
     "Connector",
     "Delivered",
     "Delivery",

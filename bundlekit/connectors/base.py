@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, ClassVar, Final, TypeVar, get_args
 
 from pydantic import ConfigDict, SecretStr
 
@@ -15,6 +15,9 @@ from bundlekit.errors import BundlekitError, Cancelled, ConnectorError
 from bundlekit.settings.models import Model
 
 T = TypeVar("T")
+
+ALL_DAYS: Final = date(1970, 1, 1), date(2069, 12, 31)
+"""What a snapshot covers, so that it replaces every earlier fetch. A range can't be longer."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,6 @@ class Delivered:
 
     `asked` is the first and last day that it covers, and replaces in earlier fetches. `key` is its entry in
     `state["seen"]`, for connectors that list files: without that entry the file is delivered again.
-    A `snapshot` holds all of the source's rows, and replaces every earlier fetch.
     """
 
     path: Path
@@ -44,7 +46,6 @@ class Delivered:
     modified: float | None = None
     asked: tuple[date, date] | None = None
     key: str | None = None
-    snapshot: bool = False
 
 
 @dataclass(frozen=True)

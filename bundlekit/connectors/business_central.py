@@ -36,11 +36,13 @@ class _Ledger(Feed):
 
     def records(self, window: Window) -> Iterator[Record]:
         # Entries name no currency. Their amounts are in the company's.
-        currencies = [record["currencyCode"] for record in self._all(f"{self.path}/companyInformation")]
+        # The documents show this reply as one object, where OData would send a list of one.
+        about = self.client.json("GET", f"{self.path}/companyInformation")
+        currency = about.get("value", [about])[0]["currencyCode"]
         # A year's closing entries sort between its last day and the next, so `le` would miss them.
         for entry in self.entries({"$filter": f"postingDate ge {window.first} and postingDate lt {window.last + DAY}"}):
             kept = {key: value for key, value in entry.items() if not key.startswith("@odata.")}
-            yield flattened(kept) | {"companyName": self.company["name"], "currencyCode": currencies[0]}
+            yield flattened(kept) | {"companyName": self.company["name"], "currencyCode": currency}
 
     def changed(self, since: Window) -> Iterator[date]:
         query = {"$filter": f"lastModifiedDateTime ge {stamp(since.start)}", "$select": "id,postingDate"}

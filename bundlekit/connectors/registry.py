@@ -1,7 +1,9 @@
 """From the keys under `connector` to a connector that is ready to use."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Final
@@ -32,7 +34,7 @@ _USE_A_NAME: Final = "Write ${NAME} in its place, and put NAME=... in the file .
 def connector_types() -> dict[str, type[Connector]]:
     """Return the built-in and installed connectors by their `type`. One that can't be imported is left out."""
     types = {}
-    for name in _type_names():
+    for name in _entries(tuple(sys.path)):
         with suppress(ConnectorError):
             types[name] = _load(name)
     return types
@@ -89,19 +91,19 @@ def redact(text: str, folder: Path, settings: ProjectSettings | ConnectorSetting
     return secrets.redact(text)
 
 
-def _type_names() -> list[str]:
-    return list(dict.fromkeys([*_BUILT_IN, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)]))
+@cache
+def _entries(import_path: tuple[str, ...]) -> dict[str, EntryPoint]:
+    """Looking through the installed packages is slow, so it is done once for each import path."""
+    built_in = {name: EntryPoint(name, target, ENTRY_POINT_GROUP) for name, target in _BUILT_IN.items()}
+    return built_in | {
+        entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in built_in
+    }
 
 
 def _load(name: str) -> type[Connector]:
-    if name in _BUILT_IN:
-        entry = EntryPoint(name, _BUILT_IN[name], ENTRY_POINT_GROUP)
-    elif name in (names := _type_names()):
-        entry = entry_points(group=ENTRY_POINT_GROUP)[name]
-    else:
-        raise ConnectorError(
-            f"{name!r} is not a connector type. The types are {', '.join(names)}.{closest(name, names)}"
-        )
+    entries = _entries(tuple(sys.path))
+    if (entry := entries.get(name)) is None:
+        raise ConnectorError(f"{name!r} is no connector type. There are {', '.join(entries)}.{closest(name, entries)}")
     try:
         loaded = entry.load()
     except Exception as error:

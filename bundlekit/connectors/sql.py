@@ -12,13 +12,12 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
-from bundlekit.connectors.base import Delivered, Delivery, Request, require
+from bundlekit.connectors.base import ALL_DAYS, Delivered, Delivery, Request, require
 from bundlekit.connectors.queries import check_parameters, parameters, rewritten
 from bundlekit.connectors.ranges import DAY, Feed, RangeConnector, RangeSettings, Window
 from bundlekit.connectors.records import Record, write_records
 from bundlekit.days import MAX_RANGE_DAYS, compact_day
 from bundlekit.errors import ConnectorError
-from bundlekit.reading.shape import column_names
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection, Engine
@@ -45,6 +44,8 @@ class _Rows(Feed):
 
     def records(self, window: Window) -> Generator[Record, None, None]:
         from sqlalchemy import text
+
+        from bundlekit.reading.shape import column_names
 
         dialect = self.connection.dialect.name
         start, stop = window.start.replace(tzinfo=None), window.stop.replace(tzinfo=None)
@@ -82,7 +83,7 @@ class Sql(RangeConnector):
         name = f"sql-{compact_day(request.today)}.jsonl"
         with self.feed() as feed:
             write_records(feed.records(_today_only(request.today, request.zone)), request.scratch / name)
-        return Delivery([Delivered(request.scratch / name, name, snapshot=True)], {})
+        return Delivery([Delivered(request.scratch / name, name, asked=ALL_DAYS)], {})
 
     @contextmanager
     def feed(self) -> Iterator[_Rows]:

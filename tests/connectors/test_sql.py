@@ -11,6 +11,7 @@ from urllib.parse import quote
 import pytest
 from sqlalchemy import NullPool, create_engine
 
+from bundlekit.connectors import ALL_DAYS
 from bundlekit.errors import ConnectorError
 
 from .standins import SECRET
@@ -122,7 +123,7 @@ def test_an_empty_range_is_a_file_without_rows(database):
 def test_a_query_without_dates_is_a_snapshot(database):
     snapshot = database.query("SELECT * FROM sales /* WHERE day BETWEEN :start AND :end */")
 
-    assert [file.snapshot for file in snapshot.fetch().delivery.files] == [True]
+    assert [file.asked for file in snapshot.fetch().delivery.files] == [ALL_DAYS]
     assert len(snapshot.rows) == 5
     with pytest.raises(ConnectorError, match="can't be asked for a range"):
         snapshot.fetch(*MARCH)
