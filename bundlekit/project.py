@@ -23,6 +23,8 @@ from bundlekit.work import Workers
 if TYPE_CHECKING:
     import pandas as pd
 
+    from bundlekit.panels import Workbench
+
 _NEW_PROJECT: Final = """\
 # The settings of a bundlekit project. An example:
 #
@@ -124,6 +126,12 @@ class Project:
                 self.edit([(("datastreams", name), None)])
             if with_data:
                 maintenance.forget(self.context(), name, self._needed())
+
+    def ui(self) -> "Workbench":
+        """Return all panels as one widget. Each also stands alone in `bundlekit.panels`."""
+        from bundlekit.panels import Workbench
+
+        return Workbench(self)
 
     def check(self, *, repair: bool = False) -> maintenance.Checkup:
         """Verify the originals, the catalog and the tables. With `repair`, rebuild what follows from the originals."""
