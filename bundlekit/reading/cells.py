@@ -18,6 +18,8 @@ from bundlekit.reading.dates import written
 from bundlekit.reading.numbers import PLACEHOLDERS, marks_of
 from bundlekit.reading.shape import Kind
 
+VALUES: Final = ("number", "date", "timestamp")
+
 SAMPLE: Final = 8
 """How many of a column's values are enough to tell its kind."""
 
@@ -25,6 +27,10 @@ SAMPLE: Final = 8
 def is_void(text: str | None) -> bool:
     """Return whether a cell is empty or holds a placeholder."""
     return text is None or text.strip() in PLACEHOLDERS
+
+
+def texts_of(cells: Iterable[str | None]) -> list[str]:
+    return [text or "" for text in cells]
 
 
 def kind_of(text: str | None) -> Kind:
@@ -91,10 +97,14 @@ def schema_of(width: int) -> pa.Schema:
     return pa.schema([(ROW, pa.int64()), *((cell(position), pa.string()) for position in range(width))])
 
 
+def in_one(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else pa.concat_arrays([pa.nulls(0, column.type), *column.chunks])
+
+
 def to_batch(frame: pl.DataFrame) -> pa.RecordBatch:
     """Return a frame of ROW and text columns as one Arrow batch."""
     table = frame.rechunk().to_arrow().rename_columns(schema_of(frame.width - 1).names).cast(schema_of(frame.width - 1))
-    return pa.RecordBatch.from_arrays([column.combine_chunks() for column in table.columns], schema=table.schema)
+    return pa.RecordBatch.from_arrays(list(map(in_one, table.columns)), schema=table.schema)
 
 
 def batch_of(numbers: Sequence[int], columns: Iterable[Iterable[str | None]]) -> pa.RecordBatch:

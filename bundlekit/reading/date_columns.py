@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from bundlekit.frames import TIMESTAMP
-from bundlekit.reading.dates import Order, written
+from bundlekit.reading.dates import Order, Written, written
 
 _DIRECTIVES = {"m": "%m", "d": "%d", "H": "%H", "M": "%M", "S": "%S", "z": "%#z"}
 _SERIAL = re.compile(r"[2-6][0-9]{4}(?:[.,][0-9]+)?")
@@ -100,16 +100,15 @@ class DateSpelling:
         if self.counted and _SERIAL.fullmatch(text):
             return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
         value = written(text)
-        return value.moment(self.order) if value and not self._day_follows_year else None
+        return value.moment(self.order) if value and not self._day_follows_year(value) else None
 
-    @property
-    def _day_follows_year(self) -> bool:
+    def _day_follows_year(self, value: Written) -> bool:
         """The grammar would take such values for ISO dates."""
-        return self.strftime is not None and order_of(self.strftime) == "YDM"
+        return f"%Y{value.match.groupdict().get('gap', '')}%d" in (self.strftime or "")
 
     def _format_of_first(self, texts: pl.Series) -> str | None:
         value = next(filter(None, map(written, texts.head(20).drop_nulls())), None)
-        if value is None or self._day_follows_year or not (value.certain or self.order):
+        if value is None or self._day_follows_year(value) or not (value.certain or self.order):
             return None
         parts = value.match.groupdict()
         if parts.get("weekday") or parts["zone"] not in (None, "Z", "UTC") or (parts["z"] and not parts["H"]):

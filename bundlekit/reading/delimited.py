@@ -15,12 +15,11 @@ import pyarrow.csv as arrow_csv
 
 from bundlekit.errors import ReadError
 from bundlekit.reading import limits
-from bundlekit.reading.body import Block, framed
-from bundlekit.reading.cells import SAMPLE, check_cells, check_utf8, raw_bytes, row_numbers, schema_of
+from bundlekit.reading.body import Body
+from bundlekit.reading.cells import SAMPLE, check_cells, check_utf8, in_one, raw_bytes, row_numbers, schema_of
 from bundlekit.reading.header import (
     HEAD_ROWS,
     Heading,
-    Layout,
     Row,
     familiar,
     filled,
@@ -28,6 +27,8 @@ from bundlekit.reading.header import (
     given_header,
     only_column,
 )
+from bundlekit.reading.layout import Layout
+from bundlekit.reading.ragged import Block
 from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
@@ -37,7 +38,6 @@ _NO_SEPARATOR = "\x1f"
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n])"?[;,\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _LINE_END = re.compile(rb"\r\n?|\n")
 _WRAPPED = re.compile(r'="(.*)"', re.DOTALL)
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _GLANCE_BYTES = 8192
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
@@ -46,8 +46,6 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
 def read_delimited(text: Text, settings: ReadSettings) -> Table:
     chunks = text.chunks()
     head = _head(chunks)
-    if len(_CONTROL.findall(head, 0, 1024)) > 2 + min(len(head), 1024) // 20:
-        raise ReadError("it is a binary file, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
     declared = _SEP_LINE.match(head)
     separator = settings.separator or (declared[1].decode("latin-1") if declared and declared[1].isascii() else None)
     dialect, heading = _dialect_and_header(head, separator, settings.header_row, skip_first=bool(declared))
@@ -63,7 +61,7 @@ def read_delimited(text: Text, settings: ReadSettings) -> Table:
         notes["encoding"] = text.encoding or "utf-8"
 
     notes: dict[str, Any] = {"format": "csv", "separator": dialect.separator.strip(_NO_SEPARATOR) or None}
-    return framed(layout, blocks, notes, header_given=settings.header_row is not None)
+    return Body(layout, blocks, header_given=settings.header_row is not None).table(notes)
 
 
 def _head(chunks: Iterator[bytes]) -> bytes:
@@ -263,7 +261,7 @@ def _parse(data: bytes, row: int, dialect: _Dialect, width: int) -> Block:
         ),
         _conversion(width),
     )
-    columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+    columns = list(map(in_one, table.columns))
     if b'"' in data and b"=" in data:
         columns = [_unwrapped(column) if b'="' in raw_bytes(column) else column for column in columns]
     batch = pa.RecordBatch.from_arrays([row_numbers(row, table.num_rows, ragged), *columns], schema=schema)
@@ -276,4 +274,4 @@ def _unwrapped(column: pa.Array) -> pa.Array:
     """Turn `="007"`, which keeps a spreadsheet from dropping the zeros, into 007."""
     text = pl.col("text").str.replace(r'(?s)^="(.*)"$', "$1")
     frame = pl.DataFrame({"text": pl.Series(column)}).select(pl.when(text != "").then(text))
-    return frame.to_arrow().column(0).cast(pa.string()).combine_chunks()
+    return frame.to_series().to_arrow().cast(pa.string())

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bundlekit.reading.body import Block, framed
+from bundlekit.reading.body import Body
 from bundlekit.reading.cells import batch_of
-from bundlekit.reading.header import Heading, Layout, find_header, given_header, only_column
+from bundlekit.reading.header import Heading, find_header, given_header, only_column
+from bundlekit.reading.layout import Layout
+from bundlekit.reading.ragged import Block
 from bundlekit.reading.stored import StoredValues
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
@@ -37,4 +39,4 @@ def read_grid(rows: list[list[str]], settings: ReadSettings, notes: dict[str, An
             yield Block(batch_of(numbers, parts))
 
     typed = {at: stored[position].marks for at, position in enumerate(layout.kept) if stored and stored[position].any}
-    return framed(layout, blocks, notes, header_given=settings.header_row is not None, typed=typed)
+    return Body(layout, blocks, settings.header_row is not None, typed).table(notes)

@@ -104,7 +104,7 @@ def _records_path(document: Any) -> str:
     inner = next(iter(document.items())) if len(document) == 1 else None
     if inner and isinstance(inner[1], dict) and "id" in inner[1] and not usual:
         return str(inner[0])
-    if not arrays or ("id" in document and not usual):
+    if not arrays or ("id" in document and set(usual) <= {"items"}):
         return ""
     choices = [path for path in arrays if arrays[path] or path in usual] or list(arrays)[:1]
     if len(choices) > 1:

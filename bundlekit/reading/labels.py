@@ -16,21 +16,26 @@ _GRAND = (
     "|suma (?:total|końcowa)|genel toplam|общий итог|小計|小计"
 )
 _SCOPE = (
-    r"account|(?:all|filtered|removed|other|enabled) .*|campaigns?|ad groups?|ads|keywords|search.*|display.*|video.*"
-    r"|shopping.*|performance max.*|demand gen.*|konto|kampagnen|compte|campagnes|cuenta|campañas|conta"
+    r"account|(?:all|filtered|removed|other|enabled) .*|campaigns?|ad groups?|ads|keywords|konto|kampagnen|compte"
+    r"|(?:search|display|video|shopping|performance max|demand gen)(?: campaigns| network| terms| partners)?"
+    r"|campagnes|cuenta|campañas|conta"
 )
-_COUNTED = r"(?:(?:of|de|von|van|di|sur) |\()[0-9][0-9.,]*(?:\)| .*)"
+_COUNTED = r"(?:of|de|von|van|di|sur) [0-9][0-9.,]* (?:r[eéi]sult|ergebnis|rows?|records?|items?|ad|campa).*"
+_UNIT = "eur|usd|gbp|chf|sek|dkk|nok|pln|cad|aud|jpy|[$€£¥]|amount|costs?|spend|netto?|brutto|gross|[0-9]+"
 _AROUND = r"[\s*=_#:.：-]*"
 
-Strength = Literal["certain", "scoped", "bare", "partial"]
+Strength = Literal["certain", "grand", "bare", "scoped", "partial"]
 
 FORMS: Final[dict[Strength, str]] = {
-    "certain": rf"(?i)^{_AROUND}(?:{_GRAND}|(?:{_WORD})(?:\s?[:：–—-] ?(?:{_SCOPE})| (?:{_COUNTED}))){_AROUND}$",
-    "bare": rf"(?i)^{_AROUND}(?:{_WORD}){_AROUND}$",
-    "scoped": rf"(?i)^\s*(?:(?:{_GRAND})[\s:]|(?:{_WORD})\s?[:：])",
+    "certain": rf"(?i)^\s*(?:{_WORD})(?:\s?[:：] ?(?:{_SCOPE})| {_COUNTED})\s*$",
+    "grand": rf"(?i)^{_AROUND}(?:{_GRAND}){_AROUND}$",
+    "bare": rf"(?i)^{_AROUND}(?:{_WORD})(?: (?:in )?\(?(?:{_UNIT})\)?)?{_AROUND}$",
+    "scoped": rf"(?i)^\s*(?:(?:{_GRAND})[\s:]|(?:{_WORD})(?:\s?[:：]| [-–—] (?:{_SCOPE})\s*$))",
     "partial": rf"(?i)^\s*(?:{_WORD})[\s(]|\s(?:{_WORD}|{_GRAND}|ergebnis)\s*$",
 }
-"""From `Total: Account`, over `Total` and `Total: Brand`, to `Total EUR` and `Total Care`."""
+"""For example `Total: Account`, `Grand total`, `Total`, `Total: Brand`, and `Brand Total` or `Total Care`."""
+
+FIRM: Final = "|".join(f"(?:{form})" for strength, form in FORMS.items() if strength != "partial")
 
 _MATCHERS = {strength: re.compile(form) for strength, form in FORMS.items()}
 _STEMS = re.compile("|".join({word[:3] for word in _WORD.split("|")} | {"ergebnis"}))

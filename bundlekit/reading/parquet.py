@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from bundlekit.errors import ReadError
 from bundlekit.reading import limits
-from bundlekit.reading.cells import check_cells, row_numbers, schema_of
+from bundlekit.reading.cells import check_cells, in_one, row_numbers, schema_of
 from bundlekit.reading.numbers import Mark
 from bundlekit.reading.records import json_text
 from bundlekit.reading.shape import column_names
@@ -82,7 +82,9 @@ def read_parquet(source: Source) -> Table:
         with source.whole() as stream, _parquet_errors():
             file = pq.ParquetFile(stream, buffer_size=2**16, pre_buffer=False)
             for batch in file.iter_batches(_BATCH_CELLS // len(leaves), use_threads=False) if leaves else ():
-                columns = [_as_text(column.combine_chunks()) for column in _flat(pa.table(batch).select(shown)).columns]
+                columns = [
+                    _as_text(in_one(column)) for column in _flat(pa.Table.from_batches([batch]).select(shown)).columns
+                ]
                 texts = pa.RecordBatch.from_arrays(
                     [row_numbers(first, len(batch)), *columns], schema=schema_of(len(leaves))
                 )

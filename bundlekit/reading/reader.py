@@ -44,6 +44,7 @@ _WEB_PAGE = re.compile(
 )
 _XML = re.compile(r"<(?:[?!]|[\w:.-]+(?:\s+[\w:.-]+\s*=|\s*/>|\s*>\s*(?:<|$)))")
 _JSON = re.compile(r'\{\s*(?:["\'}]|$)|\[\s*(?:[{\["\]]|$|[-0-9.]+\s*(?:,|\]\s*$))')
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _JSON_NAME = re.compile(r"\.(?:json|jsonl|ndjson)$", re.IGNORECASE)
 
 
@@ -80,6 +81,8 @@ def _table_in(source: Source, settings: ReadSettings) -> Table:
             raise ReadError(f"it is {kind}, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
     text = Text(source, settings.encoding)
     start = text.start().lstrip()
+    if len(_CONTROL.findall(start, 0, 500)) > 2 + min(len(start), 500) // 25:
+        raise ReadError("it is a binary file, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
     if _WEB_PAGE.match(start):
         raise ReadError("it is a web page, such as a login or error page, and not an export. Download it again.")
     if _XML.match(start):

@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
-
-from charset_normalizer import from_bytes
 
 from bundlekit.errors import Question, ReadError
 from bundlekit.reading import limits
 
 CHUNK_BYTES = 4 * 2**20
 _HEAD_BYTES = 4096
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 _BROKEN = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "META-INF/manifest.xml": "ods"}
 _NOT_DATA = re.compile(
@@ -209,9 +209,7 @@ class Text:
 
     def __init__(self, source: Source, encoding: str | None) -> None:
         self.source = source
-        self.encoding = codecs.lookup(encoding).name if encoding else None
-        if self.encoding is None and (b"\0" in source.head or source.head.startswith((b"\xff\xfe", b"\xfe\xff"))):
-            self.encoding = _encoding_of(source.head[:64], "utf_16", "utf_16_le", "utf_16_be")
+        self.encoding = codecs.lookup(encoding).name if encoding else _utf16(source.head)
 
     def start(self) -> str:
         """Return the first few thousand characters, well enough to tell the format."""
@@ -224,7 +222,7 @@ class Text:
             while chunk:
                 following = stream.read(CHUNK_BYTES)
                 if self.encoding is None and not chunk.isascii():
-                    self.encoding = _encoding_of(_telling_part(chunk, following), "utf_8", "cp1252")
+                    self.encoding = _utf8_or_1252(chunk + following[:3] if chunk[-1] > 127 else chunk)
                 if self.encoding not in (None, "utf-8"):
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding or "")()
                     with self.decoding():
@@ -247,17 +245,20 @@ class Text:
             ) from None
 
 
-def _telling_part(chunk: bytes, following: bytes) -> bytes:
-    """Return some whole characters from the first byte on that isn't ASCII."""
-    block = next(at for at in range(0, len(chunk), _HEAD_BYTES) if not chunk[at : at + _HEAD_BYTES].isascii())
-    part = (chunk[block : block + 2 * _HEAD_BYTES] + following[:4])[: 2 * _HEAD_BYTES]
-    return b" ".join(re.findall(rb"[A-Za-z]{0,12}[\x80-\xff]+[A-Za-z]{0,12}", part)[:8])
+def _utf16(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return next((name for name, at in (("utf-16-le", 1), ("utf-16-be", 0)) if head[at:8:2] == bytes(4)), None)
 
 
-def _encoding_of(sample: bytes, *candidates: str) -> str:
-    best = from_bytes(sample, cp_isolation=list(candidates), threshold=100).best()
-    if best is None:
-        raise ReadError(
-            "it is no table, or not in UTF-8, UTF-16 or Windows-1252. Export it as CSV, or set read.encoding."
-        )
-    return codecs.lookup(best.encoding).name
+def _utf8_or_1252(chunk: bytes) -> str:
+    """Go by the first letters beyond ASCII. Statistical detectors take a lone € or £ in UTF-8 for Windows-1252."""
+    start = next(at for at in range(0, len(chunk), _HEAD_BYTES) if not chunk[at : at + _HEAD_BYTES].isascii())
+    runs = [match[0] for match in islice(_BEYOND_ASCII.finditer(chunk, start, start + 2 * _HEAD_BYTES), 9)]
+    invalid = [run for run in runs if not run.decode(errors="ignore")]
+    if chunk.startswith(codecs.BOM_UTF8) or 2 * len(invalid) <= len(runs):
+        return "utf-8"
+    # Western languages have accents here and there; whole words of such bytes are another script.
+    if sum(map(len, invalid)) > 3 * len(invalid) + 3:
+        raise ReadError("it is not in UTF-8, UTF-16 or Windows-1252. Set read.encoding, or export it as UTF-8.")
+    return "cp1252"

@@ -11,7 +11,7 @@ from bundlekit.errors import Answer, Question, SettingsError
 from bundlekit.frames import TIMESTAMP, cell
 from bundlekit.reading.date_columns import DateSpelling, order_of, strftime_of
 from bundlekit.reading.dates import ORDERS, Order
-from bundlekit.reading.numbers import Mark, to_decimals, to_integers
+from bundlekit.reading.numbers import MARKS, Mark, to_decimals, to_integers
 from bundlekit.reading.shape import Evidence, Shape
 from bundlekit.settings.models import ReadSettings
 
@@ -121,7 +121,7 @@ def _marks(
     if given:
         return (given,)
     if not evidence.marks:
-        return (shape.mark,) if shape.mark else ()
+        return _settled(_narrowed(MARKS, [shape.mark], (other.mark for other in others)))
     if len(evidence.marks) == 1:
         return evidence.marks
     namesakes = (other.marks[0] for other in _namesakes(name, others) if len(other.marks) == 1)
@@ -134,11 +134,15 @@ def _orders(name: str, evidence: Evidence, shape: Shape, others: Collection[Shap
         if given == order and (order != "YMD" or order in evidence.orders or evidence.short_years):
             return (order,)
     if not evidence.orders:
-        return (shape.order,) if shape.order else ()
+        return _settled(_narrowed(ORDERS, [shape.order], (other.order for other in others)))
     if len(evidence.orders) == 1:
         return evidence.orders
     namesakes = (other.orders[0] for other in _namesakes(name, others) if len(other.orders) == 1)
     return _narrowed(evidence.orders, [shape.order], namesakes, (other.order for other in others))
+
+
+def _settled(options: tuple[_T, ...]) -> tuple[_T, ...]:
+    return options if len(options) == 1 else ()
 
 
 def _namesakes(name: str, others: Collection[Shape]) -> Iterable[Evidence]:

@@ -1,33 +1,110 @@
-"""Picking out the few rows that may not be data, without looking at each row in Python."""
+"""The few rows that may not be data, picked out without looking at each row in Python."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property, reduce
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bundlekit.frames import ROW, cell
-from bundlekit.reading.cells import is_void, raw_bytes
+from bundlekit.reading.cells import is_void, kind_of, raw_bytes, texts_of
 from bundlekit.reading.dates import written
-from bundlekit.reading.header import Layout
-from bundlekit.reading.labels import FORMS, label_in
+from bundlekit.reading.header import Row
+from bundlekit.reading.labels import FIRM, FORMS, Label, label_in
+from bundlekit.reading.layout import Layout
 from bundlekit.reading.numbers import is_blank
+from bundlekit.reading.ragged import Flaw
+from bundlekit.reading.totals import Sums
 
 _TOP, _BOTTOM = 3, 30
 _LIKE_A_DATE = r"^\s*(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8})(?:[ T,]+[0-9].*)?$"
 
 
+@dataclass
+class Suspect:
+    """A row that may not be data, and its surroundings."""
+
+    layout: Layout
+    row: int
+    cells: Row
+    flaw: Flaw | None
+    previous: Row
+    following: Sequence[Row]
+    after_blank: bool
+    stated: Sequence[Decimal | None]
+    """Its values in the additive columns."""
+    before: Sums
+    """The rows above it that are beyond suspicion."""
+
+    @property
+    def raw(self) -> Row:
+        return self.flaw.cells if self.flaw else self.cells
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for text in self.raw if text.strip()]
+
+    @property
+    def sums(self) -> Sums:
+        return Sums(1, tuple(value or Decimal(0) for value in self.stated))
+
+    @cached_property
+    def label(self) -> Label | None:
+        return label_in(self.cells)
+
+    @property
+    def dated(self) -> bool:
+        return self.layout.date is not None and kind_of(self.cells[self.layout.date]) in ("date", "timestamp")
+
+    @property
+    def shares_date_with_next(self) -> bool:
+        at = self.layout.date or 0
+        return any(row[at : at + 1] == self.cells[at : at + 1] for row in self.following[:1])
+
+    @property
+    def lacks_date(self) -> bool:
+        return self.layout.date is not None and is_void(self.cells[self.layout.date])
+
+    @property
+    def gaps(self) -> int:
+        """How many of the cells that say what a row is about are empty."""
+        return self.lacks_date + sum(is_void(self.cells[at]) for at in self.layout.dimensions)
+
+    @property
+    def nameless(self) -> bool:
+        """Whether its first name or id is empty, and at least half of them all."""
+        empty = [is_void(self.cells[at]) for at in self.layout.dimensions]
+        return 2 * sum(empty) >= len(empty) and (self.layout.date is not None or all(empty[:1]))
+
+    @property
+    def misplaced(self) -> bool:
+        """Whether it starts with words where a date or number belongs."""
+        return kind_of(self.cells[0]) == "text" and self.layout.kinds[0] not in ("text", "empty")
+
+    @property
+    def odd(self) -> bool:
+        """Whether it would not pass as data."""
+        return self.misplaced or self.flaw is not None or self.lacks_date
+
+
 def is_plain(batch: pa.RecordBatch, layout: Layout) -> bool:
-    """Return whether every row has a date, and the first and last are ordinary rows. This is all a clean file pays."""
+    """Return whether every row has a date, and no total hides among them. This is all that a clean file pays."""
     if layout.date is None or not _all_dates(batch.column(layout.date + 1)):
         return False
     columns = [batch.column(at + 1) for at in layout.dimensions]
     for index in (0, len(batch) - 1):
         cells = [column[index].as_py() or "" for column in columns]
         label = label_in(cells)
-        if (label and label.strength in ("certain", "scoped")) or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
+        if (label and label.strength != "partial") or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
             return False
-    return True
+    holes = [column.is_null() for column in columns if column.null_count]
+    if not holes:
+        return True
+    incomplete = reduce(pc.or_, holes)
+    return not any(pc.any(pc.match_substring_regex(column.filter(incomplete), FIRM)).as_py() for column in columns)
 
 
 def _all_dates(column: pa.Array) -> bool:
@@ -60,27 +137,54 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
 def suspect_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -> pl.Series:
     """Return which rows may be a total, a header or a note."""
     cells = [pl.col(cell(at)) for at in range(len(layout.columns))]
-    typed = [at for at, kind in enumerate(layout.kinds) if kind in ("number", "date", "timestamp")]
-    ids = set(layout.dimensions)
-    labelled = [cells[at] for at, kind in enumerate(layout.kinds) if kind != "number" or at < 3 or at in ids]
-    undated = pl.lit(False) if layout.date is None else ~cells[layout.date].str.contains(_LIKE_A_DATE).fill_null(False)
-    gaps = pl.sum_horizontal(pl.lit(0), *(is_blank(cells[at]) for at in layout.dimensions))
-    hollow = gaps * 2 >= max(len(layout.dimensions), 1)
+    typed = [cells[at] for at, kind in enumerate(layout.kinds) if kind not in ("text", "empty")]
+    measures = set(layout.measures[2:])
+    labelled = [text for at, text in enumerate(cells) if at not in measures][:50]
+    date = None if layout.date is None else cells[layout.date]
+    undated = pl.lit(False) if date is None else ~date.str.contains(_LIKE_A_DATE).fill_null(False)
+    gaps = pl.sum_horizontal(pl.lit(0), *(is_blank(cells[at]) for at in layout.dimensions[:50]))
+    hollow = gaps * 2 >= max(len(layout.dimensions[:50]), 1)
+    worded = _any(text.str.contains(r"^[^0-9]*\p{L}") for text in typed[:2])
     index = pl.int_range(pl.len())
     edge = (index < _TOP) | (index >= pl.len() - _BOTTOM)
-    no_values = ~_any(cells[at].str.contains("^[^A-Za-z]*[0-9]") for at in typed[:8])
-    worded = _any(cells[at].str.contains(r"^[^0-9]*\p{L}") for at in typed[:2])
-    partial = _any(text.str.contains(FORMS["partial"]) for text in labelled)
-    firm = "|".join(f"(?:{FORMS[strength]})" for strength in ("certain", "bare", "scoped"))
-    suspect = _any(
-        [
-            pl.col(ROW).is_in(list(flawed)),
-            _any(text.str.contains(firm) for text in labelled),
-            partial & (undated | (layout.date is None)),
-            no_values & worded,
-            cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
-            edge & (undated | hollow | worded | _any(text.is_null() for text in cells[1:2])),
-            (gaps == len(layout.dimensions)) & (pl.lit(False) if layout.date is None else is_blank(cells[layout.date])),
-        ]
-    )
-    return frame.select(suspect).to_series()
+    signs = [
+        pl.col(ROW).is_in(list(flawed)),
+        _any(text.str.contains(FIRM) for text in labelled),
+        _any(text.str.contains(FORMS["partial"]) for text in labelled) & (undated | edge | (gaps > 0)),
+        worded & ~_any(text.str.contains("^[^A-Za-z]*[0-9]") for text in typed[:8]),
+        cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
+        edge & (undated | hollow | worded | _any(text.is_null() for text in cells[1:2])),
+        pl.lit(False) if date is None else is_blank(date) & (gaps == len(layout.dimensions[:50])),
+    ]
+    return frame.select(_any(signs)).to_series()
+
+
+def suspects_in(
+    frame: pl.DataFrame,
+    mask: pl.Series,
+    layout: Layout,
+    flaws: Mapping[int, Flaw],
+    amounts: list[pl.Series],
+    earlier: tuple[int, Sums],
+) -> Iterator[Suspect]:
+    """Describe the rows under a mask. `earlier` is the last row before the frame, and the plain rows' sums up to it."""
+    indexes = mask.arg_true().to_list()
+    near = sorted({at for index in indexes for at in range(max(index - 1, 0), min(index + 4, frame.height))})
+    rows = {at: (row[0], texts_of(row[1:])) for at, row in zip(near, frame[near].iter_rows(), strict=True)}
+    stated = [column.gather(indexes).to_list() for column in amounts]
+    running = [column.set(mask, None).fill_null(0).cum_sum().gather(indexes).to_list() for column in amounts]
+    for count, index in enumerate(indexes):
+        number, cells = rows[index]
+        previous_number, previous = rows.get(index - 1, (earlier[0], []))
+        following = [rows[at] for at in range(index + 1, index + 4) if at in rows]
+        yield Suspect(
+            layout,
+            number,
+            cells,
+            flaws.get(number),
+            previous,
+            [flaws[row].cells if row in flaws else texts for row, texts in following],
+            previous_number != number - 1,
+            [column[count] for column in stated],
+            earlier[1] + Sums(index - count, tuple(column[count] for column in running)),
+        )

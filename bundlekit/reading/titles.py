@@ -8,6 +8,7 @@ from bundlekit.reading.dates import DATE_FORMS, Order, Written, written
 
 _FORMS = tuple(re.compile(rf"(?:(?<![^\W_])|(?<!\d)(?=\d)){form}(?!\d)") for form in DATE_FORMS)
 _SHORT_RANGE = re.compile(r"\b([^\W\d_]+)\.? (\d\d?) ?[-–] ?(?:([^\W\d_]+)\.? )?(\d\d?),? (\d{4})")
+_DAYS_FIRST = re.compile(r"\b(?<![-/.])(\d\d?)\.?(?: ([^\W\d_]+)\.?)? ?[-–] ?(\d\d?)\.? ([^\W\d_]+)\.?,? (\d{4})")
 _NOT_THE_RANGE = re.compile(
     r"generat|creat|export(?:ed| date)|download|print|last completed|as of|run (?:on|at|date)|erstellt|stand\b|généré",
     re.IGNORECASE,
@@ -54,7 +55,8 @@ def range_in_name(name: str) -> tuple[date, date] | None:
 
 def range_in_title(title: str, order: Order | None) -> tuple[date, date] | None:
     """Return the days that the lines above the header say the report covers. The day of export is not among them."""
-    lines = [_SHORT_RANGE.sub(_in_full, _NOT_THE_RANGE.split(line)[0]) for line in title.splitlines()]
+    lines = [_NOT_THE_RANGE.split(line[:500])[0] for line in title.splitlines()]
+    lines = [_SHORT_RANGE.sub(_in_full, _DAYS_FIRST.sub(_months_first, line)) for line in lines]
     dated = [(line, values) for line in lines if (values := dates_in(line))]
     pairs = [values for _, values in dated if len(values) == 2]
     if pairs:
@@ -63,6 +65,11 @@ def range_in_title(title: str, order: Order | None) -> tuple[date, date] | None:
     if len(values) > 2:
         values = [value for line, values in dated if _BOUND.search(line) for value in values]
     return _span(values, order) if len(values) <= 2 else None
+
+
+def _months_first(match: re.Match[str]) -> str:
+    day, month, last_day, last_month, year = match.groups()
+    return f"{month or last_month} {day} - {last_month} {last_day}, {year}"
 
 
 def _in_full(match: re.Match[str]) -> str:

@@ -56,6 +56,12 @@ class Comparison:
     def adds_up(self) -> bool:
         return self.sums.rows > 0 and len(self.agreeing) >= max(1, len(self.differing))
 
+    @property
+    def is_close(self) -> bool:
+        """Whether it is within a twentieth in all columns, as when a report hides its smallest rows."""
+        pairs = [(self.stated[at] or 0, self.sums.values[at]) for at in self.differing]
+        return bool(pairs) and all(20 * abs(value - summed) <= abs(value) for value, summed in pairs)
+
     def sentence(self, row: int, names: Sequence[str]) -> str:
         if not self.differing:
             listed = ", ".join(names[at] for at in self.agreeing[:5])

@@ -13,10 +13,10 @@ from bundlekit.reading import limits
 from bundlekit.reading.grids import heading_of, read_grid
 from bundlekit.reading.header import HEAD_ROWS, familiar, filled
 from bundlekit.reading.shape import LeftOut, folded
+from bundlekit.reading.sheet_xml import Corrections, inspect_workbook
 from bundlekit.reading.source import Source, open_zip, workbook_format
 from bundlekit.reading.stored import Moment, Number
 from bundlekit.reading.table import Table
-from bundlekit.reading.xlsx import Corrections, inspect_workbook
 from bundlekit.settings.models import ReadSettings
 
 

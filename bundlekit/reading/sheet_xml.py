@@ -16,10 +16,12 @@ from bundlekit.reading.xml_records import parse_xml
 Corrections = dict[str, dict[tuple[int, int], str]]
 """By sheet, the text of some cells, by their row and column from 0."""
 
-_CELL = rb'<(?:\w+:)?c (?:[^>]{0,200} )?r="([A-Za-z]+)([0-9]+)"'
+_CELL = rb'<(?:\w+:)?c (?:[^>]{0,200} )?r="([A-Za-z]+)([0-9]{1,30})"'
 _FILLED = re.compile(_CELL + rb"[^>]{0,200}(?<!/)>")
 _LONG_NUMBER = re.compile(_CELL + rb'(?: s="[0-9]+"| t="n")*><v>(-?[0-9]{16,40})</v>')
 _UNCALCULATED = re.compile(_CELL + rb'(?: s="[0-9]+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)\b(?!-)([^<>]*)>")
+_ODS_REPEAT = re.compile(rb"""-repeated=["']([0-9]{1,30})""")
 _SPARSE_FROM = 5_000_000
 
 
@@ -30,7 +32,8 @@ def inspect_workbook(archive: zipfile.ZipFile) -> Corrections:
     corrections = Corrections()
     for member in archive.infolist():
         # Every part is read, because only that shows whether it is as small as the archive says.
-        cells = _inspect_part(_whole_rows(archive, member))
+        parts = _whole_rows(archive, member)
+        cells = _inspect_ods(parts) if member.filename == "content.xml" else _inspect_part(parts)
         if name := names.get(PurePosixPath(member.filename).name):
             corrections.setdefault(name, {}).update(cells)
     return corrections
@@ -80,13 +83,35 @@ def _inspect_part(chunks: Iterator[bytes]) -> dict[tuple[int, int], str]:
             # A formula that was never calculated must fail as a number, and not pass as an empty cell.
             formulas = _UNCALCULATED.findall(data)
             cells |= {(int(row) - 1, _column(at)): f"={unescape(text.decode())}" for at, row, text in formulas}
+    _check_area(height, width, count)
+    return cells
+
+
+def _inspect_ods(chunks: Iterator[bytes]) -> dict[tuple[int, int], str]:
+    """In an ods file, one tag can stand for any number of equal rows or cells."""
+    row = column = height = width = count = 0
+    for data in chunks:
+        for kind, attributes in _ODS_TAG.findall(data):
+            times = int(given[1]) if (given := _ODS_REPEAT.search(attributes)) else 1
+            if kind == b"table":
+                row = height = width = 0
+            elif kind == b"table-row":
+                row, column = row + times, 0
+            else:
+                column += times
+                if b"value" in attributes:
+                    height, width, count = row, max(width, column), count + 1
+                    _check_area(height, width, count)
+    return {}
+
+
+def _check_area(height: int, width: int, count: int) -> None:
     limits.check_columns(width)
     if height * width > min(limits.SHEET_CELLS, max(_SPARSE_FROM, 100 * count)):
         raise ReadError(
             f"a sheet spans {height:,} rows and {width:,} columns, which is too much to load."
             " Delete the cells far from the table, or save it as CSV."
         )
-    return cells
 
 
 def _column(letters: bytes) -> int:

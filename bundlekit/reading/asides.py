@@ -1,0 +1,89 @@
+"""Rows under the header that are neither data nor totals: notes, units, repeated headers and other tables."""
+
+import re
+
+from bundlekit.reading.cells import VALUES, is_void, kind_of
+from bundlekit.reading.header import Heading, familiar, filled, is_names
+from bundlekit.reading.shape import folded
+from bundlekit.reading.suspects import Suspect
+
+NOTE = "note"
+
+_NOTICE = re.compile(
+    r"©|\(c\) |copyright|all rights reserved|^\s*(?:#(?:\s|#|$)|//|\*+\s?\w|```|[-=_]{3})|end of (?:report|file)"
+    r"|^\s*(?:(?:generated|exported|downloaded|printed|created) (?:on|at|by)\b|page \d|source:|note:)"
+    r"|^\W*\d+ (?:rows|records)\b",
+    re.IGNORECASE,
+)
+_PROPERTY = re.compile(r":\s*$|\w: \S")
+_BALANCE = re.compile(
+    r"\s*(?:(?:opening|closing|starting|ending|beginning) balance|(?:anfangs|end|begin|eind)saldo|kontostand)",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(r"\s*(?:[A-Z]{3}|[$€£¥%#]|[(\[].*[)\]]|in \w+|count|number)\s*")
+
+
+def aside(suspect: Suspect, *, apart: bool, last: bool) -> str | None:
+    """Return why a row is left out, if it is such a row. `apart`: the line above it is no data either."""
+    if _repeats_header(suspect):
+        return "repeated header"
+    texts = suspect.texts
+    if len(suspect.cells) == 1 or suspect.dated or kind_of(texts[0]) in VALUES:
+        return None
+    if all(set(text) <= set("-=_ +|:") and len(text) > 2 and not text.startswith(" ") for text in texts):
+        return "rule"
+    if _is_units(suspect):
+        return "units"
+    if len(texts) == 1:
+        return NOTE if _is_remark(suspect, apart) else None
+    if suspect.misplaced and _BALANCE.match(texts[0]):
+        return "balance"
+    return NOTE if not suspect.label and _is_property(suspect, apart and last) else None
+
+
+def starts_table(suspect: Suspect, *, apart: bool) -> bool:
+    """Return whether a row is the header of a table with other columns."""
+    layout = suspect.layout
+    if not is_names(suspect.raw) or _repeats_header(suspect) or not suspect.following:
+        return False
+    if (not suspect.flaw and layout.fits(suspect.cells)) or suspect.row == layout.header_row + 1:
+        return False
+    heading = Heading([suspect.raw, *suspect.following], 0)
+    if heading.size == 2 and not heading.heads_table and familiar(suspect.raw) < 2 and "number" not in heading.kinds:
+        return False
+    known = sum(folded(text) in layout.folded_header for text in suspect.texts)
+    return heading.has_values and (apart or max(known, familiar(suspect.raw)) * 2 > heading.size)
+
+
+def _repeats_header(suspect: Suspect) -> bool:
+    same = [folded(text).strip('"') for text in suspect.cells] == suspect.layout.folded_header
+    return same and filled(suspect.raw) == filled(suspect.cells)
+
+
+def _is_units(suspect: Suspect) -> bool:
+    if suspect.row != suspect.layout.header_row + 1 or any(kind_of(text) in VALUES for text in suspect.cells):
+        return False
+    words = [suspect.cells[at] for at in suspect.layout.measures if not is_void(suspect.cells[at])]
+    return any(map(_UNIT.fullmatch, words)) or (bool(words) and suspect.gaps > 0 and bool(suspect.following))
+
+
+def _is_remark(suspect: Suspect, apart: bool) -> bool:
+    """Tell a line of text from a data row in which only one cell is filled."""
+    text = suspect.texts[0].strip()[:300]
+    words = len(text.split())
+    if _NOTICE.search(text):
+        return suspect.odd or apart or (bool(suspect.layout.measures) and not suspect.following)
+    if suspect.flaw and suspect.flaw.cut_off:
+        return apart and words > 1
+    wordy = words > 3 or _PROPERTY.search(text) is not None
+    return (suspect.misplaced and words > 1) or suspect.odd + apart + wordy > 1
+
+
+def _is_property(suspect: Suspect, in_footer: bool) -> bool:
+    """Return whether a row is such as `Rows:,25` or `Exported,2026-04-05`."""
+    layout, key = suspect.layout, suspect.texts[0].strip()[:300]
+    if not suspect.odd or not (in_footer or _NOTICE.search(key) or _PROPERTY.search(key)):
+        return False
+    short = len(suspect.texts) <= max(2, len(layout.columns) // 2)
+    no_amounts = all(kind_of(suspect.cells[at]) != "number" for at in layout.measures)
+    return key.endswith(":") or (short and (no_amounts or (in_footer and suspect.misplaced)))

@@ -1,0 +1,242 @@
+"""Files are written with | between their lines. Expected are the numbers of the data rows."""
+
+import pytest
+
+from bundlekit.errors import ReadError
+
+HEAD = "Date,Campaign,Clicks,Cost"
+A, B = "2026-04-01,Brand,1,10.00", "2026-04-02,Other,2,20.00"
+
+
+def lines(text):
+    return text.replace("|", "\n") + "\n"
+
+
+FRAMED = {
+    "title": (f"Campaign report||{HEAD}|{A}|{B}", [4, 5]),
+    "title with commas": (f"Report, April, final|{HEAD}|{A}|{B}", [3, 4]),
+    "padded title": (f"Report,,,|,,,|{HEAD}|{A}|{B}", [4, 5]),
+    "properties": (f"Account,Acme|From,2026-04-01|To,2026-04-30|Rows,2||{HEAD}|{A}|{B}", [7, 8]),
+    "properties without a gap": (f"Account,Acme|Currency,EUR|{HEAD}|{A}|{B}", [4, 5]),
+    "properties as wide as the table": ("Account,Acme|Currency,EUR||Date,Cost|2026-04-01,5|2026-04-02,6", [5, 6]),
+    "properties with colons": ("Client:,Acme|From:,2026-04-01||Thing,Worth|a,5|b,6", [5, 6]),
+    "one-line summary": (f"Account,Currency,Spend|Acme,EUR,30.00||{HEAD}|{A}|{B}", [5, 6]),
+    "comments": (f"# ----|# Acme, Inc.|# 20260401-20260402|# ----||{HEAD}|{A}|{B}", [7, 8]),
+    "sep line": ("sep=;|Name;Cost, EUR|a,b;1,5", [3]),
+    "group names": (f"About,,Results,|{HEAD}|{A}|{B}", [3, 4]),
+    "units": (f"{HEAD}|,,count,EUR|{A}|{B}", [3, 4]),
+    "rule": (f"{HEAD}|----,----,---,---|{A}|{B}", [3, 4]),
+    "blank rows": (f"{HEAD}||{A}|   |,,,|{B}||", [3, 6]),
+    "footer": (f"{HEAD}|{A}|{B}||©2026 Acme. All rights reserved.", [2, 3]),
+    "padded footer": (f"{HEAD}|{A}|{B}|Generated on 5 April 2026,,,", [2, 3]),
+    "footer of properties": (f"{HEAD}|{A}|{B}||Rows:,2|Exported,2026-04-05", [2, 3]),
+    "footer without dates": ("Campaign,Cost|a,1|b,2||Source: Acme", [2, 3]),
+    "balances": (f"{HEAD}|Opening balance,,,5.00|{A}|{B}|Closing balance,,,35.00", [3, 4]),
+    "repeated header": (f"{HEAD}|{A}|{HEAD}|{B}", [2, 4]),
+    "repeated header in text": ("a,b|x,y|a,b|z,w", [2, 4]),
+    "two exports in one": (
+        f"Report for April|{HEAD}|{A}|Total,,1,10.00|Report for April|{HEAD}|{B}|Total,,2,20.00",
+        [3, 7],
+    ),
+    "total below": (f"{HEAD}|{A}|{B}|Total,,3,30.00", [2, 3]),
+    "total above": (f"{HEAD}|Total,,3,30.00|{A}|{B}", [3, 4]),
+    "total in the second column": (f"{HEAD}|{A}|{B}|,Gesamt,3,30.00", [2, 3]),
+    "total in the last column": ("Cost,Date,Campaign|10,2026-04-01,a|20,2026-04-02,b|30,,Totaal", [2, 3]),
+    "total beyond the last column": ("Date,Sessions|,30,Grand total|20260401,10|20260402,20", [3, 4]),
+    "several totals": (
+        f"{HEAD}|{A}|{B}|Total: Campaigns, --,3,30.00|Total: Account, --,9,99.00| --,Total: Search,1,10",
+        [2, 3],
+    ),
+    "totals by day": (f"{HEAD}|{A}|{B}|2026-04-01,Total: Account,1,10.00|2026-04-02,Total: Account,2,20.00", [2, 3]),
+    "counted total": (f"{HEAD}|{A}|{B}|-,Total of 2 results,3,30.00", [2, 3]),
+    "short total": (f"{HEAD}|{A}|{B}|Total,30.00", [2, 3]),
+    "total in an unknown language": (f"{HEAD}|{A}|{B}|Jumla,,3,30.00", [2, 3]),
+    "subtotals": (f"{HEAD}|{A}|,Brand Total,1,10.00|{B}|,Other Total,2,20.00|,Grand Total,3,30.00", [2, 4]),
+    "subtotals by date": (f"{HEAD}|{A}|2026-04-01 Total,,1,10.00|{B}|2026-04-02 Total,,2,20.00", [2, 4]),
+    "subtotals without dates": ("Campaign,Ad,Cost|a,x,1|a,y,2|a,Total,3|b,x,4|b,y,5|b,Total,9", [2, 3, 5, 6]),
+    "pivot subtotals": ("Campaign,Ad,Cost|a,x,1|a Total,,1|b,x,4|b,y,5|b Total,,9|Grand Total,,10", [2, 4, 5]),
+    "total without dates": ("Campaign,Cost|a,10.00|b,20.00|Total,30.00", [2, 3]),
+    "total of one row": ("Campaign,Cost|a,10.00|Total,10.00", [2]),
+    "total on top without dates": ("Campaign,Cost|Total,30.00|a,10.00|b,20.00", [3, 4]),
+    "total with a currency": ("Campaign,Cost|a,10.00|b,20.00|Total EUR,30.00", [2, 3]),
+    "total without a label": (f"{HEAD}|{A}|{B}|,,3,30.00", [2, 3]),
+    "total without a label or dates": ("Campaign,Cost|a,10|b,20|,30", [2, 3]),
+    "total of dates and costs": ("Date,Cost|2026-04-01,10|2026-04-02,20|,30", [2, 3]),
+    "dated total without a label": (
+        "Starts,Ends,Campaign,Reach,Spend|2026-04-01,2026-04-07,,8,30|2026-04-01,2026-04-07,a,5,10|2026-04-01,2026-04-07,b,6,20",
+        [3, 4],
+    ),
+    "total with decimal commas": ("Tag;Kampagne;Kosten|13.04.2026;a;1.000,50|14.04.2026;b;2,50|;;1.003,00", [2, 3]),
+}
+
+ALL_DATA = {
+    "Total Care": f"{HEAD}|{A}|{B}|2026-04-03,Total Care,3,30.00",
+    "Total, dated": f"{HEAD}|{A}|{B}|2026-04-03,Total,3,30.00",
+    "Total: Care, dated": f"{HEAD}|{A}|2026-04-03,Total: Care,3,30.00",
+    "Total Care without dates": "Campaign,Cost|a,10|b,20|Total Care,30.5",
+    "Total Care that adds up": "Campaign,Cost|a,10|b,20|Total Care,30",
+    "Total Care without its date": f"{HEAD}|{A}|{B}|,Total Care,7,5.00",
+    "Total in the middle": "Campaign,Cost|a,10|Total,7|b,20",
+    "Total as a supplier": "Supplier,Country,Cost|Shell,NL,10|Esso,DE,20|Total,FR,7",
+    "Total as a line item": "Name,Date,Item,Quantity|#1,2026-04-01,a,1|#1,,b,1|#2,2026-04-01,a,1|#2,,Total,1",
+    "hash signs": "Name,Total|#1001,5.00|#1002,|#1003,",
+    "empty key": "Date,Country,Clicks,Cost|2026-04-01,DE,1,2.50|2026-04-01,,1,2.50",
+    "empty key that adds up": "Date,Country,Cost|2026-04-01,DE,10|2026-04-01,NL,20|2026-04-01,,30",
+    "empty date": f"{HEAD}|{A}|{B}|,Third,3,30.00",
+    "empty date of two": "Date,Campaign,Cost|2026-04-01,a,1|,b,1",
+    "empty date and campaign": f"{HEAD}|{A}|{B}|,,7,5.00",
+    "bad date": f"{HEAD}|{A}|not a date,Third,3,30.00",
+    "bad date after a blank cell": "Date,Cost|2026-04-01,1|not a date,2",
+    "bad last row": f"{HEAD}|{A}|{B}|soon,Third,many,much",
+    "bad first row": "Campaign,Cost|Brand,oops|Other,5",
+    "bad first row of a dated file": f"{HEAD}|soon,Third,many,much|{A}|{B}",
+    "a name without numbers": "Campaign,Cost|a,1|Spring sale for new customers,",
+    "a name with a colon and no numbers": "Campaign,Cost|a,1|Brand: Spring,",
+    "a fee without references": "Id,Date,Type,Debit,Credit|p1,2026-04-01,Sale,,5|p2,2026-04-01,Sale,,6|,2026-04-02,Payout,11,",
+    "only text": "first,last|Ada,Lovelace|name,date|Total,Recall",
+    "one column": "Name|Doe, John|Total|Smith, Ann",
+    "one column of decimal commas": "Amount|1,5|2,5",
+    "years as names": "Campaign,2025,2026|a,1,2|b,3,4",
+    "every row one short": f"{HEAD},Note|{A}|{B}",
+    "empty cells left off": f"{HEAD},Note|{A},x|{B}|{A},y",
+    "trailing separator on rows only": f"{HEAD}|{A},|{B},",
+    "stray quote": 'Item,Cost|5" disk,1|a "b" c,2',
+    "pipes in names": "Campaign,Cost|a ¦ b ¦ c,1|d ¦ e ¦ f,2",
+    "semicolons in names": "Campaign,Cost|a;b;c,1|d;e;f,2",
+}
+
+REFUSED = {
+    "rows widen": ("a,b|1,2|3,4|5,6,7|8,9,10", 4, "row 4 has 3 cells"),
+    "text rows widen": ("a,b|k,l|m,n|o,p,q|r,s,t", 4, "row 4 has 3 cells"),
+    "all rows too wide": ("a,b|1,2,3|4,5,6", 2, "row 2 has 3 cells"),
+    "unquoted comma": (f"{HEAD}|{A}|2026-04-02,Other, Inc,2,20.00", 3, "row 3 has 5 cells"),
+    "unquoted comma before a trailing separator": (f"{HEAD},|{A},|2026-04-02,Other, Inc,2,20.00,", 3, "row 3 has 6"),
+    "missing cell": (f"{HEAD}|{A}|2026-04-02,Other,20.00|{A}", 3, "row 3 has 3 cells"),
+    "broken line": (f"{HEAD},Note|{A},x|2026-04-02,Other|name,2,20.00,y", 3, "row 3 has 2 cells"),
+    "unclosed quote": (f'{HEAD}|{A}|2026-04-02,"Other,2,20.00|{A}', 3, "quote in row 3"),
+    "unclosed quote in the last column": ('Cost,Note|1,a|2,"b|3,c', 3, "quote in row 3"),
+    "quote closed by a later cell": (
+        f'{HEAD}|2026-04-01,"Brand,1,10.00|2026-04-02,"Other",2,20.00',
+        2,
+        "quote in row 2",
+    ),
+    "unclosed quote in the header": (f'Date,"Campaign,Clicks,Cost|{A}', 1, "quote in row 1"),
+    "second table": (f"{HEAD}|{A}|{B}||Country,Cost|DE,10.00|NL,20.00", 5, "header_row to 1 or 5"),
+    "second table of equal width": (f"{HEAD}|{A}|{B}||Date,Country,Sessions,Revenue|{A}", 5, "second table"),
+    "second, wider table": (f"Date,Cost|2026-04-01,1|2026-04-02,2||{HEAD}|{A}", 5, "second table"),
+    "columns in another order": (f"{HEAD}|{A}|Date,Campaign,Cost,Clicks|2026-04-02,Other,20.00,2", 3, "second table"),
+    "no header": (f"{A}|{B}", 1, "no header"),
+}
+
+
+@pytest.mark.parametrize(("text", "data"), FRAMED.values(), ids=FRAMED)
+def test_framing_is_left_out_and_listed(load, text, data):
+    loaded = load(lines(text))
+
+    assert loaded.numbers == data
+    listed = [row for row, _ in loaded.left_out]
+    assert sorted([*data, *listed, loaded.notes.header_row]) == list(range(1, text.count("|") + 2))
+
+
+@pytest.mark.parametrize("text", ALL_DATA.values(), ids=ALL_DATA)
+def test_data_is_never_taken_for_framing(load, text):
+    loaded = load(lines(text).replace("¦", "|"))
+
+    assert loaded.numbers == list(range(2, text.count("|") + 2))
+    assert loaded.left_out == []
+
+
+@pytest.mark.parametrize(("text", "row", "message"), REFUSED.values(), ids=REFUSED)
+def test_damage_is_an_error_with_its_place(load, text, row, message):
+    with pytest.raises(ReadError, match=message) as caught:
+        load(lines(text), "april.csv")
+
+    assert (caught.value.file, caught.value.row) == ("april.csv", row)
+    assert "april.csv" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "ending", ["2026-04-0", "2026-04-02,Oth", "2026-04-02,Other,2", "Total,3", '2026-04-02,Other,2,"20']
+)
+def test_a_file_that_stops_within_a_row_is_cut_off(load, ending):
+    with pytest.raises(ReadError, match=r"cut off in row 3|quote in row 3"):
+        load(f"{HEAD}\n{A}\n{ending}")
+
+
+def test_a_lone_short_row_without_a_line_end_is_cut_off(load):
+    with pytest.raises(ReadError, match="cut off in row 2"):
+        load(f"{HEAD}\n2026-04-01,Brand,1")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [HEAD, f"{HEAD}\n", f"Report\n\n{HEAD}\r\n", f"Account,Acme\n\n{HEAD}\n", f"{HEAD}\nTotal: Account, --,0,0.00\n"],
+)
+def test_a_header_alone_is_a_file_without_rows(load, text):
+    loaded = load(text)
+
+    assert (loaded.shape.columns, loaded.rows) == (("Date", "Campaign", "Clicks", "Cost"), [])
+
+
+def test_header_row_chooses_one_of_two_tables_and_lists_the_other(load):
+    text = lines(f"{HEAD}|{A}|{B}||By country|Country,Cost|DE,10.00|NL,20.00")
+
+    first, second = load(text, header_row=1), load(text, header_row=6)
+
+    assert (first.numbers, second.numbers) == ([2, 3], [7, 8])
+    assert first.left_out == [
+        (4, "blank"),
+        (5, "note"),
+        (6, "another table"),
+        (7, "another table"),
+        (8, "another table"),
+    ]
+
+
+def test_names_are_trimmed_filled_in_and_made_unique(load):
+    loaded = load(" Cost ,cost,,Ad\u00a0 name,Cost (2),\n1,2,3,a,4,\n")
+
+    assert loaded.shape.columns == ("Cost", "cost (3)", "Column 3", "Ad name", "Cost (2)")
+    assert loaded.shape.find("  AD NAME") == 3
+
+
+def test_a_name_that_spans_two_header_rows_comes_from_the_upper_one(load):
+    assert load(lines(f"Date,Campaign,Results,|,,Clicks,Cost|{A}|{B}")).shape.columns == tuple(HEAD.split(","))
+
+
+@pytest.mark.parametrize(
+    ("total", "matches", "sentence"),
+    [
+        ("Total,,3,30.00", True, "matches the data rows in Clicks, Cost."),
+        ("Total,,3,30.01", True, "matches"),
+        ("Total,,3,45.50", False, "Cost is 45.50 there, but the rows add up to 30."),
+        ("Total,,4,30.00", False, "Clicks is 4 there, but the rows add up to 3."),
+    ],
+)
+def test_a_grand_total_is_compared_with_the_rows(load, total, matches, sentence):
+    notes = load(lines(f"{HEAD}|{A}|{B}|{total}")).notes
+
+    assert notes.total_matches is matches
+    assert sentence in notes.total_check
+
+
+def test_a_total_that_differs_is_still_no_data_in_a_file_without_dates(load):
+    loaded = load(lines("Campaign,Cost|a,10|b,20|Total,50"))
+
+    assert (loaded.numbers, loaded.notes.total_matches) == ([2, 3], False)
+
+
+def test_totals_are_found_anywhere_in_a_long_file(load, small_chunks):
+    half = "|".join([A] * 500)
+
+    loaded = load(lines(f"{HEAD}|,,1000,10000.00|{half}|Subtotal,,500,5000.00|{HEAD}|{half}|Total,,1000,10000.00"))
+
+    assert len(loaded.rows) == 1000
+    assert loaded.left_out == [(2, "total"), (503, "total"), (504, "repeated header"), (1005, "total")]
+    assert loaded.notes.total_matches
+
+
+def test_thousands_of_blank_rows_are_counted_and_not_each_listed(load):
+    notes = load(f"{HEAD}\n" + f"{A}\n\n" * 1500).notes
+
+    assert (len(notes.left_out), notes.left_out[-1].text) == (1001, "500 more lines from here on")
