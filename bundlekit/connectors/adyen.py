@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pydantic import Field, SecretStr, model_validator
 
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request, Settings
-from bundlekit.connectors.web import Client, Refused, ServiceUrl
+from bundlekit.connectors.web import ATTEMPTS, PROBE_ATTEMPTS, Client, Refused, ServiceUrl
 from bundlekit.errors import ConnectorError
 
 # Reports can't be listed, and a batch without a report answers like one that doesn't exist yet.
@@ -44,7 +44,7 @@ class Adyen(Connector):
     settings: AdyenSettings
 
     def probe(self) -> str:
-        with TemporaryDirectory() as scratch, self._client() as client:
+        with TemporaryDirectory() as scratch, self._client(PROBE_ATTEMPTS) as client:
             first = self.settings.first_batch
             for batch in range(first, first + _LOOK_AHEAD):
                 if self._download(client, _name(batch), Path(scratch)):
@@ -55,7 +55,7 @@ class Adyen(Connector):
         seen: dict[str, int] = dict(request.state.get("seen", {}))
         newest = max([self.settings.first_batch - 1, *seen.values()])
         files = []
-        with self._client() as client:
+        with self._client(ATTEMPTS) as client:
             for batch in count(self.settings.first_batch):
                 if batch > newest + _LOOK_AHEAD:
                     break
@@ -69,7 +69,7 @@ class Adyen(Connector):
         note = f"Adyen has no report yet for batch {', '.join(gaps)}. Generate it in the Customer Area."
         return Delivery(files, {"seen": seen}, [note] if gaps else [])
 
-    def _client(self) -> Client:
+    def _client(self, attempts: int) -> Client:
         settings = self.settings
         if settings.username and settings.password:
             login = {"Authorization": self.secrets.basic(settings.username, settings.password.get_secret_value())}
@@ -77,7 +77,7 @@ class Adyen(Connector):
             assert settings.api_key
             login = {"X-API-Key": settings.api_key.get_secret_value()}
         url = f"{settings.base_url}/reports/download/MerchantAccount/{quote(settings.merchant_account, safe='')}"
-        return Client(self.title, url, self.secrets, lambda _: login)
+        return Client(self.title, url, self.secrets, lambda _: login, attempts)
 
     def _download(self, client: Client, name: str, folder: Path) -> bool:
         try:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from bundlekit.connectors.ranges import Feed, RangeConnector
-from bundlekit.connectors.web import Client
+from bundlekit.connectors.web import ATTEMPTS, Client
 from bundlekit.errors import ConnectorError
 
 
@@ -23,12 +23,12 @@ class ApiConnector(RangeConnector):
     @abstractmethod
     def feed_of(self, client: Client) -> Feed: ...
 
-    def client(self) -> Client:
-        return Client(self.title, self.url, self.secrets, self.sign_in)
+    def client(self, attempts: int) -> Client:
+        return Client(self.title, self.url, self.secrets, self.sign_in, attempts)
 
     @contextmanager
     def feed(self) -> Iterator[Feed]:
-        with self.client() as client:
+        with self.client(ATTEMPTS) as client:
             try:
                 yield self.feed_of(client)
             except KeyError as error:

@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr
 from bundlekit.connectors.api import ApiConnector, bearer, stamp
 from bundlekit.connectors.ranges import DAY, Feed, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
-from bundlekit.connectors.web import Client, ServiceUrl
+from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, ServiceUrl
 from bundlekit.errors import ConnectorError
 
 _SCOPE: Final = "https://api.businesscentral.dynamics.com/.default"
@@ -93,7 +93,7 @@ class BusinessCentral(ApiConnector):
         return _Ledger(client, self.settings.company)
 
     def probe(self) -> str:
-        with self.client() as client:
+        with self.client(PROBE_ATTEMPTS) as client:
             ledger = self.feed_of(client)
             next(ledger.entries({"$top": "1"}), None)
         return f"Connected to Business Central. The app can read the general ledger of {ledger.company['name']}."

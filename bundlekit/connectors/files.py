@@ -1,7 +1,6 @@
 """The `files` connector: what is new or changed in a folder, on SFTP, in S3 or on the web."""
 
 import re
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -10,15 +9,9 @@ from typing import Final
 from bundlekit.connectors import places, web_place
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request
 from bundlekit.connectors.places import Entry, FilesSettings, Place
+from bundlekit.connectors.web import ATTEMPTS, PROBE_ATTEMPTS
 from bundlekit.work import reporter
 
-_PLACES: Final[dict[str, Callable[["Files"], AbstractContextManager[Place]]]] = {
-    "file": lambda files: places.local(files.settings, files.folder),
-    "sftp": lambda files: places.sftp(files.settings, files.folder),
-    "s3": lambda files: places.s3(files.settings),
-    "http": lambda files: web_place.web(files.settings, files.secrets),
-    "https": lambda files: web_place.web(files.settings, files.secrets),
-}
 _NOT_DATA: Final = re.compile(
     r"^[.~]|~$|^(thumbs\.db|desktop\.ini|_success)$"
     r"|\.(tmp|temp|part|partial|filepart|crdownload|opdownload|download|uploading|lock|lck|swp)$",
@@ -32,7 +25,7 @@ class Files(Connector):
     settings: FilesSettings
 
     def probe(self) -> str:
-        with _PLACES[self.settings.scheme](self) as place, TemporaryDirectory() as scratch:
+        with self._place(PROBE_ATTEMPTS) as place, TemporaryDirectory() as scratch:
             if entries := _data_files(place):
                 # Being allowed to list files is not being allowed to read them.
                 place.take(min(entries, key=lambda entry: entry.size), None, Path(scratch, "smallest"))
@@ -41,7 +34,7 @@ class Files(Connector):
     def deliver(self, request: Request) -> Delivery:
         seen = dict(request.state.get("seen", {}))
         files, notes = [], []
-        with _PLACES[self.settings.scheme](self) as place:
+        with self._place(ATTEMPTS) as place:
             present = _data_files(place)
             wanted = [entry for entry in present if entry.matches(request.file_filter or "*")]
             if present and not wanted:
@@ -62,6 +55,16 @@ class Files(Connector):
                 seen[key] = entry.version
                 files.append(Delivered(path, entry.name, entry.modified, key=key))
         return Delivery(files, {"seen": seen}, notes)
+
+    def _place(self, attempts: int) -> AbstractContextManager[Place]:
+        match self.settings.scheme:
+            case "file":
+                return places.local(self.settings, self.folder)
+            case "sftp":
+                return places.sftp(self.settings, self.folder)
+            case "s3":
+                return places.s3(self.settings)
+        return web_place.web(self.settings, self.secrets, attempts)
 
 
 def _data_files(place: Place) -> list[Entry]:

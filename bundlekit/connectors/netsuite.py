@@ -13,7 +13,7 @@ from bundlekit.connectors.base import require
 from bundlekit.connectors.queries import check_parameters, parameters, rewritten
 from bundlekit.connectors.ranges import DAY, Feed, RangeSettings, TooMany, Window
 from bundlekit.connectors.records import Record
-from bundlekit.connectors.web import Client, ServiceUrl
+from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, ServiceUrl
 from bundlekit.errors import ConnectorError
 
 _PATH: Final = "/services/rest/query/v1/suiteql"
@@ -129,7 +129,7 @@ class NetSuite(ApiConnector):
         return _Rows(client, self.settings.query) if self.settings.query else _Lines(client, _LINES)
 
     def probe(self) -> str:
-        with self.client() as client:
+        with self.client(PROBE_ATTEMPTS) as client:
             self.feed_of(client).ask("SELECT id FROM transaction WHERE ROWNUM <= 1", 1, 0)
         return "Connected to NetSuite. The integration can query transactions."
 

@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr
 from bundlekit.connectors.api import ApiConnector, bearer, check_count, stamp
 from bundlekit.connectors.ranges import DAY, Feed, NotReady, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
-from bundlekit.connectors.web import Client, Refused, ServiceUrl
+from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, Refused, ServiceUrl
 from bundlekit.days import Range, days_of
 
 _PATH: Final = "/v1/reporting/transactions"
@@ -118,7 +118,7 @@ class PayPal(ApiConnector):
     def probe(self) -> str:
         start = datetime.now(UTC) - 3 * DAY
         query = {"start_date": stamp(start), "end_date": stamp(start + 60 * _SECOND), "page_size": 1}
-        with self.client() as client:
+        with self.client(PROBE_ATTEMPTS) as client:
             try:
                 client.json("GET", _PATH, params=query)
             except Refused as error:

@@ -126,7 +126,7 @@ def _exposed_secrets(model: type[Settings], given: Mapping[str, Any]) -> Iterato
         text = str(value)
         if key in model.secret_fields() and value is not None and not REFERENCE.fullmatch(text):
             yield (key,), f"{key} is a secret, and must not stand in the project file. {_USE_A_NAME}"
-        elif "://" in text and not all(REFERENCE.fullmatch(match["password"]) for match in passwords_in(text)):
+        elif not all(REFERENCE.fullmatch(match["password"]) for match in passwords_in(text)):
             yield (key,), f"{key} holds a password or token, which must not stand in the project file. {_USE_A_NAME}"
 
 

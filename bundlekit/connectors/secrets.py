@@ -1,5 +1,6 @@
 """Filling in `${NAME}`, and keeping the values out of whatever people read or store."""
 
+import html
 import json
 import logging
 import os
@@ -21,7 +22,9 @@ HIDDEN: Final = "***"
 _DISTINCTIVE_LENGTH: Final = 8
 
 # People leave @ and / unescaped in passwords, so the login reaches to the last @, unless a port and a path come first.
-_LOGIN: Final = re.compile(r"^[\w+.-]+://(?!\[)(?P<user>[^:/]*):(?!(?:\d+|\$\{\w+\})/)(?P<password>.*)@", re.DOTALL)
+_LOGIN: Final = re.compile(
+    r"^[\w+.-]+://(?!\[)(?P<user>[^:/]*):(?!(?:\d+|\$\{\w+\})/)(?P<password>\$\{\w+\}|.*)@", re.DOTALL
+)
 _PARAMETER: Final = re.compile(
     r"(?:password|passwd|pwd|secret|token|signature|[?&]sig|api[_-]?key)(?:=|%3D)(?P<password>[^&;]+)", re.IGNORECASE
 )
@@ -29,6 +32,8 @@ _PARAMETER: Final = re.compile(
 
 def passwords_in(url: str) -> list[re.Match[str]]:
     """Find the password before the host, and parameters such as `token=`. Each match has the group `password`."""
+    if not re.match(r"[\w+.-]+://", url):
+        return []
     found = [*_LOGIN.finditer(url), *_PARAMETER.finditer(url)]
     return [match for match in found if match["password"]]
 
@@ -55,7 +60,7 @@ class Secrets:
     def add(self, value: str) -> str:
         """Hide `value` from now on, and return it."""
         escaped = (quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1], json.dumps(value)[1:-1])
-        self._spellings |= {value, *escaped} - {""}
+        self._spellings |= {value, html.escape(value), *escaped} - {""}
         return value
 
     def basic(self, user: str, password: str) -> str:
@@ -64,7 +69,7 @@ class Secrets:
 
     def fill(self, text: str, known: dict[str, str], *, secret: bool) -> str:
         """Replace each `${NAME}` in a setting, and hide what was filled in."""
-        passwords = [range(*match.span("password")) for match in passwords_in(text)] if "://" in text else []
+        passwords = [range(*match.span("password")) for match in passwords_in(text)]
 
         def value_of(reference: re.Match[str]) -> str:
             name = reference[1]
@@ -80,7 +85,7 @@ class Secrets:
             return quote(self.add(value), safe="") if in_url else value
 
         filled = REFERENCE.sub(value_of, text)
-        for match in passwords_in(filled) if "://" in filled else ():
+        for match in passwords_in(filled):
             self.add(match["password"])
             password = self.add(unquote(match["password"]))
             if match.re is _LOGIN:

@@ -12,7 +12,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from bundlekit.connectors.api import ApiConnector, stamp
 from bundlekit.connectors.ranges import DAY, Feed, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
-from bundlekit.connectors.web import Client, Passing, ServiceUrl
+from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, Passing, ServiceUrl
 from bundlekit.days import Range
 from bundlekit.errors import ConnectorError
 
@@ -128,6 +128,6 @@ class Shopify(ApiConnector):
         return _Orders(client, self.settings.api_version)
 
     def probe(self) -> str:
-        with self.client() as client:
+        with self.client(PROBE_ATTEMPTS) as client:
             reach = "all orders" if self.feed_of(client).reads_all_orders() else "the orders of the last 60 days"
         return f"Connected to Shopify. The app can read {reach}."

@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr
 from bundlekit.connectors.api import ApiConnector, bearer, stamp
 from bundlekit.connectors.ranges import Feed, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
-from bundlekit.connectors.web import Client, ServiceUrl
+from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, ServiceUrl
 
 _PATH: Final = "/v1/balance_transactions"
 
@@ -57,6 +57,6 @@ class Stripe(ApiConnector):
         return _BalanceTransactions(client)
 
     def probe(self) -> str:
-        with self.client() as client:
+        with self.client(PROBE_ATTEMPTS) as client:
             client.json("GET", _PATH, params={"limit": 1})
         return "Connected to Stripe. The key can read balance transactions."

@@ -25,6 +25,7 @@ T = TypeVar("T")
 Cursor = TypeVar("Cursor", bound=Hashable)
 
 ATTEMPTS: Final = 7
+PROBE_ATTEMPTS: Final = 2
 LONGEST_WAIT: Final = 300
 _PASSING_STATUSES: Final = (408, 429, 500, 502, 503, 504)
 _MOST_REDIRECTS: Final = 10
@@ -88,11 +89,13 @@ class Download:
 class Client:
     """Calls one service. `sign_in` gives the headers with its credentials, and is asked again when they expire."""
 
-    def __init__(self, title: str, url: str, secrets: Secrets, sign_in: Callable[["Client"], dict[str, str]]) -> None:
+    def __init__(
+        self, title: str, url: str, secrets: Secrets, sign_in: Callable[["Client"], dict[str, str]], attempts: int
+    ) -> None:
         import httpx
 
         self.title, self.url, self.secrets = title, url, secrets
-        self._sign_in = sign_in
+        self._sign_in, self._attempts = sign_in, attempts
         self._credentials: dict[str, str] | None = None
         # A proxy from the environment would get to see the plain http that is allowed on loopback.
         self._http = httpx.Client(timeout=httpx.Timeout(600, connect=20), trust_env=not _is_loopback(url))
@@ -178,11 +181,13 @@ class Client:
                 raise ConnectorError(f"{self.title} asks for a pause of {asked:.0f} seconds. Try again after that.")
             return max(asked, backoff(state))
 
-        retrying = Retrying(sleep, stop_after_attempt(ATTEMPTS), wait, retry_if_exception_type(Passing), reraise=True)
+        retrying = Retrying(
+            sleep, stop_after_attempt(self._attempts), wait, retry_if_exception_type(Passing), reraise=True
+        )
         try:
             return retrying(attempt)
         except Passing as error:
-            raise ConnectorError(f"{error} That was the last of {ATTEMPTS} attempts. Try again later.") from None
+            raise ConnectorError(f"{error} That was the last of {self._attempts} attempts. Try again later.") from None
 
     def _signed(
         self,

@@ -92,7 +92,7 @@ def _given_name(reply: Download) -> str:
 
 
 @contextmanager
-def web(settings: FilesSettings, secrets: Secrets) -> Iterator[Place]:
+def web(settings: FilesSettings, secrets: Secrets, attempts: int) -> Iterator[Place]:
     parts = urlsplit(settings.url)
     url = parts._replace(netloc=parts.netloc.rpartition("@")[2], path=parts.path or "/").geturl()
     user, password = settings.login
@@ -103,5 +103,5 @@ def web(settings: FilesSettings, secrets: Secrets) -> Iterator[Place]:
         credentials["Authorization"] = secrets.basic(user or "", password or "")
     if (credentials or passwords_in(url)) and not is_private(url):
         raise ConnectorError("Credentials are not sent over plain http. Use an https:// address.")
-    with Client(parts.hostname or "The server", url, secrets, lambda _: credentials) as client:
+    with Client(parts.hostname or "The server", url, secrets, lambda _: credentials, attempts) as client:
         yield _Site(client)

@@ -32,6 +32,14 @@ def test_the_connection_is_tested(api, source):
     assert source(api.keys).open().test().startswith("Connected to ")
 
 
+def test_testing_a_service_that_is_down_does_not_keep_people_waiting(api, source, waits):
+    api.interfere = lambda call: Reply(status=503)
+
+    with pytest.raises(ConnectorError, match="503"):
+        source(api.keys).open().test()
+    assert sum(waits) <= 2
+
+
 def test_every_page_is_fetched_once(api, source):
     sold = sell_pages(api)
 

@@ -30,6 +30,8 @@ def faults(keys):
         {"type": "files", "url": "${URL}", "password": "${PASSWORD}"},
         {"type": "files", "url": "sftp://me:${PASSWORD}@host.example:2222/out", "recursive": "true"},
         {"type": "files", "url": "https://host.example:8443/reports/me@home.csv?token=${TOKEN}&day=1"},
+        {"type": "files", "url": "sftp://me:${PASSWORD}@host.example/out/me@home.csv"},
+        SQL | {"query": "SELECT * FROM visits WHERE page LIKE 'https://shop.example/?token=%'"},
         {"type": "files", "url": "C:\\Users\\me@work\\exports"},
         SQL | {"query": "SELECT '12:30', x::date FROM t -- WHERE day >= :start"},
         {"type": "sql", "url": "postgresql://${USER}:${PASSWORD}@${HOST}:${PORT}/db", "query": "SELECT 1"},
