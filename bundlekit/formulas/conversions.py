@@ -92,6 +92,8 @@ def text(scope: Scope, value: Value) -> Value:
         case "time" | "timestamp":
             layout = "%H:%M:%S%.6f" if value.kind == "time" else "%Y-%m-%d %H:%M:%S%.6f"
             expr = expr.dt.to_string(layout).str.strip_suffix(".000000")
+            if value.date_only is not None:
+                expr = pl.when(value.date_only).then(value.expr.dt.date().cast(pl.String)).otherwise(expr)
         case _:
             expr = expr.cast(pl.String)
     return Value("text", scope.stage(expr))

@@ -1,10 +1,11 @@
 """One formula on one row."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, Final
 
 import polars as pl
 
@@ -12,8 +13,15 @@ from bundlekit.errors import FormulaError, MappingError, UsageError, closest
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.compiler import compile_formula
 from bundlekit.formulas.program import INDEX, Program
-from bundlekit.formulas.values import Scope, Value
+from bundlekit.formulas.values import Kind, Scope, Value
 from bundlekit.frames import cell
+
+_FROM_TEXT: Final[dict[Kind, Callable[[str], Any]]] = {
+    "decimal": Decimal,
+    "timestamp": lambda text: datetime.fromisoformat(text) if " " in text else date.fromisoformat(text),
+    # int() refuses text of thousands of digits, but no Decimal.
+    "json": lambda text: json.loads(text, parse_float=Decimal, parse_int=lambda digits: int(Decimal(digits))),
+}
 
 
 @dataclass(frozen=True)
@@ -45,21 +53,15 @@ def evaluate(formula: str, row: Sequence[object] | Mapping[str, object] = ()) ->
     names, cells = (list(map(str, row)), list(row.values())) if isinstance(row, Mapping) else ([], list(row))
     scope = Scope(Program(), "UTC")
     value = compile_formula(formula, scope, _Row(names, len(cells)))
-    name = scope.program.name(to.text(scope, value).expr if value.kind == "decimal" else value.expr)
+    # The text of a number has the places that it is to show, and that of a timestamp no time if it is just a date.
+    name = scope.program.name(to.text(scope, value).expr if value.kind in ("decimal", "timestamp") else value.expr)
     frame = pl.DataFrame([pl.Series(INDEX, [0]), *(_cell(position, each) for position, each in enumerate(cells))])
     columns = scope.program.plan([name, *(each for fault in scope.faults for each in fault.columns)]).run(frame)
     if (failures := columns.failures(scope.faults)) is not None:
         shown, message = failures.select("value", "message").row(0)
         raise FormulaError(f"{message}: {shown[:200]!r}.", value=shown)
     result = columns[name].item()
-    if result is not None and value.kind == "json":
-        return json.loads(result, parse_float=Decimal, parse_int=_json_integer)
-    return Decimal(result) if result is not None and value.kind == "decimal" else result
-
-
-def _json_integer(digits: str) -> int:
-    # int() refuses text of thousands of digits.
-    return int(Decimal(digits))
+    return _FROM_TEXT[value.kind](result) if result is not None and value.kind in _FROM_TEXT else result
 
 
 def _cell(position: int, given: object) -> pl.Series:

@@ -64,6 +64,8 @@ class Value:
     """Whether this is still in a column's own unit, which may be euros or cents."""
     offset: pl.Expr | None = None
     """How far a timestamp's clock is ahead of UTC. Where it is None or NULL, the clock is the datastream's."""
+    date_only: pl.Expr | None = None
+    """Where a timestamp was reckoned from text without a time, and so shows as a date."""
     members: tuple[tuple["Value", pl.Expr], ...] | None = None
     """The keys and JSON texts of an object that the formula builds. A NULL in either leaves the pair out."""
     elements: tuple["Value", ...] | None = None

@@ -1,7 +1,8 @@
 """The one mapper, which turns text rows into typed rows by iterations, filters and a mapping."""
 
+from bundlekit.mapping.batch import Mapped
 from bundlekit.mapping.checks import check_formula, check_rules
-from bundlekit.mapping.mapper import Mapped, Mapper
+from bundlekit.mapping.mapper import Mapper
 from bundlekit.mapping.rules import Rules, is_formula
 
 __all__ = ["Mapped", "Mapper", "Rules", "check_formula", "check_rules", "is_formula"]

@@ -15,7 +15,7 @@ from bundlekit.settings.fields import FieldType
 def _decimal(scope: Scope, value: Value) -> pl.Expr:
     if value.spelling:
         return to.read(scope, value, value.spelling.number(value.expr, DECIMAL.scale), to.NOT_A_NUMBER)
-    return to.number(scope, value).expr.round(DECIMAL.scale, "half_away_from_zero").cast(DECIMAL)
+    return to.rounded(scope, to.number(scope, value), DECIMAL.scale).expr.cast(DECIMAL)
 
 
 def _timestamp(scope: Scope, value: Value) -> pl.Expr:

@@ -1,34 +1,20 @@
 """The one mapper: text rows in, and each of them out again as typed rows, a filtered row or errors."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.formulas.program import INDEX, Columns
-from bundlekit.frames import DAY, DTYPES, FILE, PART, ROW, cell
-from bundlekit.mapping.recipe import Branch, Computed, DaySource, Recipe, RecipeWriter, date_column
+from bundlekit.formulas.program import INDEX
+from bundlekit.frames import DAY, DTYPES, FILE, cell
+from bundlekit.mapping.batch import Batch, Mapped
+from bundlekit.mapping.recipe import Recipe, RecipeWriter, date_column
 from bundlekit.mapping.rules import Rules
 from bundlekit.reading import Shape, Spellings
 
-_NO_ITERATION: Final = "No iteration takes this row"
-_PLACE: Final = {FILE: pl.Int32(), ROW: pl.Int64(), DAY: pl.Date()}
-_NONE_FILTERED: Final = pl.DataFrame(schema=_PLACE | {"reason": pl.String()})
-_NO_ERRORS: Final = pl.DataFrame(schema=_PLACE | dict.fromkeys(("field", "value", "message"), pl.String()))
-
-
-@dataclass(frozen=True)
-class Mapped:
-    """The outcome of mapping. Each text row is in exactly one of the three frames."""
-
-    rows: pl.DataFrame
-    """The fields, then FILE, ROW, PART and DAY, in the order of the text rows."""
-    filtered: pl.DataFrame
-    """FILE, ROW, DAY and reason."""
-    errors: pl.DataFrame
-    """FILE, ROW, DAY, field, value and message: a row for each field that failed."""
+# The steps of a formula wait for each other, so only slices of the rows can keep every core busy.
+_ROWS_PER_THREAD: Final = 100_000
 
 
 class Mapper:
@@ -66,11 +52,16 @@ class Mapper:
 
     def apply(self, rows: pl.DataFrame) -> Mapped:
         """Map text rows, which have FILE, ROW and the columns of `needs`."""
-        parts = [_Batch(self._recipe, some).mapped() for some in _slices(rows, self._recipe)]
-        if len(parts) == 1:
-            return parts[0]
+        recipe = self._recipe
+        slices = _slices(rows, min(recipe.rows_at_once, _ROWS_PER_THREAD if recipe.is_deep else rows.height))
+        if len(slices) == 1:
+            return Batch(recipe, rows).mapped()
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            parts = list(pool.map(lambda some: Batch(recipe, some).mapped(), slices))
         return Mapped(
-            *(pl.concat(frames) for frames in zip(*((p.rows, p.filtered, p.errors) for p in parts), strict=True))
+            rows=pl.concat(part.rows for part in parts),
+            filtered=pl.concat(part.filtered for part in parts),
+            errors=pl.concat(part.errors for part in parts),
         )
 
     def days(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -78,147 +69,11 @@ class Mapper:
         recipe = self._day_recipe
         distinct = rows.group_by(FILE, *recipe.needs).agg(pl.len().cast(pl.Int64).alias("rows"))
         counts = []
-        for some in _slices(distinct, recipe):
-            days = _Batch(recipe, some).days().unique()
+        for some in _slices(distinct, recipe.rows_at_once):
+            days = Batch(recipe, some).days().unique()
             counts.append(some.select(FILE, "rows")[days[INDEX]].with_columns(days[DAY]))
         return pl.concat(counts).group_by(FILE, DAY).agg(pl.col("rows").sum()).sort(FILE, DAY)
 
 
-def _slices(rows: pl.DataFrame, recipe: Recipe) -> Iterator[pl.DataFrame]:
-    for start in range(0, max(rows.height, 1), recipe.rows_at_once):
-        yield rows.slice(start, recipe.rows_at_once)
-
-
-def _both(mask: pl.Series | None, other: pl.Series) -> pl.Series:
-    return other if mask is None else mask & other
-
-
-def _outside(height: int, *indexes: pl.Series) -> pl.Series:
-    """Return a mask of the rows that none of the indexes names."""
-    mask = pl.repeat(True, height, eager=True)
-    for index in indexes:
-        mask = mask.scatter(index, False)
-    return mask
-
-
-@dataclass(frozen=True)
-class _Level:
-    """The computed columns of text rows or of their items, and the text row that each belongs to."""
-
-    columns: Columns
-    index: pl.Series
-
-
-class _Batch:
-    """One frame of text rows on its way through a recipe. A mask that is None stands for all rows."""
-
-    def __init__(self, recipe: Recipe, rows: pl.DataFrame) -> None:
-        self.recipe = recipe
-        self.rows = rows
-        index = pl.int_range(rows.height, dtype=pl.UInt32, eager=True).alias(INDEX)
-        self.top = _Level(recipe.plan.run(rows), index)
-        self.levels: dict[str | None, _Level] = {None: self.top}
-        self.broken: dict[str, pl.DataFrame] = {}
-        for path, (items, plan) in recipe.items.items():
-            exploded, self.broken[path] = items.explode(rows, plan.sources)
-            self.levels[path] = _Level(plan.run(exploded), exploded[INDEX])
-        self.failures: list[pl.DataFrame] = []
-        self.drops: list[tuple[pl.Series, str]] = []
-
-    def mapped(self) -> Mapped:
-        kept = self._filter()
-        outputs = [self._output(branch, kept) for branch in self.recipe.branches]
-        rows = pl.concat(outputs).sort(INDEX, maintain_order=True) if len(outputs) > 1 else outputs[0]
-        one_each = len(outputs) == 1 and not self.recipe.items
-        if one_each and not self.failures and rows.height == self.rows.height:
-            return Mapped(self._numbered(rows, one_each), _NONE_FILTERED, _NO_ERRORS)
-        places = self.rows.select(FILE, ROW).with_columns(self._first_days())
-        errors, left = _NO_ERRORS, _outside(self.rows.height, rows[INDEX])
-        if self.failures:
-            failures = pl.concat(self.failures).unique([INDEX, "field"], keep="first", maintain_order=True)
-            failures = failures.sort(INDEX, maintain_order=True)
-            errors = places[failures[INDEX]].hstack(failures.select("field", "value", "message"))
-            sound = _outside(self.rows.height, failures[INDEX])
-            rows, left = rows.filter(sound.gather(rows[INDEX])), left & sound
-        return Mapped(self._numbered(rows, one_each), places.filter(left).with_columns(self._reasons(left)), errors)
-
-    def days(self) -> pl.DataFrame:
-        """Return INDEX and DAY: each text row with every day that it may give."""
-        days = pl.concat(map(self._days_of, self.recipe.days))
-        itemless = self.top.index.filter(_outside(self.rows.height, days[INDEX]))
-        return pl.concat([days, itemless.to_frame()], how="diagonal")
-
-    def _days_of(self, source: DaySource) -> pl.DataFrame:
-        level = self.levels[source.items]
-        return pl.DataFrame({INDEX: level.index, DAY: level.columns[source.column]})
-
-    def _first_days(self) -> pl.Series:
-        first, *others = self.recipe.days
-        if first.items is None and not others:
-            return self.top.columns[first.column].alias(DAY)
-        return self.days().group_by(INDEX).agg(pl.col(DAY).drop_nulls().first()).sort(INDEX)[DAY]
-
-    def _filter(self) -> pl.Series | None:
-        """Return the rows that no filter drops. A filter that fails on a row counts only if no other drops it."""
-        kept = None
-        for condition in self.recipe.filters:
-            passes = self._unless_failed(self.top, condition, self.top.columns[condition.column], True)
-            self.drops.append(((~passes).arg_true(), condition.reason))
-            kept = _both(kept, passes)
-        for condition in self.recipe.filters:
-            self._check(self.top, condition, kept)
-        return kept
-
-    def _output(self, branch: Branch, kept: pl.Series | None) -> pl.DataFrame:
-        level, taken = self.levels[branch.items], kept
-        if branch.when and branch.when.items is None:
-            self._check(self.top, branch.when, taken)
-            taken = _both(taken, self.top.columns[branch.when.column])
-        if branch.items is not None:
-            broken = self.broken[branch.items]
-            if taken is not None:
-                broken, taken = broken.filter(taken.gather(broken[INDEX])), taken.gather(level.index)
-            self.failures += [broken] if broken.height else []
-        if branch.when and branch.when.items is not None:
-            self._check(level, branch.when, taken)
-            taken = _both(taken, level.columns[branch.when.column])
-        for rule in branch.skips:
-            skipped = _both(taken, self._unless_failed(level, rule, level.columns[rule.column], False))
-            self.drops.append((level.index.filter(skipped), rule.reason))
-            taken = _both(taken, ~skipped)
-        for computed in (*branch.fields.values(), branch.day):
-            self._check(level, computed, taken)
-        columns = [level.columns[computed.column].alias(field) for field, computed in branch.fields.items()]
-        output = pl.DataFrame([*columns, level.index, level.columns[branch.day.column].alias(DAY)])
-        return output if taken is None else output.filter(taken)
-
-    def _check(self, level: _Level, computed: Computed, among: pl.Series | None) -> None:
-        failures = level.columns.failures(computed.faults, among)
-        if failures is not None:
-            index = level.index.gather(failures[INDEX])
-            self.failures.append(failures.select(index, pl.lit(computed.label).alias("field"), "value", "message"))
-
-    def _unless_failed(self, level: _Level, computed: Computed, mask: pl.Series, otherwise: bool) -> pl.Series:
-        failures = level.columns.failures(computed.faults)
-        return mask if failures is None else mask.clone().scatter(failures[INDEX], otherwise)
-
-    def _reasons(self, left: pl.Series) -> pl.Series:
-        reasons = pl.Series("reason", [*(reason for _, reason in self.drops), _NO_ITERATION])
-        chosen = pl.repeat(len(self.drops), self.rows.height, dtype=pl.UInt32, eager=True)
-        for number, (index, _) in reversed(list(enumerate(self.drops))):
-            chosen = chosen.scatter(index, number)
-        return reasons.gather(chosen.filter(left))
-
-    def _numbered(self, rows: pl.DataFrame, one_each: bool) -> pl.DataFrame:
-        """Put FILE, ROW and PART in the place of INDEX."""
-        *fields, index, day = rows.get_columns()
-        places = [self.rows[FILE], self.rows[ROW]]
-        if not one_each or rows.height != self.rows.height:
-            places = [column.gather(index) for column in places]
-        if one_each:
-            part = pl.zeros(rows.height, pl.Int32, eager=True)
-        else:
-            position = pl.int_range(pl.len(), dtype=pl.Int32)
-            starts = pl.col(INDEX).ne_missing(pl.col(INDEX).shift())
-            part = rows.select(position - (position * starts.cast(pl.Int32)).cum_max()).to_series()
-        return pl.DataFrame([*fields, *places, part.alias(PART), day])
+def _slices(rows: pl.DataFrame, size: int) -> list[pl.DataFrame]:
+    return list(rows.iter_slices(size)) if rows.height else [rows]

@@ -67,6 +67,11 @@ class Recipe:
     needs: list[str]
     rows_at_once: int
 
+    @property
+    def is_deep(self) -> bool:
+        """Whether it does more than cast columns and find their day."""
+        return len(self.plan.levels) > 2
+
 
 def date_column(rules: Rules, shape: Shape) -> str | None:
     """Return the column that gives the day of a datastream without a mapping."""

@@ -21,9 +21,6 @@ EXPECTED = {"decimal": Decimal, "date": date.fromisoformat, "timestamp": datetim
 def as_type(result, kind):
     if kind == "json" and isinstance(result, str):
         return json.loads(result)
-    # Text of unknown spelling may hold a time, so date arithmetic on it gives a timestamp.
-    if kind == "date" and isinstance(result, datetime) and result.time() == datetime.min.time():
-        return result.date()
     return result
 
 

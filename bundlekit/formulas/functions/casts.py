@@ -9,7 +9,7 @@ import polars as pl
 from bundlekit.errors import closest
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.table import Fixed, function
-from bundlekit.formulas.values import SCALE, Conversion, Scope, Unfit, Value
+from bundlekit.formulas.values import SCALE, Scope, Unfit, Value
 
 
 def _unsigned(scope: Scope, value: Value) -> Value:
@@ -34,14 +34,11 @@ def _characters(scope: Scope, value: Value, length: int | None = None) -> Value:
     return text
 
 
-def _to_the_second(convert: Conversion) -> Callable[..., Value]:
-    def cast(scope: Scope, value: Value, places: int = 6) -> Value:
-        if places > 6:
-            raise Unfit("A second has at most 6 places.")
-        moment = convert(scope, value)
-        return moment if places == 6 else replace(moment, expr=moment.expr.dt.truncate(f"{10 ** (6 - places)}us"))
-
-    return cast
+def _datetime(scope: Scope, value: Value, places: int = 0) -> Value:
+    if places > 6:
+        raise Unfit("A second has at most 6 places.")
+    moment = to.timestamp(scope, value)
+    return Value("timestamp", moment.expr.dt.truncate(f"{10 ** (6 - places)}us"), offset=moment.offset)
 
 
 # Each type, and how many sizes it takes in brackets.
@@ -51,7 +48,8 @@ _TYPES: Final[dict[str, tuple[Callable[..., Value], int]]] = {
     **dict.fromkeys(("DECIMAL", "DEC", "NUMERIC", "NUMBER"), (_decimal, 2)),
     **dict.fromkeys(("DOUBLE", "FLOAT", "REAL"), (to.number, 0)),
     **dict.fromkeys(("CHAR", "NCHAR", "VARCHAR", "TEXT", "STRING"), (_characters, 1)),
-    **dict.fromkeys(("DATETIME", "TIMESTAMP"), (_to_the_second(to.timestamp), 1)),
+    "DATETIME": (_datetime, 1),
+    "TIMESTAMP": (to.timestamp, 0),
     "DATE": (to.date, 0),
     "TIME": (to.time, 0),
     "BOOLEAN": (to.boolean, 0),

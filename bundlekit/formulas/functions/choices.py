@@ -4,6 +4,7 @@ import operator as ops
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Final
 
 import polars as pl
 
@@ -11,6 +12,8 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions.comparisons import Compare, compare, compared_as
 from bundlekit.formulas.table import Lazy, function, operator
 from bundlekit.formulas.values import NULL, SPAN, Conversion, Kind, Scope, Value
+
+_BRANCHES_PER_STEP: Final = 16
 
 Branches = Sequence[tuple[pl.Expr, Value]]
 """Values with the rows that take them. No row takes two."""
@@ -29,10 +32,12 @@ def _merged(scope: Scope, branches: Branches) -> Value:
     """Make one value of branches of one kind."""
 
     def chosen(exprs: Iterable[pl.Expr]) -> pl.Expr:
-        taken = [pl.when(rows).then(expr) for (rows, _), expr in zip(branches, exprs, strict=True)]
-        if len(taken) == 2:
-            return scope.stage(taken[0].otherwise(taken[1]))
-        return scope.stage(pl.coalesce(taken))
+        chain = pl.lit(None)
+        for number, ((rows, _), expr) in enumerate(zip(branches, exprs, strict=True), start=1):
+            chain = pl.when(rows).then(expr).otherwise(chain)
+            if number % _BRANCHES_PER_STEP == 0:
+                chain = scope.stage(chain)
+        return scope.stage(chain)
 
     values = [value for _, value in branches]
     places = [value.places for value in values if value.places is not None]

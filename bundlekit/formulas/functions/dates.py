@@ -82,7 +82,8 @@ def _timestamp(scope: Scope, moment: Timestamp, time: Value | None = None) -> Va
     if time is None:
         return moment
     since_midnight = (to.time(scope, time).expr.cast(pl.Int64) // 1000).cast(SPAN)
-    return replace(moment, expr=in_range(scope, moment.expr + since_midnight, moment.expr, since_midnight))
+    clock = in_range(scope, moment.expr + since_midnight, moment.expr, since_midnight)
+    return Value("timestamp", clock, offset=moment.offset)
 
 
 @function("MAKEDATE(year, day)", "MAKEDATE(2025, 68)", "2025-03-09")
@@ -118,8 +119,15 @@ def _shifted(scope: Scope, value: Value, amount: Value, unit: str) -> Value:
     else:
         most = _MAX_YEARS * 366 * DAY // _MICROSECONDS[unit]
         clock = moment.expr + (count.clip(-most, most) * _MICROSECONDS[unit]).cast(SPAN)
-    shifted = replace(moment, expr=in_range(scope, clock, moment.expr, count))
-    return to.date(scope, shifted) if value.kind == "date" and _MICROSECONDS.get(unit, DAY) >= DAY else shifted
+    shifted = Value("timestamp", in_range(scope, clock, moment.expr, count), offset=moment.offset)
+    if _MICROSECONDS.get(unit, DAY) < DAY:
+        return shifted
+    if value.kind == "date":
+        return to.date(scope, shifted)
+    if value.kind == "text":
+        timeless = ~value.expr.str.contains(":") & (moment.expr == moment.expr.dt.truncate("1d"))
+        return replace(shifted, date_only=scope.stage(timeless))
+    return replace(shifted, date_only=value.date_only)
 
 
 def _in_last_unit(scope: Scope, amount: Value, units: tuple[str, ...]) -> Value:

@@ -17,6 +17,7 @@ _STEP: Final = re.compile(
     r'\.(?P<key>[^.\[\]"*\s]+)|\."(?P<quoted>[^"]*)"|\[(?P<index>[0-9]{1,9}|last)\]|(?P<all>\[\*\])'
 )
 _TWICE: Final = "The object has this key already"
+_MAX_COMPARED: Final = 100
 _NO_OBJECT: Final = "Not a JSON object"
 
 Members = Sequence[tuple[Value, pl.Expr]]
@@ -42,8 +43,9 @@ def _refuse_twice(scope: Scope, members: Members, key: Value, value: pl.Expr) ->
 def _construct(scope: Scope, parts: Sequence[Value], keep_null: bool) -> Value:
     if len(parts) % 2:
         raise Unfit("An object needs a value after each key.")
-    if sum(key.constant is None for key in parts[::2]) > 50:
-        raise Unfit("At most 50 keys of an object can come from columns.")
+    distinct = len({key.constant for key in parts[::2]} - {None}) == len(parts) // 2
+    if not distinct and len(parts) > 2 * _MAX_COMPARED:
+        raise Unfit(f"An object of over {_MAX_COMPARED} pairs needs keys that are written out, each once.")
     members: list[tuple[Value, pl.Expr]] = []
     for name, value in zip(parts[::2], parts[1::2], strict=True):
         key, json = to.text(scope, name), to.encoded(scope, value).expr
@@ -93,20 +95,24 @@ def _edits(objects: pl.Series, keys: pl.Series, added: pl.Series, keep: bool) ->
     return per_distinct(rows, lambda some: pl.Series([_edit(**row, keep=keep) for row in some], dtype=pl.String))
 
 
-def _edited(scope: Scope, source: Value, keys: Sequence[pl.Expr], keep: bool, added: Members = ()) -> Value:
+def _edited(scope: Scope, source: Value, keys: Sequence[Value], keep: bool, added: Members = ()) -> Value:
     """Change an object that a column holds, whose keys the compiler can't know."""
     json = to.json(scope, source).expr
     scope.refuse(~json.str.starts_with("{"), _NO_OBJECT, json)
-    listed = pl.concat_list(*keys, pl.lit(None, pl.String))
-    edited = scope.program.call(_edits, [json, listed, _object(scope, added).expr], keep)
+    edited = scope.program.call(_edits, [json, _listed(scope, keys), _object(scope, added).expr], keep)
     return Value("json", scope.checked(edited, _TWICE, json))
 
 
-def _with_keys(scope: Scope, source: Value, keys: Sequence[pl.Expr], keep: bool) -> list[tuple[Value, pl.Expr]]:
-    def listed(key: Value) -> pl.Expr:
-        return pl.any_horizontal(False, *(key.expr == other for other in keys)).fill_null(False)
+def _listed(scope: Scope, keys: Sequence[Value]) -> pl.Expr:
+    return scope.stage(pl.concat_list(*(key.expr for key in keys), pl.lit(None, pl.String)))
 
-    return [(key, scope.stage(pl.when(listed(key) == keep).then(json))) for key, json in source.members or ()]
+
+def _with_keys(scope: Scope, members: Members, keys: Sequence[Value], keep: bool) -> Members:
+    written = {key.constant for key in keys}
+    if None not in written and all(key.constant is not None for key, _ in members):
+        return [(key, json) for key, json in members if (key.constant in written) == keep]
+    listed = _listed(scope, keys)
+    return [(key, scope.stage(pl.when(listed.list.contains(key.expr) == keep).then(json))) for key, json in members]
 
 
 @function(
@@ -117,10 +123,10 @@ def _with_keys(scope: Scope, source: Value, keys: Sequence[pl.Expr], keep: bool)
 def _object_insert(scope: Scope, source: Value, key: Text, value: Value, update: Condition | None = None) -> Value:
     """The object with one more pair. A key that it has already is an error, unless update is TRUE."""
     json = to.encoded(scope, value).expr
-    replaced = [scope.stage(pl.when(update.expr).then(key.expr))] if update else []
+    replaced = [Value("text", scope.stage(pl.when(update.expr).then(key.expr)))] if update else []
     if source.members is None:
         return _edited(scope, source, replaced, keep=False, added=[(key, json)])
-    members = _with_keys(scope, source, replaced, keep=False) if update else source.members
+    members = _with_keys(scope, source.members, replaced, keep=False) if update else source.members
     _refuse_twice(scope, members, key, json)
     return _object(scope, [*members, (key, json)])
 
@@ -129,10 +135,10 @@ def _select(scope: Scope, source: Value, keys: Sequence[Value], keep: bool) -> V
     if any(key.kind == "json" and key.elements is None for key in keys):
         raise Unfit("Give the keys one by one, or in ARRAY_CONSTRUCT.")
     listed = (each for key in keys for each in ((key,) if key.elements is None else key.elements))
-    names = [to.text(scope, each).expr for each in listed]
+    names = [to.text(scope, each) for each in listed]
     if source.members is None:
         return _edited(scope, source, names, keep)
-    return _object(scope, _with_keys(scope, source, names, keep))
+    return _object(scope, _with_keys(scope, source.members, names, keep))
 
 
 @function("OBJECT_PICK(object, key, ...)", "OBJECT_PICK(OBJECT_CONSTRUCT('a', 1, 'b', 2), 'b')", '{"b":2}')
