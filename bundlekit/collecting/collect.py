@@ -11,8 +11,8 @@ from typing import Any
 
 from bundlekit.collecting.intake import Taken, take_in
 from bundlekit.collecting.ledger import Ledger
-from bundlekit.collecting.sources import Incoming, Sources
-from bundlekit.connectors import Delivered, Request, open_connector
+from bundlekit.collecting.sources import Incoming, Sources, unreadable
+from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
 from bundlekit.errors import BundlekitError, SettingsError, UsageError
 from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.copies import in_packs
@@ -64,7 +64,10 @@ def collect_sources(
     """Store all of the files, or none if one of them is refused."""
     if context.written(name).bundle:
         raise UsageError(f"{name} is a bundle. Collect into its members, then fetch it.", datastream=name)
-    with context.store.writing(), _Collection(context, name, created).undone_on_failure() as collection:
+    with (
+        context.store.writing(),
+        _Collection(context, name, _moment(context, created)).undone_on_failure() as collection,
+    ):
         files = collection.sources.find(source, file_name)
         for _, error in collection.take([replace(file, start=given[0], end=given[1]) for file in files]):
             raise error
@@ -80,7 +83,8 @@ def collect_with_connector(
         how = "Fetch it instead" if settings.bundle else "Give collect() a path, glob, folder or DataFrame"
         raise UsageError(f"{name} has no connector. {how}.", datastream=name)
     check_connector_type(context, name)
-    connector = open_connector(settings.connector, context.folder)
+    # Of two downloads at once, the one that began later holds the newer data.
+    connector, began = open_connector(settings.connector, context.folder), _moment(context, created)
     # The download runs outside the store's lock, so a slow service holds up nobody else.
     with TemporaryDirectory(prefix="bundlekit-") as scratch:
         request = Request(
@@ -93,7 +97,7 @@ def collect_with_connector(
             scratch=Path(scratch),
         )
         delivery = connector.fetch(request)
-        with context.store.writing(), _Collection(context, name, created).undone_on_failure() as collection:
+        with context.store.writing(), _Collection(context, name, began).undone_on_failure() as collection:
             refused = collection.take_delivered(delivery.files)
             for key, error in refused:
                 if key is None:
@@ -120,11 +124,14 @@ def check_connector_type(context: Context, name: str) -> None:
         )
 
 
+def _moment(context: Context, day: date | None) -> datetime:
+    return datetime.combine(day, time(), context.zone).astimezone(UTC) if day else datetime.now(UTC)
+
+
 class _Collection:
-    def __init__(self, context: Context, name: str, created: date | None) -> None:
+    def __init__(self, context: Context, name: str, created: datetime) -> None:
         self._context, self._name, self._settings = context, name, context.stream(name)
-        moment = datetime.combine(created, time(), context.zone) if created else datetime.now(UTC)
-        self._ledger = Ledger(context, name, moment.astimezone(UTC))
+        self._ledger = Ledger(context, name, created)
         self.sources = Sources(context.store.shelf, self._settings.file_filter)
         self.result = Collected(name, skipped=self.sources.skipped)
 
@@ -144,13 +151,13 @@ class _Collection:
     def take_delivered(self, delivered: Sequence[Delivered]) -> list[tuple[str | None, BundlekitError]]:
         files, refused = [], []
         for file in delivered:
-            start, end = file.asked or (None, None)
-            origin: Origin = "request" if file.asked else "listing"
-            size = file.path.stat().st_size
+            origin: Origin = "snapshot" if file.asked == ALL_DAYS else "request" if file.asked else "listing"
+            start, end = file.asked if file.asked and origin == "request" else (None, None)
+            incoming = Incoming(file.path, file.name, 0, file.modified or 0, origin, start, end, file.key)
             try:
-                files += self.sources.unpacked(
-                    Incoming(file.path, file.name, size, file.modified or 0, origin, start, end, file.key)
-                )
+                files += self.sources.unpacked(replace(incoming, size=file.path.stat().st_size))
+            except FileNotFoundError as error:
+                refused.append((file.key, unreadable(incoming, error)))
             except BundlekitError as error:
                 refused.append((file.key, error))
         return [*refused, *((file.key, error) for file, error in self.take(files))]

@@ -55,6 +55,7 @@ class Ledger:
             modified=file.modified,
             start=file.start,
             end=file.end,
+            zone=self._context.settings.timezone if file.origin == "request" else None,
             text=copy,
         )
         if notes := taken.text.notes if taken.text else self._context.store.catalog.notes(twins[0].id):
@@ -67,7 +68,7 @@ class Ledger:
         """Link each new file to the longest namesake whose bytes it starts with, and yield the pairs."""
         shelf = self._context.store.shelf
         for file in self.new:
-            namesakes = self._by_name[file.name] if file.origin != "request" else []
+            namesakes = self._by_name[file.name] if file.origin in ("upload", "listing") else []
             shorter = [other for other in namesakes if other.size < file.size and other.start == file.start]
             if shorter:
                 hashes = shelf.beginnings(shelf.original(file.hash), (other.size for other in shorter))
@@ -81,19 +82,17 @@ class Ledger:
         if file.status != "Deleted":
             namesakes.append(file)
             self._by_hash[file.hash].append(file)
-            if file.origin == "request":
+            if file.origin in ("request", "snapshot"):
                 self._requests.append(file)
 
     def _repeated(self, file: Incoming, hash: str, copy: Copy | None) -> StoredFile | None:
         twins = self._by_hash.get(hash)
         if not twins or not self._settings.deduplicate_files:
             return None
-        if file.origin == "request" and file.start and file.end:
+        if file.origin in ("request", "snapshot"):
             # A restatement that is taken back gives the earlier bytes again, and they must replace the later ones.
-            for other in reversed(self._requests):
-                if other.start and other.end and other.start <= file.end and file.start <= other.end:
-                    return other if (other.hash, other.start, other.end) == (hash, file.start, file.end) else None
-            return None
+            last = next((other for other in reversed(self._requests) if _ranges_meet(file, other)), None)
+            return last if last and (last.hash, last.start, last.end) == (hash, file.start, file.end) else None
         day = _given_day(file, copy)
         if day is None or copy is None or self._has_date_key(copy):
             return twins[0]
@@ -105,6 +104,10 @@ class Ledger:
         shape = shape_of(copy.shape)
         spellings = Spellings.settle(shape, (), self._settings.read)
         return Mapper(self._context.rules(self._name, shape), shape, spellings, "").date_key is not None
+
+
+def _ranges_meet(file: Incoming, other: StoredFile) -> bool:
+    return max(file.start or date.min, other.start or date.min) <= min(file.end or date.max, other.end or date.max)
 
 
 def _given_day(file: Incoming | StoredFile, copy: Copy | None) -> date | None:

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import polars as pl
 
-from bundlekit.errors import BundlekitError
+from bundlekit.errors import BundlekitError, MappingError
 from bundlekit.feeds.batches import Batch, in_batches
 from bundlekit.feeds.context import Context
 from bundlekit.feeds.conversions import (
@@ -93,7 +93,10 @@ class Feed:
         self._stored = store.catalog.files(self.name)
         self.files = [
             FeedFile(
-                stored, stored.created.astimezone(zone).date(), self._live.get(stored.id, stored.status != "Deleted")
+                stored,
+                stored.created.astimezone(zone).date(),
+                self._live.get(stored.id, stored.status != "Deleted"),
+                stored.zone not in (None, zone.key),
             )
             for stored in self._stored
         ]
@@ -155,8 +158,14 @@ class Feed:
         shape, header = conversion.shape, self.settings.header
         check_header(self.name, file.label, shape, header)
         check_positions(self.name, file.label, shape, conversion.mapper.positions, header, first, first_shape)
-        if conversion.dated:
-            conversion.check_days(file.label)
+        try:
+            if conversion.dated:
+                conversion.check_days(file.label)
+        except MappingError as error:
+            if not (self.settings.preset and error.field == "date"):
+                raise
+            advice = "Export by day, or set `mapping: {date: ''}` to take each file for its whole range."
+            raise MappingError(f"{error} {advice}", **vars(error)) from None
 
     def _unindexed(self) -> list[FeedFile]:
         return [

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import PurePath
 
@@ -28,6 +28,8 @@ class FeedFile:
     stored: StoredFile
     created_date: date
     live: bool
+    rezoned: bool
+    """Whether a connector asked for its days in another zone than the project has now."""
     conversion: Conversion | None = None
     problem: BundlekitError | None = None
     """Why the file's days can't be told. Without a problem, a live file has a conversion."""
@@ -81,6 +83,12 @@ class FeedFile:
         if found and (days or (found[1] - found[0]).days <= MAX_RANGE_DAYS):
             return found
         return self.created_date, self.created_date
+
+    @property
+    def replaces(self) -> Range:
+        """The days that the file covers completely. In another zone, its first and last are only in part."""
+        margin = timedelta(self.rezoned)
+        return self.range[0] + margin, self.range[1] - margin
 
     @cached_property
     def holds(self) -> frozenset[date]:

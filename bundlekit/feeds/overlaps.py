@@ -81,6 +81,17 @@ def check_strategy(datastream: str, file: FeedFile, write: WriteSettings) -> Non
             datastream=datastream,
             file=file.label,
         )
+    by_days = write.strategy in ("append", "overwrite_by_date_range")
+    if by_days and file.stored.origin == "request" and file.dated and not file.rezoned:
+        outside = [day for day in file.holds if not file.range[0] <= day <= file.range[1]]
+        if outside:
+            raise WriteError(
+                f"{datastream}: {file.label} was asked for {span(*file.range)}, but the mapping puts rows of it on "
+                f"{spans(outside)}, so replacing those days would lose rows. Map the date that the connector filters "
+                "on (in SQL, filter UTC columns with :start_utc and :after_end_utc), or upsert by an id.",
+                datastream=datastream,
+                file=file.label,
+            )
 
 
 def survivors(files: Sequence[FeedFile], write: WriteSettings) -> Survivors:
@@ -92,8 +103,12 @@ def survivors(files: Sequence[FeedFile], write: WriteSettings) -> Survivors:
             result.kept[file].clear()
     elif write.strategy == "overwrite_by_date_range":
         ranged = {file for file in clearing if file.holds or file.stored.start or file.stored.end}
-        _clear_ranges(result, {file: file.range for file in ranged})
+        _clear_ranges(result, {file: file.replaces for file in ranged})
     elif write.strategy == "append":
+        snapshots = [at for at, file in enumerate(files) if file.stored.origin == "snapshot"]
+        for file in files[: max(snapshots, default=0)]:
+            if file.stored.origin in ("request", "snapshot"):
+                result.kept[file].clear()
         for by_created_date in (False, True):
             _clear_requests(result, [file for file in files if _asks_created_dates(file) == by_created_date])
     return result
@@ -140,7 +155,7 @@ def _clear_requests(result: Survivors, files: Sequence[FeedFile]) -> None:
         else:
             drop_days(result.kept, file, covered.days)
         if file.stored.origin in ("request", "bundle"):
-            covered.add(file.range)
+            covered.add(file.replaces)
 
 
 def drop_days(kept: Kept, file: FeedFile, days: Collection[date]) -> None:

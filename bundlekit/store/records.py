@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from bundlekit.settings.fields import FieldType
 
 Status = Literal["Not processed", "Complete", "Deleted"]
-Origin = Literal["upload", "listing", "request", "bundle"]
-"""How a file came: from the user, from a connector that lists files, from one that asks for days, or from a fetch."""
+Origin = Literal["upload", "listing", "request", "snapshot", "bundle"]
+"""How a file came: from the user; from a connector that lists files, asks for days or takes all rows; or by a fetch."""
 
 Day = date | None
 """None stands for the rows that have no day."""
@@ -80,6 +80,8 @@ class StoredFile(BaseModel):
     modified: float = 0
     start: date | None = None
     end: date | None = None
+    zone: str | None = None
+    """The zone in which a connector asked for those days."""
     continues: int | None = None
     fetched: Fetched | None = None
     status: Status = "Not processed"

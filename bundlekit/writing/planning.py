@@ -163,7 +163,7 @@ class Plan:
                 touched.append(file)
             elif self.inspections.get(file) is not file.stored.inspection:
                 return None
-        if any(file.stored.rows and not file.dated for file in touched):
+        if any((file.stored.rows and not file.dated) or file.stored.origin == "snapshot" for file in touched):
             return None
         known = {day for file in self.feed.files for day in file.holds}
         ranges = {file.range for file in touched}

@@ -1,0 +1,140 @@
+import pytest
+
+import bundlekit as bk
+
+MARCH = ("2021-03-01", "2021-03-31")
+HEADER = "Day,Account,Campaign,Cost"
+PLAIN = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost"}
+UNDATED = {"campaign_name": "Campaign", "cost": "Cost"}
+
+
+@pytest.fixture
+def bundle(project):
+    project.add("ads", mapping=PLAIN)
+    return project.add("all", bundle={"datastreams": ["ads"]})
+
+
+@pytest.fixture
+def ads(project, bundle):
+    return project["ads"]
+
+
+def costs(ads, bundle):
+    """The bundle and the table must agree."""
+    ads.process()
+    fetched = sorted(bundle.fetch(*MARCH).to_pandas()["cost"])
+    assert sorted(ads.table()["cost"]) == fetched
+    return fetched
+
+
+def test_files_with_other_dimensions_and_other_totals_both_count(ads, bundle, csv):
+    ads.collect([csv(HEADER, "2021-03-01,N,Brand,1"), csv(HEADER, "2021-03-01,S,Generic,2")])
+    assert costs(ads, bundle) == [1, 2]
+    assert ads.extracts()["name"].tolist() == ["ads-20210301.csv", "ads-20210301_2.csv"]
+
+
+def test_a_renamed_campaign_with_the_same_total_is_a_question(ads, bundle, csv):
+    ads.collect([csv(HEADER, "2021-03-01,N,Brand,1"), csv(HEADER, "2021-03-01,N,Brand 2021,1.00")])
+    with pytest.raises(bk.Question, match="same totals") as question:
+        bundle.fetch(*MARCH)
+    ads.answer(question.value.answers[0])
+    assert costs(ads, bundle) == [1]
+
+
+def test_ids_are_the_dimensions_where_there_are_any(ads, bundle, csv):
+    ads.configure(**{"mapping.campaign_id": "Account"})
+    ads.collect([csv(HEADER, "2021-03-01,7,Brand,1"), csv(HEADER, "2021-03-01,7,Renamed,2")])
+    with pytest.raises(bk.Question, match=r"row 2 of .* and row 2 of .* have campaign_id '7'"):
+        bundle.fetch(*MARCH)
+
+
+def test_without_a_mapping_the_columns_that_are_no_numbers_are_the_dimensions(project, csv):
+    raw = project.add("raw")
+    raw.collect([csv("Date,Shop,Sales", "2021-03-01,north,1"), csv("date,Shop,Sales", "2021-03-01,south,2")])
+    raw.process()
+    raw.collect(csv("Date,Shop,Sales", "2021-03-01,north,3"))
+    with pytest.raises(bk.Question, match="Shop 'north'"):
+        raw.process()
+    assert raw.table()["Sales"].tolist() == ["1", "2"]
+
+
+def test_a_bundle_stops_only_for_an_overlap_that_it_matched(ads, bundle, csv):
+    ads.collect(csv(HEADER, "2021-03-01,N,Brand,1", "2021-03-02,N,Brand,1"), created="2021-04-01")
+    ads.collect(csv(HEADER, "2021-03-02,N,Brand,2"), created="2021-04-02")
+    assert bundle.fetch("2021-03-01", "2021-03-01").rows == 1
+    assert bundle.fetch("2021-04-01", "2021-04-01", match="created_date").rows == 2
+    with pytest.raises(bk.Question):
+        bundle.fetch(*MARCH)
+
+
+def test_keep_counts_both(ads, bundle, csv):
+    ads.configure(overlap="keep").collect([csv(HEADER, f"2021-03-01,N,Brand,{cost}") for cost in (1, 2)])
+    assert costs(ads, bundle) == [1, 2]
+
+
+def test_newest_replaces_a_day_per_account(ads, bundle, csv):
+    ads.configure(overlap="newest", **{"mapping.account_name": "Account"})
+    ads.collect(csv(HEADER, "2021-03-01,N,Brand,1", "2021-03-01,N,Gone,2", "2021-03-01,S,Brand,4"))
+    ads.collect(csv(HEADER, "2021-03-01,N,Brand,8"))
+    assert costs(ads, bundle) == [4, 8]
+    assert ads.extracts()["status"].tolist() == ["imported", "imported"]
+
+    ads.collect(csv(HEADER, "2021-03-01,S,Brand,16"))
+    assert ads.extracts()["status"].tolist() == ["superseded", "imported", "collected"]
+    assert costs(ads, bundle) == [8, 16]
+
+
+@pytest.mark.parametrize("mapping", [UNDATED, UNDATED | {"account_name": "Account"}])
+def test_a_file_without_a_date_key_is_replaced_whole_or_not_at_all(ads, bundle, csv, mapping):
+    ads.configure(mapping=mapping, overlap="newest")
+    ads.collect(csv("Account,Campaign,Cost", "N,Brand,1"), start="2021-03-01", end="2021-03-07")
+    ads.collect(csv("Account,Campaign,Cost", "N,Brand,2"), start="2021-03-01", end="2021-03-14")
+    assert costs(ads, bundle) == [2]
+
+    ads.collect(csv("Account,Campaign,Cost", "N,Brand,4"), start="2021-03-10", end="2021-03-20")
+    for attempt in (ads.process, lambda: bundle.fetch(*MARCH)):
+        with pytest.raises(bk.Question, match="overlap in part"):
+            attempt()
+
+
+def test_files_without_a_date_key_clash_only_where_their_ranges_meet(ads, bundle, csv):
+    ads.configure(mapping=UNDATED)
+    ads.collect([csv("Campaign,Cost", "Brand,1", name=f"ads 2021-03-0{day}.csv") for day in (1, 2)])
+    assert costs(ads, bundle) == [1, 1]
+
+    ads.collect(csv("Campaign,Cost", "Brand,5"), start="2021-03-02", end="2021-03-09")
+    with pytest.raises(bk.Question, match=r"2021-03-02\.csv"):
+        bundle.fetch(*MARCH)
+
+
+def test_one_equal_transaction_in_a_file_and_two_in_the_next_make_two(ads, bundle, csv):
+    ads.configure(mapping={"transactionid": "Id", "timestamp": "At", "amount": "=CAST(N AS SIGNED)", "cost": "N"})
+    for copies in (1, 2, 1):
+        ads.collect(csv("Id,At,N,Note", *[f"T1,2021-03-01 10:00:00,5,{len(ads.files())}"] * copies))
+    assert costs(ads, bundle) == [5, 5]
+    assert ads.files()["duplicates"].tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "expected"),
+    [
+        ("overwrite", [16, 32]),
+        ("overwrite_by_date_range", [1, 16, 32]),
+        ("upsert", [2, 8, 16, 32]),
+        ("upsert_by_date_range", [1, 2, 8, 16, 32]),
+    ],
+)
+def test_a_bundle_takes_the_rows_that_the_strategy_keeps(ads, bundle, csv, strategy, expected):
+    ads.configure(write={"strategy": strategy, "keys": ["campaign_name"]})
+    ads.collect(csv(HEADER, "2021-03-01,N,a,1", "2021-03-02,N,b,2", "2021-03-03,N,c,4", "2021-03-03,N,d,8"))
+    ads.collect(csv(HEADER, "2021-03-02,N,a,16", "2021-03-04,N,c,32"))
+    assert costs(ads, bundle) == expected
+
+
+def test_contests_give_the_same_rows_in_many_small_batches_and_buckets(ads, bundle, csv, monkeypatch):
+    monkeypatch.setattr("bundlekit.feeds.batches.BATCH_ROWS", 7)
+    monkeypatch.setattr("bundlekit.feeds.judging.BUCKET_ROWS", 10)
+    ads.configure(write={"strategy": "upsert", "keys": ["date", "campaign_name"]})
+    for cost, campaigns in ((1, range(20)), (2, range(5, 30))):
+        ads.collect(csv(HEADER, *(f"2021-03-0{day},N,c{number},{cost}" for number in campaigns for day in (1, 2))))
+    assert costs(ads, bundle) == [1] * 10 + [2] * 50

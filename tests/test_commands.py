@@ -1,0 +1,87 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+import bundlekit as bk
+from bundlekit.cli import app
+
+
+@pytest.fixture
+def run(project):
+    project.add("ads", mapping={"date": "Day", "cost": "Cost"})
+    project.add("all", bundle={"datastreams": ["ads"]})
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(app, [*map(str, words), "--project", str(project.folder)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return json.loads(result.stdout) if "--json" in words else result.output
+
+    return run
+
+
+def test_the_commands_take_a_file_to_a_bundle_and_a_table(run, csv, tmp_path):
+    april = ("--start", "2026-04-01", "--end", "20260402")
+    assert (
+        run("collect", "ads", csv("Day,Cost", "2026-04-01,0.10", "2026-04-01,0.20", name="a.csv"), "--json")["rows"]
+        == 2
+    )
+    assert "ads-20260401.csv" in run("explain", "all", *april)
+    assert run("fetch", "all", *april, "--json")["totals"] == [{"datastream": "ads", "rows": 2, "cost": "0.3"}]
+    assert "2026-04-02" in run("fetch", "all", *april, "-o", tmp_path / "fetched.xlsx")
+    assert run("process", "ads", "--dry-run", "--json")["added"] == 2
+    assert "processed 1 file" in run("process", "ads")
+    run("export", "ads", tmp_path / "table.csv", "--lineage")
+    run("export", "all", tmp_path / "last.parquet")
+    assert [len(bk.read(tmp_path / name)) for name in ("fetched.xlsx", "table.csv", "last.parquet")] == [2, 2, 2]
+    assert run("delete", "ads", "1", "--json")["removed"] == 2
+    assert "Deleted" in run("files", "ads")
+    run("restore", "ads", "a.csv")
+    run("reprocess", "ads", "a.csv")
+    assert [stream["table_rows"] for stream in run("files", "--json")] == [2, 0]
+    assert "no rows with errors" in run("errors", "ads")
+    assert "freed" in run("compact")
+    assert run("check", "--json")["ok"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["collect", "adz", "x.csv"], "Closest: 'ads'"),
+        (["collect", "ads", "nowhere/x.csv"], "no file"),
+        (["collect", "ads"], "no connector"),
+        (["fetch", "ads", "--start", "2026-04-01", "--end", "2026-04-01"], "not a bundle"),
+        (["fetch", "all", "--start", "2026-04-01", "--end", "April"], "no date"),
+        (["export", "ads", "x.csv"], "Process it first"),
+        (["delete", "ads", "\x1b[2Jx.csv"], "no file"),
+    ],
+)
+def test_a_mistake_gives_a_message_and_a_failing_status(run, words, message):
+    output = run(*words, status=1)
+    assert message in output
+    assert "Traceback" not in output and "\x1b" not in output
+    assert message in run(*words, "--json", status=1)["message"]
+
+
+def test_init_keeps_an_existing_project(run, project):
+    run("init")
+    assert list(project) == ["ads", "all"]
+
+
+def test_check_fails_on_damage(run, project, csv):
+    run("collect", "ads", csv("Day,Cost", "2026-04-01,1"))
+    next((project.folder / "data" / "originals").iterdir()).unlink()
+    assert "missing or damaged" in run("check", status=1)
+
+
+@pytest.mark.parametrize(
+    "code", ["import bundlekit as bk; bk.Project", "from bundlekit.cli import app; app(['--help'])"]
+)
+def test_starting_loads_no_heavy_library(code):
+    report = (
+        "import atexit, sys; atexit.register(lambda: print({'pandas', 'papermill', 'ipywidgets'} & {*sys.modules}))"
+    )
+    output = subprocess.run([sys.executable, "-c", f"{report}\n{code}"], capture_output=True, text=True, check=True)
+    assert output.stdout.splitlines()[-1] == "set()"
