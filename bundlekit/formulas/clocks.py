@@ -1,6 +1,8 @@
 """Reads dates and times from text by patterns, which are regular expressions with a named group per part."""
 
+import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Final
 
 import polars as pl
@@ -68,9 +70,18 @@ def read_moments(texts: pl.Series, pattern: Pattern) -> pl.Series:
         if clocks.null_count() == texts.null_count():
             break
         index = (clocks.is_null() & texts.is_not_null()).arg_true()
-        found = per_distinct(texts.gather(index), lambda rest, regex=regex: _read(rest, regex)).struct.unnest()  # type: ignore[misc]
+        rest = texts.gather(index)
+        if pattern.usual and rest.str.contains(_form(pattern.usual)).all():
+            break
+        found = per_distinct(rest, partial(_read, regex=regex)).struct.unnest()
         clocks, offsets = clocks.scatter(index, found["clock"]), offsets.scatter(index, found["offset"])
     return pl.DataFrame({"clock": clocks, "offset": offsets}).to_struct()
+
+
+def _form(usual: str) -> str:
+    """Return a regular expression for the texts on which `_read_usual` has the last word."""
+    digits = pl.escape_regex(usual).replace("%Y", "[1-9][0-9]{3}")
+    return f"^{re.sub('%.', '[0-9]{2}', digits)}$"
 
 
 def _read_usual(texts: pl.Series, usual: str) -> pl.Series:

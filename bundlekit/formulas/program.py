@@ -19,7 +19,7 @@ _CELLS_AT_ONCE: Final = 40_000_000
 
 @dataclass(frozen=True)
 class Fault:
-    """A way for a row to fail: `result` is NULL though none of `inputs` is."""
+    """A way for a row to fail: `result` is NULL though none of `inputs` is. The first input is the value to show."""
 
     result: str
     inputs: tuple[str, ...]
@@ -131,15 +131,16 @@ class Columns(dict[str, pl.Series]):
 
     def _failing(self, fault: Fault, among: pl.Series | None) -> pl.DataFrame | None:
         result, inputs = self[fault.result], [self[name] for name in fault.inputs]
-        if result.null_count() == max((column.null_count() for column in inputs), default=0):
+        if not result.has_nulls():
             return None
         failing = result.is_null()
-        for mask in (*(column.is_not_null() for column in inputs), among, self.get(fault.guard or "")):
+        given = (column.is_not_null() for column in inputs if column.has_nulls())
+        for mask in (*given, among, self.get(fault.guard or "")):
             failing = failing if mask is None else failing & mask
-        index = failing.arg_true()
-        if index.is_empty():
+        if not failing.any():
             return None
-        value = inputs[0].gather(index) if inputs else pl.Series([None] * len(index), dtype=pl.String)
+        index = failing.arg_true()
+        value = inputs[0].gather(index)
         rows = pl.DataFrame({INDEX: index, "value": value})
         if fault.excused:
             rows = rows.filter(~fault.excused(pl.col("value")))

@@ -101,14 +101,14 @@ class Scope:
     def checked(
         self, result: pl.Expr, message: str, *inputs: pl.Expr, excused: Callable[[pl.Expr], pl.Expr] | None = None
     ) -> pl.Expr:
-        """Stage `result`, which is NULL where an input is, and fail the rows where it is NULL for another reason."""
+        """Stage `result`, and fail the rows where it is NULL though no input is."""
         name = self.program.name(result)
         self.faults.append(Fault(name, tuple(map(self.program.name, inputs)), message, self.guard, excused))
         return pl.col(name)
 
     def refuse(self, rows: pl.Expr, message: str, shown: pl.Expr) -> None:
         """Fail the rows where a condition holds."""
-        self.checked(pl.when(~rows.fill_null(False) & shown.is_not_null()).then(True), message, shown)
+        self.checked(pl.when(~rows.fill_null(False)).then(True), message, shown)
 
     @contextmanager
     def only(self, rows: pl.Expr) -> Iterator[None]:

@@ -42,7 +42,7 @@ def check_formula(
     source: Source = _AnyColumns()
     if shape is not None:
         # How values are spelled is no fault of a formula, so any answers will do.
-        settled = Spellings.settle(shape, (), ReadSettings(decimal=".", date_format="YYYY-MM-DD"))
+        settled = Spellings.settle(shape, (), ReadSettings(decimal=".", date_format="DD/MM/YYYY"))
         source = columns = FileColumns(shape, settled)
         if for_each:
             source = Items(for_each, columns, "item")

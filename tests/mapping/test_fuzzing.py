@@ -97,7 +97,7 @@ def test_no_cell_fails_a_batch_or_changes_another_row(job, seed):
         compiled += 1
 
         mapped = fuzzed.mapped()
-        fuzzed.text = fuzzed.text.slice(rng.randrange(150), 1)
+        fuzzed.text = fuzzed.text.slice(rng.randrange(150), 3)
 
         assert mapped.rows.schema["x"] == DTYPES[field_type], formula
         assert sorted(outcomes(mapped)) == list(range(150)), formula

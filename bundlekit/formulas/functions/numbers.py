@@ -85,8 +85,9 @@ def multiply(scope: Scope, left: Value, right: Value) -> Value:
 
 
 def _divisor(scope: Scope, dividend: Value, divisor: Value) -> pl.Expr:
-    if divisor.constant:
-        return divisor.expr
+    if isinstance(divisor.constant, Decimal) and divisor.constant:
+        whole = divisor.places == 0 and abs(divisor.constant) < 2**63
+        return pl.lit(int(divisor.constant), pl.Int64) if whole else divisor.expr
     return scope.checked(pl.when(divisor.expr != 0).then(divisor.expr), "Division by zero", divisor.expr, dividend.expr)
 
 
@@ -222,8 +223,13 @@ def _minor_units() -> dict[str, int]:
 
 
 def _units_of(codes: pl.Series) -> pl.Series:
-    units = {code: _minor_units().get(code.strip().upper()) for code in codes.drop_nulls().unique()}
-    return codes.replace_strict(units, default=None, return_dtype=pl.Int64).cast(pl.Int64)
+    table = _minor_units() | {code.lower(): units for code, units in _minor_units().items()}
+    units = codes.replace_strict(table, default=None, return_dtype=pl.Int64)
+    if units.null_count() == codes.null_count():
+        return units
+    rest = units.is_null().arg_true()
+    tidied = codes.gather(rest).str.strip_chars().str.to_uppercase()
+    return units.scatter(rest, tidied.replace_strict(table, default=None, return_dtype=pl.Int64))
 
 
 def _units(scope: Scope, amount: Value, currency: Value) -> Value:
