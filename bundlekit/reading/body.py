@@ -5,9 +5,11 @@ only the sums of all rows tell a total without a label from data.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -61,6 +63,36 @@ class _Listing:
 
 
 @dataclass
+class _Part:
+    """A block's rows in the table's columns."""
+
+    layout: Layout
+    batch: pa.RecordBatch
+    flaws: Mapping[int, Flaw]
+
+    @cached_property
+    def _split(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        frame = pl.DataFrame(self.batch)
+        blank = blank_rows(frame)
+        if not blank.any():
+            return frame, frame.clear()
+        blank &= ~frame[ROW].is_in(list(self.flaws))
+        return frame.filter(~blank), frame.filter(blank)
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return self._split[0]
+
+    @property
+    def blank(self) -> pl.DataFrame:
+        return self._split[1]
+
+    @cached_property
+    def suspect(self) -> pl.Series:
+        return suspect_rows(self.rows, self.layout, self.flaws)
+
+
+@dataclass
 class Body:
     """The rows under a header, in blocks that can be asked for twice."""
 
@@ -77,18 +109,19 @@ class Body:
         for number, row in enumerate(layout.above, 1):
             listing.add(number, row, "above the header" if filled(row) else "blank")
         verdicts = None
-        for batch, flaws in self._in_columns():
-            if verdicts is None and not flaws and is_plain(batch, layout):
-                yield batch
+        parts = self._parts()
+        first = list(islice(parts, 2))
+        whole = first if len(first) < 2 else None
+        for part in chain(first, parts):
+            if verdicts is None and not part.flaws and is_plain(part.batch, layout):
+                yield part.batch
                 continue
-            frame, blank = _without_blanks(batch, flaws)
-            listing.add_all(blank, "blank")
-            if verdicts is None and suspect_rows(frame, layout, flaws).any():
-                verdicts = self._survey(passed=batch.column(0)[0].as_py())
-            if verdicts:
-                frame = _data_of(frame, flaws, verdicts, listing)
-            if frame.height:
-                yield batch if frame.height == len(batch) else to_batch(frame)
+            listing.add_all(part.blank, "blank")
+            if verdicts is None and part.suspect.any():
+                verdicts = self._survey(whole or self._parts(), passed=part.rows[ROW][0])
+            data = _data_of(part, verdicts, listing) if verdicts else part.rows
+            if data.height:
+                yield part.batch if data.height == len(part.batch) else to_batch(data)
         notes |= {"header_row": layout.header_row, "left_out": (*notes.get("left_out", ()), *listing.lines())}
         notes["title"] = "\n".join(_line(row) for row in layout.above if filled(row))[:4000]
         if verdicts and verdicts.grand_total:
@@ -96,25 +129,23 @@ class Body:
             notes["total_check"] = comparison.sentence(number, [layout.columns[at] for at in layout.additive])
             notes["total_matches"] = not comparison.differing
 
-    def _in_columns(self) -> Iterator[tuple[pa.RecordBatch, dict[int, Flaw]]]:
-        return (in_columns(block, self.layout) for block in self.blocks())
+    def _parts(self) -> Iterator[_Part]:
+        return (_Part(self.layout, *in_columns(block, self.layout)) for block in self.blocks())
 
-    def _survey(self, passed: int) -> Verdicts:
+    def _survey(self, parts: Iterable[_Part], passed: int) -> Verdicts:
         """Judge all suspects. The rows before `passed` have already gone through as data."""
         layout, additive = self.layout, self.layout.additive
         suspects: list[Suspect] = []
         marks: list[Mark | None] = []
         last, plain, flawed = layout.header_row, Sums(0, tuple(Decimal(0) for _ in additive)), 0
-        for batch, flaws in self._in_columns():
-            frame, _ = _without_blanks(batch, flaws)
-            if frame.is_empty():
-                continue
-            marks = marks or likely_marks([batch.column(at + 1) for at in additive], map(self.typed.get, additive))
-            amounts = [_amounts(frame[cell(at)], mark) for at, mark in zip(additive, marks, strict=True)]
-            mask = suspect_rows(frame, layout, flaws)
-            suspects += suspects_in(frame, mask, layout, flaws, amounts, (last, plain))
-            plain += Sums(int((~mask).sum()), tuple(Decimal(column.filter(~mask).sum()) for column in amounts))
-            last, flawed = frame[ROW][-1], flawed + len(flaws)
+        for part in (part for part in parts if part.rows.height):
+            columns = [part.batch.column(at + 1) for at in additive]
+            marks = marks or likely_marks(columns, map(self.typed.get, additive))
+            amounts = [_amounts(part.rows[cell(at)], mark) for at, mark in zip(additive, marks, strict=True)]
+            suspects += suspects_in(part.rows, part.suspect, layout, part.flaws, amounts, (last, plain))
+            clear = ~part.suspect
+            plain += Sums(int(clear.sum()), tuple(Decimal(column.filter(clear).sum()) for column in amounts))
+            last, flawed = part.rows[ROW][-1], flawed + len(part.flaws)
             if flawed > _MOST_FLAWS and not self.header_given:
                 judge(suspects, plain, header_given=False)
                 raise ReadError(f"more than {_MOST_FLAWS:,} of its rows don't fit the header. Set read.header_row.")
@@ -124,17 +155,8 @@ class Body:
         return verdicts
 
 
-def _without_blanks(batch: pa.RecordBatch, flaws: Mapping[int, Flaw]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Return the rows that hold something, and the blank ones."""
-    frame = pl.DataFrame(batch)
-    blank = blank_rows(frame)
-    if not blank.any():
-        return frame, frame.clear()
-    blank &= ~frame[ROW].is_in(list(flaws))
-    return frame.filter(~blank), frame.filter(blank)
-
-
-def _data_of(frame: pl.DataFrame, flaws: Mapping[int, Flaw], verdicts: Verdicts, listing: _Listing) -> pl.DataFrame:
+def _data_of(part: _Part, verdicts: Verdicts, listing: _Listing) -> pl.DataFrame:
+    frame, flaws = part.rows, part.flaws
     if verdicts.end is not None:
         listing.add_all(frame.filter(pl.col(ROW) >= verdicts.end), "another table")
         frame = frame.filter(pl.col(ROW) < verdicts.end)

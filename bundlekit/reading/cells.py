@@ -75,11 +75,11 @@ def distinct(column: pa.Array, most: int) -> list[str]:
     return values
 
 
-def check_utf8(data: bytes) -> None:
+def check_utf8(data: pa.Buffer) -> None:
     """Raise UnicodeError unless the bytes are UTF-8. This takes a fraction of the time of decoding them."""
     offsets = pa.py_buffer(struct.pack("2q", 0, len(data)))
     try:
-        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)]).validate(full=True)
+        pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, data]).validate(full=True)
     except pa.ArrowInvalid:
         raise UnicodeError from None
 

@@ -138,9 +138,9 @@ def _with_values_as_names(rows: Sequence[Row], sizes: list[int]) -> Heading | No
     return heading if known or (differs and own.count("text") * 2 > heading.size) else None
 
 
-def only_column(rows: Sequence[Row]) -> Heading:
-    """Return the header of a table with one column."""
-    index = next((index for index, row in enumerate(rows) if filled(row)), None)
+def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
+    """Return the header of a table with one column. `skip`: the first row can't be it."""
+    index = next((index for index, row in enumerate(rows) if index >= skip and filled(row)), None)
     if index is None:
         raise ReadError("it is empty. Export it again.")
     if filled(rows[index]) > 1 or any(kind_of(text) in VALUES for text in rows[index]):

@@ -18,6 +18,7 @@ _DECODER = json.JSONDecoder(
     parse_float=Number, parse_int=Number, parse_constant=lambda name: None if name == "NaN" else name, strict=False
 )
 _USUAL_PLACES = ("data", "results", "records", "rows", "items", "list", "elements", "value", "values")
+_HALF_CHARACTER = re.compile(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)")
 _LINES_NAME = re.compile(r"\.(?:jsonl|ndjson)$", re.IGNORECASE)
 _TWO_RECORDS = re.compile(rb"\s*\{.*\}[ \t]*(?:\r\n?|\n)\s*\{")
 _NO_RECORDS = ("errors", "warnings", "messages", "links", "_links", "columns", "fields", "totals", "included")
@@ -40,6 +41,9 @@ def read_json(text: Text, settings: ReadSettings) -> Table:
 
 
 def _decoded(text: str, first_line: int = 1) -> Any:
+    if "\\ud" in text or "\\uD" in text:
+        # Half of an emoji, left where a text was shortened, is no character that UTF-8 can hold.
+        text = _HALF_CHARACTER.sub(lambda match: "\ufffd" if match[1] else match[0], text)
     try:
         return _DECODER.decode(text)
     except RecursionError:

@@ -15,6 +15,13 @@ from bundlekit.reading.totals import is_additive
 _ID = re.compile(r"(?i:(?:\b|_)(?:id|reference|number|code|nr|no|year)\b)|[a-z]I[dD]\b")
 
 
+def _like_a_total(row: Row) -> bool:
+    label = label_in(row)
+    if label is None or any(kind_of(text) in ("date", "timestamp") for text in row):
+        return False
+    return label.strength != "partial" or any(map(is_void, row))
+
+
 class Layout:
     def __init__(self, heading: Heading) -> None:
         limits.check_columns(len(heading.cells) - 1)
@@ -30,7 +37,7 @@ class Layout:
         self.kept = [
             at
             for at, title in enumerate(titles)
-            if title.strip() or (at < self.width and any(row[at].strip() for row in regular if not label_in(row)))
+            if title.strip() or (at < self.width and any(row[at].strip() for row in regular if not _like_a_total(row)))
         ]
         """The positions of the columns that have a name or a value."""
         limits.check_columns(len(self.kept))
@@ -54,7 +61,7 @@ class Layout:
         if self.kept != list(range(len(self.kinds))) or len(sample) < SAMPLE or any(map(is_names, sample[:1])):
             rows: list[Row] = [self.project(row) for row in (sample if len(sample) > 1 else rest[: 4 * SAMPLE])]
             rows = [row for row in rows if filled(row) > 1] or rows
-            sample = [row for row in rows if not label_in(row) and not is_names(row)] or rows
+            sample = [row for row in rows if not _like_a_total(row) and not is_names(row)] or rows
             self.kinds = [usual_kind(row[at] for row in sample) for at in range(len(self.kept))]
         self._sample = sample
         dated = (at for at, kind in enumerate(self.kinds) if kind in ("date", "timestamp"))
@@ -63,7 +70,7 @@ class Layout:
 
     def _is_usual(self, at: int) -> bool:
         gaps = [row for row in self._sample if at >= len(row) or is_void(row[at])]
-        return len(gaps) < len(self._sample) and sum(not label_in(row) for row in gaps) < 2
+        return len(gaps) < len(self._sample) and sum(not _like_a_total(row) for row in gaps) < 2
 
     @cached_property
     def measures(self) -> list[int]:

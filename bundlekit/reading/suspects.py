@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bundlekit.frames import ROW, cell
-from bundlekit.reading.cells import is_void, kind_of, raw_bytes, texts_of
+from bundlekit.reading.cells import VALUES, is_void, kind_of, raw_bytes, texts_of
 from bundlekit.reading.dates import written
 from bundlekit.reading.header import Row
 from bundlekit.reading.labels import FIRM, FORMS, Label, label_in
@@ -20,7 +20,10 @@ from bundlekit.reading.ragged import Flaw
 from bundlekit.reading.totals import Sums
 
 _TOP, _BOTTOM = 3, 30
-_LIKE_A_DATE = r"^\s*(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8})(?:[ T,]+[0-9].*)?$"
+_COLUMNS = 50
+_NUMERIC_DATE = "[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8}"
+_NAMED_DATE = "(?:[A-Za-z]+,? )?(?:[A-Za-z]+ [0-9]{1,2},|[0-9]{1,2}[- ][A-Za-z]+,?)[- ][0-9]{4}"
+_LIKE_A_DATE = f"^ *(?:{_NUMERIC_DATE}|{_NAMED_DATE})(?:[ T,]+[0-9].*)?$"
 
 
 @dataclass
@@ -135,28 +138,39 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
 
 
 def suspect_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -> pl.Series:
-    """Return which rows may be a total, a header or a note."""
+    """Return which rows may be a total, a header or a note. Cheap tests go first, and dear ones see what is left."""
     cells = [pl.col(cell(at)) for at in range(len(layout.columns))]
-    typed = [cells[at] for at, kind in enumerate(layout.kinds) if kind not in ("text", "empty")]
+    typed = [cells[at] for at, kind in enumerate(layout.kinds) if kind in VALUES]
+    dimensions = [cells[at] for at in layout.dimensions[:_COLUMNS]]
     measures = set(layout.measures[2:])
-    labelled = [text for at, text in enumerate(cells) if at not in measures][:50]
+    labelled = [text for at, text in enumerate(cells) if at not in measures][:_COLUMNS]
     date = None if layout.date is None else cells[layout.date]
-    undated = pl.lit(False) if date is None else ~date.str.contains(_LIKE_A_DATE).fill_null(False)
-    gaps = pl.sum_horizontal(pl.lit(0), *(is_blank(cells[at]) for at in layout.dimensions[:50]))
-    hollow = gaps * 2 >= max(len(layout.dimensions[:50]), 1)
-    worded = _any(text.str.contains(r"^[^0-9]*\p{L}") for text in typed[:2])
     index = pl.int_range(pl.len())
-    edge = (index < _TOP) | (index >= pl.len() - _BOTTOM)
+    rows = frame.with_columns(
+        index=index,
+        edge=(index < _TOP) | (index + _BOTTOM >= pl.len()),
+        undated=pl.lit(False) if date is None else ~date.str.contains(_LIKE_A_DATE).fill_null(False),
+        worded=_any(text.str.contains(r"^[^0-9]*\p{L}") for text in typed[:2]),
+        sure=_any(
+            [
+                pl.col(ROW).is_in(list(flawed)),
+                cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
+                *(text.str.contains(FIRM) for text in labelled),
+            ]
+        ),
+    )
+    edge, undated, worded, sure = map(pl.col, ("edge", "undated", "worded", "sure"))
+    rows = rows.filter(_any([edge, undated, worded, sure, *(text.is_null() for text in dimensions)]))
+    rows = rows.with_columns(gaps=pl.sum_horizontal(pl.lit(0), *map(is_blank, dimensions)))
+    gaps = pl.col("gaps")
     signs = [
-        pl.col(ROW).is_in(list(flawed)),
-        _any(text.str.contains(FIRM) for text in labelled),
-        _any(text.str.contains(FORMS["partial"]) for text in labelled) & (undated | edge | (gaps > 0)),
+        sure,
+        _any(text.str.contains(FORMS["partial"]) for text in labelled) & (undated | (date is None)),
         worded & ~_any(text.str.contains("^[^A-Za-z]*[0-9]") for text in typed[:8]),
-        cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
-        edge & (undated | hollow | worded | _any(text.is_null() for text in cells[1:2])),
-        pl.lit(False) if date is None else is_blank(date) & (gaps == len(layout.dimensions[:50])),
+        edge & (undated | worded | (gaps * 2 >= max(len(dimensions), 1)) | _any(each.is_null() for each in cells[1:2])),
+        pl.lit(False) if date is None else is_blank(date) & (gaps == len(dimensions)),
     ]
-    return frame.select(_any(signs)).to_series()
+    return pl.repeat(False, frame.height, eager=True).scatter(rows.filter(_any(signs))["index"], True)
 
 
 def suspects_in(

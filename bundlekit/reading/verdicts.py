@@ -106,7 +106,7 @@ def _undated_total(suspect: Suspect, label: Label, last: bool) -> str | None:
 
 
 def _add_up(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> Sums:
-    """Settle the rows that are totals only if they equal all rows, or those since the last total. Return the data's sums."""
+    """Settle the rows that are totals if they equal all rows, or those since the last total. Sum the data rows."""
     sure = sum((suspect.sums for suspect in suspects if suspect.row not in reasons), plain)
     with_maybes = sum((suspect.sums for suspect in suspects if reasons.get(suspect.row) == _MAYBE), sure)
     cleared = at_last_total = plain - plain
