@@ -6,7 +6,7 @@ steps of different formulas run once, and steps that no result needs never run.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 import polars as pl
@@ -122,30 +122,42 @@ class Plan:
 class Columns(dict[str, pl.Series]):
     """All that a plan has computed, by name."""
 
+    def __init__(self, columns: Iterable[tuple[str, pl.Series]]) -> None:
+        super().__init__(columns)
+        # Formulas that read the same column share its fault, each under a guard of its own.
+        self._failing: dict[Fault, pl.DataFrame | None] = {}
+
     def failures(self, faults: Iterable[Fault], among: pl.Series | None = None) -> pl.DataFrame | None:
         """Return INDEX, value and message of the first fault of each failing row, or None if no row fails."""
-        found = [rows for fault in faults if (rows := self._failing(fault, among)) is not None]
+        found = []
+        for fault in faults:
+            unguarded = replace(fault, guard=None)
+            if unguarded not in self._failing:
+                self._failing[unguarded] = self._find(unguarded)
+            rows = self._failing[unguarded]
+            for mask in (among, self.get(fault.guard or "")):
+                if rows is not None and mask is not None:
+                    rows = rows.filter(mask.gather(rows[INDEX]))
+            if rows is not None and rows.height:
+                found.append(rows)
         if len(found) > 1:
             return pl.concat(found).unique(INDEX, keep="first", maintain_order=True)
         return found[0] if found else None
 
-    def _failing(self, fault: Fault, among: pl.Series | None) -> pl.DataFrame | None:
+    def _find(self, fault: Fault) -> pl.DataFrame | None:
         result, inputs = self[fault.result], [self[name] for name in fault.inputs]
         if not result.has_nulls():
             return None
         failing = result.is_null()
-        given = (column.is_not_null() for column in inputs if column.has_nulls())
-        for mask in (*given, among, self.get(fault.guard or "")):
-            failing = failing if mask is None else failing & mask
+        for column in inputs:
+            failing = failing & column.is_not_null() if column.has_nulls() else failing
         if not failing.any():
             return None
-        index = failing.arg_true()
-        value = inputs[0].gather(index)
-        rows = pl.DataFrame({INDEX: index, "value": value})
+        rows = pl.DataFrame({INDEX: failing.arg_true(), "value": inputs[0].filter(failing)})
         if fault.excused:
             rows = rows.filter(~fault.excused(pl.col("value")))
         text = pl.col("value").cast(pl.String)
-        shown = without_trailing_zeros(text) if isinstance(value.dtype, pl.Decimal) and value.dtype.scale else text
+        shown = without_trailing_zeros(text) if inputs[0].dtype.is_decimal() else text
         return rows.with_columns(shown, message=pl.lit(fault.message)) if rows.height else None
 
 

@@ -68,17 +68,23 @@ class Batch:
         outputs = [self._output(branch, kept) for branch in self.recipe.branches]
         rows = pl.concat(outputs).sort(INDEX, maintain_order=True) if len(outputs) > 1 else outputs[0]
         one_each = len(outputs) == 1 and not self.recipe.items
-        if one_each and not self.failures and rows.height == self.rows.height:
-            return Mapped(self._numbered(rows, one_each), _NONE_FILTERED, _NO_ERRORS)
+        all_taken = one_each and rows.height == self.rows.height
+        if all_taken and not self.failures:
+            return Mapped(_numbered(rows, one_each), _NONE_FILTERED, _NO_ERRORS)
         places = self.rows.select(FILE, ROW).with_columns(self._first_days())
-        errors, left = _NO_ERRORS, _outside(self.rows.height, rows[INDEX])
+        errors, failed = _NO_ERRORS, self.top.index.clear()
         if self.failures:
             failures = pl.concat(self.failures).unique([INDEX, "field"], keep="first", maintain_order=True)
             failures = failures.sort(INDEX, maintain_order=True)
-            errors = places[failures[INDEX]].hstack(failures.select("field", "value", "message"))
-            sound = _outside(self.rows.height, failures[INDEX])
-            rows, left = rows.filter(sound.gather(rows[INDEX])), left & sound
-        return Mapped(self._numbered(rows, one_each), places.filter(left).with_columns(self._reasons(left)), errors)
+            errors, failed = places[failures[INDEX]].hstack(failures.drop(INDEX)), failures[INDEX]
+        filtered = _NONE_FILTERED
+        if not all_taken:
+            left = _outside(self.rows.height, rows[INDEX], failed)
+            filtered = places.filter(left).with_columns(self._reasons(left))
+        if self.failures:
+            sound = _outside(self.rows.height, failed)
+            rows = rows.filter(sound if all_taken else sound.gather(rows[INDEX]))
+        return Mapped(_numbered(rows, one_each), filtered, errors)
 
     def days(self) -> pl.DataFrame:
         """Return INDEX and DAY: each text row with every day that it may give."""
@@ -127,7 +133,8 @@ class Batch:
         for computed in (*branch.fields.values(), branch.day):
             self._check(level, computed, taken)
         columns = [level.columns[computed.column].alias(field) for field, computed in branch.fields.items()]
-        output = pl.DataFrame([*columns, level.index, level.columns[branch.day.column].alias(DAY)])
+        places = [self.rows[name] if level is self.top else self.rows[name].gather(level.index) for name in (FILE, ROW)]
+        output = pl.DataFrame([*columns, *places, level.index, level.columns[branch.day.column].alias(DAY)])
         return output if taken is None else output.filter(taken)
 
     def _check(self, level: _Level, computed: Computed, among: pl.Series | None) -> None:
@@ -147,16 +154,12 @@ class Batch:
             chosen = chosen.scatter(index, number)
         return reasons.gather(chosen.filter(left))
 
-    def _numbered(self, rows: pl.DataFrame, one_each: bool) -> pl.DataFrame:
-        """Put FILE, ROW and PART in the place of INDEX."""
-        *fields, index, day = rows.get_columns()
-        places = [self.rows[FILE], self.rows[ROW]]
-        if not one_each or rows.height != self.rows.height:
-            places = [column.gather(index) for column in places]
-        if one_each:
-            part = pl.zeros(rows.height, pl.Int32, eager=True)
-        else:
-            position = pl.int_range(pl.len(), dtype=pl.Int32)
-            starts = pl.col(INDEX).ne_missing(pl.col(INDEX).shift())
-            part = rows.select(position - (position * starts.cast(pl.Int32)).cum_max()).to_series()
-        return pl.DataFrame([*fields, *places, part.alias(PART), day])
+
+def _numbered(rows: pl.DataFrame, one_each: bool) -> pl.DataFrame:
+    """Put PART in the place of INDEX."""
+    part = pl.lit(0, pl.Int32)
+    if not one_each:
+        position = pl.int_range(pl.len(), dtype=pl.Int32)
+        starts = pl.col(INDEX).ne_missing(pl.col(INDEX).shift())
+        part = position - (position * starts.cast(pl.Int32)).cum_max()
+    return rows.with_columns(part.alias(INDEX)).rename({INDEX: PART})
