@@ -1,7 +1,7 @@
 """A datastream: one feed of data, and all that can be done with it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -23,6 +23,7 @@ from bundlekit.presets import Suggestion, save_preset, suggest
 from bundlekit.settings.editing import Change
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.showing import to_pandas
+from bundlekit.witness import witnessed
 from bundlekit.writing import keys, updating, viewing
 from bundlekit.writing.changes import Changes
 
@@ -98,8 +99,8 @@ class Datastream:
         context, given = self._context(), as_open_range(start, end)
         day = None if created is None else as_day(created, "created")
         if source is None:
-            return collect_with_connector(context, self.name, given, day)
-        return collect_sources(context, self.name, source, given, day, name)
+            return witnessed(context, self.name, collect_with_connector(context, self.name, given, day))
+        return witnessed(context, self.name, collect_sources(context, self.name, source, given, day, name))
 
     def test_connection(self, **unsaved: Any) -> str:
         """Try the connector without collecting, with unsaved settings if any are given."""
@@ -144,7 +145,9 @@ class Datastream:
 
         Further keywords stand in for the `bundle` settings this once, such as `match` or `concatenate`.
         """
-        return bundling.fetch(self._bundle_context(bundle), self.name, as_range(start, end))
+        context, asked = self._bundle_context(bundle), as_range(start, end)
+        with context.store.writing():
+            return witnessed(context, self.name, bundling.fetch(context, self.name, asked))
 
     def explain(self, start: DayLike, end: DayLike, **bundle: Any) -> "pd.DataFrame":
         """List every extract of the members: whether a fetch would take it, and why."""
@@ -158,19 +161,19 @@ class Datastream:
         It applies all that it can, then raises if a file was refused or new rows failed. A dry run changes nothing,
         and lists those in its result.
         """
-        return updating.process(self._context(), self.name, dry_run=dry_run)
+        return self._update(updating.process, dry_run=dry_run)
 
     def delete(self, *files: Files, dry_run: bool = False) -> Changes:
         """Take files out of the table and of bundles, which brings back the rows that they replaced."""
-        return updating.delete(self._context(), self.name, _references(files), dry_run=dry_run)
+        return self._update(updating.delete, _references(files), dry_run=dry_run)
 
     def restore(self, *files: Files, dry_run: bool = False) -> Changes:
         """Undo a deletion, and process the files in their old place."""
-        return updating.restore(self._context(), self.name, _references(files), dry_run=dry_run)
+        return self._update(updating.restore, _references(files), dry_run=dry_run)
 
     def reprocess(self, *files: Files) -> Changes:
         """Read files again from their originals, and write their rows anew."""
-        return updating.reprocess(self._context(), self.name, _references(files))
+        return self._update(updating.reprocess, _references(files))
 
     def scan(
         self,
@@ -182,10 +185,9 @@ class Datastream:
         file: FileRef | None = None,
     ) -> pl.LazyFrame:
         """Return `table()` as a lazy Polars frame, for a table that is larger than memory."""
-        chosen = [columns] if isinstance(columns, str) else columns
-        return viewing.scan_table(
-            self._context(), self.name, as_open_range(start, end), chosen, lineage=lineage, file=file
-        )
+        context, chosen = self._context(), [columns] if isinstance(columns, str) else columns
+        rows = viewing.scan_table(context, self.name, as_open_range(start, end), chosen, lineage=lineage, file=file)
+        return witnessed(context, self.name, rows)
 
     def table(
         self,
@@ -246,6 +248,10 @@ class Datastream:
     def check_keys(self, fields: Sequence[str]) -> list[str]:
         """Return why an upsert by these fields would refuse files: nothing if they are unique in each."""
         return keys.check_keys(self._context(), self.name, fields)
+
+    def _update(self, action: Callable[..., Changes], *files: list[FileRef], **options: bool) -> Changes:
+        context = self._context()
+        return witnessed(context, self.name, action(context, self.name, *files, **options))
 
     def _changes(self, settings: dict[str, Any]) -> list[Change]:
         return [(("datastreams", self.name, *key.split(".", 1)), value) for key, value in settings.items()]

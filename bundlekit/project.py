@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from bundlekit.panels import Workbench
+    from bundlekit.runs.comparing import Comparison
+    from bundlekit.runs.history import Run, RunRef
+    from bundlekit.runs.replaying import Replay
+    from bundlekit.runs.scheduling import Round
+    from bundlekit.runs.sharing import Shared
 
 _NEW_PROJECT: Final = """\
 # The settings of a bundlekit project. An example:
@@ -133,13 +139,68 @@ class Project:
 
         return Workbench(self)
 
+    def run(self, notebook: str | os.PathLike[str], /, **parameters: Any) -> "Run":
+        """Execute "bundle", "process", "collect" or your own notebook with papermill, into a new folder of runs/."""
+        from bundlekit.runs.running import run_notebook
+
+        return run_notebook(self, notebook, parameters)
+
+    def runs(self) -> "pd.DataFrame":
+        """List the runs, newest first."""
+        from bundlekit.runs.history import list_runs
+
+        return to_pandas(list_runs(self.context()))
+
+    def find_run(self, run: "RunRef") -> "Run":
+        """Return a run by its folder or that folder's name."""
+        from bundlekit.runs.history import find_run
+
+        return find_run(self.folder, run)
+
+    def replay(self, run: "RunRef") -> "Replay":
+        """Compute a run's results again from its receipt and the originals. Nothing in the project changes."""
+        from bundlekit.runs.replaying import replay
+
+        return replay(self._store, self.find_run(run))
+
+    def compare(self, before: "RunRef", after: "RunRef") -> "Comparison":
+        """Tell which days and totals were restated between two runs, and by which file."""
+        from bundlekit.runs.comparing import compare
+
+        return compare(self.find_run(before), self.find_run(after))
+
+    def share(self, run: "RunRef", folder: str | os.PathLike[str], *, git: str | None = None) -> "Shared":
+        """Write a folder for git and Binder that repeats a run. It has a wheel of bundlekit, unless `git` is a URL."""
+        from bundlekit.runs.sharing import share
+
+        return share(self._store, self.find_run(run), Path(folder).expanduser(), git)
+
+    def schedules(self, *, now: datetime | None = None) -> "pd.DataFrame":
+        """List the schedules, each with its next time and how it last went."""
+        from bundlekit.runs.scheduling import Scheduler
+
+        return to_pandas(Scheduler.at(self, now).listing())
+
+    def run_due(self, *, now: datetime | None = None) -> "Round":
+        """Run the schedules whose time has come. `now` stands in for the clock."""
+        from bundlekit.runs.scheduling import Scheduler
+
+        return Scheduler.at(self, now).run_due()
+
+    def keep_running(self) -> Iterator["Round"]:
+        """Run each schedule when its time comes, without end, and yield what was run."""
+        from bundlekit.runs.scheduling import Scheduler
+
+        return Scheduler(self).keep_running()
+
     def check(self, *, repair: bool = False) -> maintenance.Checkup:
         """Verify the originals, the catalog and the tables. With `repair`, rebuild what follows from the originals."""
         return maintenance.check(self.context(), repair=repair)
 
     def compact(self, *, deleted_files: bool = False) -> maintenance.Compacted:
         """Merge small data files and free the space of replaced data. With `deleted_files`, those go for good too."""
-        return maintenance.compact(self.context(), self._needed(), deleted_files=deleted_files)
+        with self._store.writing():
+            return maintenance.compact(self.context(), self._needed(), deleted_files=deleted_files)
 
     def edit(self, changes: list[Change]) -> None:
         """Save changes to the project file, keeping its comments. If they make it wrong, nothing is saved."""
@@ -155,7 +216,9 @@ class Project:
 
     def _needed(self) -> dict[str, str]:
         """Return the hashes of the originals that kept receipts need, each with its run."""
-        return {}
+        from bundlekit.runs.history import needed
+
+        return needed(self.folder)
 
     def _text(self) -> str:
         try:

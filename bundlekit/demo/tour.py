@@ -1,0 +1,56 @@
+"""What `bundlekit demo` does and says."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from bundlekit.days import days_of, span, spans
+from bundlekit.demo.project import create
+from bundlekit.runs import Run
+from bundlekit.runs.sums import totals_table
+from bundlekit.showing import Report, counted
+
+
+def tour(folder: str | os.PathLike[str]) -> "Tour":
+    """Make the demo project, and bundle its ads through the bundle notebook."""
+    project = create(folder)
+    export = project.folder / "all_ads.xlsx"
+    return Tour(project.folder, project.run("bundle", bundle="all_ads", output=export), export)
+
+
+@dataclass(frozen=True, repr=False)
+class Tour(Report):
+    project: Path
+    run: Run
+    export: Path
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"project": self.project, "export": self.export, **self.run.to_dict()}
+
+    def _parts(self) -> Iterator[str | pl.DataFrame]:
+        step = self.run.receipt.result
+        assert step and step.start and step.end
+        totals, sources = step.outcome.totals, step.inputs.datastreams
+        exports, platforms = counted(len(step.inputs.files), "export"), counted(len(sources), "ad platform")
+        yield f"{exports} of {platforms}, each in its own layout, became one table."
+        table = totals_table(totals)
+        shown = table.select(pl.col("^(datastream|currency|rows|impressions|clicks|cost)$"))
+        whole = totals_table(total.model_copy(update={"datastream": step.datastream}) for total in totals)
+        yield pl.concat([shown, whole.select(shown.columns)], how="vertical_relaxed")
+        for name in sources:
+            if missing := set(days_of(step.start, step.end)) - {one.day for one in totals if one.datastream == name}:
+                yield f"The table covers {span(step.start, step.end)}, but {name} lacks {spans(missing)}."
+        yield ""
+        for label, path in (("Table", self.export), ("Report", self.run.report), ("Notebook", self.run.notebook)):
+            yield f"{label:<9} {_near(path)}"
+        yield ""
+        yield f"Next, open the workbench:  bundlekit lab --project {shlex.quote(_near(self.project))}"
+
+
+def _near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
