@@ -123,8 +123,14 @@ def number(scope: Scope, value: Value) -> Value:
 
 def integer(scope: Scope, value: Value) -> Value:
     """Return an integer as CAST does: a number is rounded, and text must be whole as it stands."""
+    if value.kind == "integer":
+        return value
     if value.kind not in ("text", "json"):
-        return value if value.kind == "integer" else _narrowed(scope, rounded(scope, number(scope, value), 0))
+        exact = number(scope, value).expr
+        # On a decimal's digits as an integer, this takes half the time of Polars' round and cast.
+        digits, one = exact.to_physical(), 10**SCALE
+        nearest = ((digits.abs() + one // 2) // one * digits.sign()).cast(pl.Int64, strict=False)
+        return Value("integer", scope.checked(nearest, TOO_LARGE, exact))
     if converted := _as_text(scope, value, integer):
         return converted
     if value.spelling:
@@ -141,10 +147,6 @@ def whole(scope: Scope, value: Value) -> Value:
     value = number(scope, value)
     if value.places != 0:
         scope.refuse(value.expr.truncate(0) != value.expr, f"{NOT_WHOLE}. ROUND(...) makes it one", value.expr)
-    return _narrowed(scope, value)
-
-
-def _narrowed(scope: Scope, value: Value) -> Value:
     return Value("integer", scope.checked(value.expr.cast(pl.Int64, strict=False), TOO_LARGE, value.expr))
 
 

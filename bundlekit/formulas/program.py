@@ -14,7 +14,7 @@ import polars as pl
 INDEX: Final = "__index"
 """UInt32: a row's position in the frame that a program ran on."""
 
-_CELLS_AT_ONCE: Final = 40_000_000
+_CELLS_AT_ONCE: Final = 10_000_000
 
 
 @dataclass(frozen=True)
