@@ -1,0 +1,93 @@
+"""Sorts loose files into the datastreams that they belong to, or could start."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bundlekit.collecting import Collected
+from bundlekit.errors import BundlekitError, Question
+from bundlekit.feeds.context import Context
+from bundlekit.guidance.overview import free_name, last_shape, slug
+from bundlekit.presets import preset_names, recognise
+from bundlekit.project import Project
+from bundlekit.reading import Shape, archive_members, read_file
+from bundlekit.settings.models import ReadSettings
+from bundlekit.work import reporter
+
+
+@dataclass
+class Offer:
+    """Files of one kind, and the datastream that is proposed for them."""
+
+    name: str
+    preset: str | None
+    title: str | None
+    paths: list[Path] = field(default_factory=list)
+    problem: str | None = None
+    """Why the file can't be read."""
+
+    def settings(self, project: Project) -> dict[str, str] | None:
+        """Return the settings to add the datastream with, or None if it is there."""
+        if self.name in project:
+            return None
+        return {"preset": self.preset} if self.preset else {}
+
+    def accept(self, project: Project) -> Collected:
+        if (settings := self.settings(project)) is not None:
+            project.add(self.name, **settings)
+        return project[self.name].collect(self.paths)
+
+
+def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
+    """Group files by preset, or else by header. A group goes to the one datastream that has its kind, if any."""
+    titles, report = preset_names(context.folder), reporter("Recognising the files")
+    offers: dict[object, Offer] = {}
+    for done, path in enumerate(paths):
+        report(done, len(paths))
+        shape, problem = None, None
+        try:
+            shape = _shape(path)
+        except Question:
+            pass  # Collecting asks it again, when there is a datastream to keep the answer.
+        except BundlekitError as error:
+            problem = str(error)
+        preset = recognise(shape, context.folder) if shape else None
+        kind = preset or (frozenset(shape.columns) if shape else path)
+        if kind not in offers:
+            taken = [*context.settings.datastreams, *context.store.catalog.names(), *(o.name for o in offers.values())]
+            name = _home(context, preset, shape) or free_name(preset or _name_from(path), taken)
+            offers[kind] = Offer(name, preset, titles[preset] if preset else None, problem=problem)
+        offers[kind].paths.append(path)
+    return list(offers.values())
+
+
+def _shape(path: Path) -> Shape:
+    """An archive is judged by its first file."""
+    with TemporaryDirectory(prefix="bundlekit-") as scratch:
+        name = path.name
+        for member, content in archive_members(path) or ():
+            name, path = member, Path(scratch) / "member"
+            with path.open("wb") as out:
+                shutil.copyfileobj(content, out)
+            break
+        return read_file(path, name, ReadSettings(), lambda _rows: None)[0]
+
+
+def _home(context: Context, preset: str | None, shape: Shape | None) -> str | None:
+    def fits(name: str) -> bool:
+        stream = context.written(name)
+        if stream.bundle or shape is None:
+            return False
+        last = last_shape(context, name)
+        return bool(preset and stream.preset == preset) or bool(last and set(last.columns) == set(shape.columns))
+
+    homes = list(filter(fits, context.settings.datastreams))
+    return homes[0] if len(homes) == 1 else None
+
+
+def _name_from(path: Path) -> str:
+    """Leave out the dates and numbers, which the next file won't share."""
+    return slug(re.sub(r"[\d_]+", " ", path.name.partition(".")[0])).lower() or "export"

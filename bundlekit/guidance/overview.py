@@ -1,0 +1,151 @@
+"""A project at a glance: its workspaces, the fields of its datastreams, and the bundle that suggests itself."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Final
+
+import polars as pl
+
+from bundlekit.bundling import FetchResult
+from bundlekit.feeds.context import Context
+from bundlekit.feeds.feed import shape_of
+from bundlekit.feeds.totals import currencies_of, measures_of, totals_of
+from bundlekit.feeds.trying import FileDetails
+from bundlekit.frames import ROW
+from bundlekit.project import Project
+from bundlekit.reading import Shape
+from bundlekit.settings.models import DatastreamSettings, ProjectSettings
+from bundlekit.settings.relations import why_no_member
+from bundlekit.validation import lacks_date_key
+
+_LEADING_MEASURES: Final = ("cost", "amount")
+
+
+def revision(project: Project) -> tuple[object, ...]:
+    """Return a value that changes whenever the settings or the stored data do, at the cost of a few file stamps."""
+
+    def stamp(path: Path) -> object:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    folder = project.folder
+    return settings_bytes(project), *map(stamp, (folder / "data" / "catalog.sqlite", folder / "runs"))
+
+
+def settings_bytes(project: Project) -> bytes | None:
+    try:
+        return project.file.read_bytes()
+    except OSError:
+        return None
+
+
+def workspace_tree(settings: ProjectSettings, parent: str | None = None, depth: int = 0) -> Iterator[tuple[str, int]]:
+    """Yield each workspace with its depth, parents before their children."""
+    for name, workspace in settings.workspaces.items():
+        if workspace.parent == parent:
+            yield name, depth
+            yield from workspace_tree(settings, name, depth + 1)
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    return next(name for number in count(1) if (name := f"{wanted}_{number}" if number > 1 else wanted) not in taken)
+
+
+def slug(text: str) -> str:
+    """Reduce free text to letters, digits and underscores."""
+    return re.sub(r"\W+", "_", text).strip("_")[:50]
+
+
+def file_labels(context: Context, name: str) -> dict[int, str]:
+    """Return the files that aren't deleted, by id."""
+    return {file.id: file.label for file in context.store.catalog.files(name) if file.status != "Deleted"}
+
+
+def sample_values(file: FileDetails) -> list[list[str]]:
+    """Return a few different values from the top of each column."""
+    top = file.text.head(200).drop(ROW).collect()
+    return [column.drop_nulls().str.head(100).unique(maintain_order=True).head(3).to_list() for column in top]
+
+
+def last_shape(context: Context, name: str) -> Shape | None:
+    files = [file for file in context.store.catalog.files(name) if file.status != "Deleted" and file.rows]
+    return shape_of(files[-1].text.shape) if files and files[-1].text else None
+
+
+def mapped_fields(context: Context, name: str) -> dict[str, str]:
+    """Return the fields that a datastream fills for its last file, each with its column or formula."""
+    rules = context.rules(name, last_shape(context, name))
+    bundle = context.written(name).bundle
+    if bundle and bundle.apply_mapping and not rules.mapped:
+        return {field: "its members" for member in bundle.datastreams for field in mapped_fields(context, member)}
+    return {field: rules.mapping.get(field, "iterations") for field in rules.targets}
+
+
+def field_matrix(context: Context, names: Sequence[str]) -> dict[str, dict[str, str | None]]:
+    """Return for each field that any of the datastreams fills what each fills it from. None is a gap."""
+    fields = {name: mapped_fields(context, name) for name in names}
+    return {
+        field: {name: fields[name].get(field) for name in names}
+        for field in context.settings.field_types
+        if any(field in own for own in fields.values())
+    }
+
+
+def key_choices(context: Context, name: str) -> list[str]:
+    """Return the columns of a datastream's table that keys and skip rules may name."""
+    live = [file for file in context.store.catalog.files(name) if file.status != "Deleted"]
+    if live and live[-1].fetched and not context.rules(name).mapped:
+        return list(live[-1].fetched.columns)
+    shape = last_shape(context, name)
+    return list(mapped_fields(context, name) or (shape.columns if shape else ()))
+
+
+def has_date_key(context: Context, name: str) -> bool:
+    """Without a mapping and without a file it can't be told, which counts as yes."""
+    shape = last_shape(context, name)
+    rules = context.rules(name, shape)
+    if rules.mapped or shape is None:
+        return not lacks_date_key(rules)
+    return shape.find(rules.date_key or "Date") is not None
+
+
+def likely_members(context: Context) -> list[str]:
+    """Return the largest group of mapped datastreams that belong together: one workspace, and ads or payments."""
+    groups: dict[tuple[str | None, bool], list[str]] = {}
+    for name, stream in context.settings.datastreams.items():
+        rules = context.rules(name)
+        if rules.mapped and not stream.bundle:
+            groups.setdefault((stream.workspace, "amount" in rules.targets), []).append(name)
+    members = max(groups.values(), key=len, default=[])
+    if not members:
+        return []
+    new = free_name("bundle", context.settings.datastreams)
+    home = DatastreamSettings(workspace=context.written(members[0]).workspace)
+    settings = context.settings.model_copy(update={"datastreams": context.settings.datastreams | {new: home}})
+    return [name for name in members if not why_no_member(settings, new, name)]
+
+
+def measures(result: FetchResult) -> list[str]:
+    """Return what a fetch can be summed and charted by, money first."""
+    columns = result.file.fetched.columns if result.file.fetched else {}
+    return sorted(measures_of(columns), key=lambda name: name not in _LEADING_MEASURES)
+
+
+def grand_totals(result: FetchResult) -> list[tuple[str, object, str]]:
+    """Return each measure's sum with its currency. With several currencies, only the first measure's, for each."""
+    columns = result.file.fetched.columns if result.file.fetched else {}
+    totals, names = totals_of(result.scan(), columns), measures(result)
+    currencies = [pl.col(name) for name in currencies_of(columns) if name in totals]
+    unit = pl.concat_str(currencies, separator=" ", ignore_nulls=True) if currencies else pl.lit("")
+    money = {*_LEADING_MEASURES, "conversion_value", "vatamount"}
+    return [
+        (name, value, currency if name in money or totals.height > 1 else "")
+        for name in (names if totals.height == 1 else names[:1])
+        for value, currency in totals.select(value=pl.col(name), currency=unit).iter_rows()
+        if value is not None
+    ]

@@ -1,0 +1,80 @@
+"""The workbench, and each of its panels as a widget of its own.
+
+Each takes a project and, if you like, the datastream to open on: `MappingPanel(project, "google")`.
+"""
+
+from bundlekit.panels.pages.bundle import BundlePage
+from bundlekit.panels.pages.datastreams import DatastreamsPage
+from bundlekit.panels.pages.files import FilesPage
+from bundlekit.panels.pages.mapping import MappingPage
+from bundlekit.panels.pages.runs import RunsPage
+from bundlekit.panels.pages.schedules import SchedulesPage
+from bundlekit.panels.pages.source import SourcePage
+from bundlekit.panels.pages.write import WritePage
+from bundlekit.panels.widget import Panel
+
+__all__ = [
+    "BundlePanel",
+    "DatastreamsPanel",
+    "FilesPanel",
+    "MappingPanel",
+    "RunsPanel",
+    "SchedulesPanel",
+    "SourcePanel",
+    "Workbench",
+    "WritePanel",
+]
+
+
+class Workbench(Panel):
+    """All panels, as tabs."""
+
+    pages = (DatastreamsPage, SourcePage, MappingPage, BundlePage, WritePage, FilesPage, RunsPage, SchedulesPage)
+
+
+class DatastreamsPanel(Panel):
+    """The workspaces and datastreams, and a place to drop any export."""
+
+    pages = (DatastreamsPage,)
+
+
+class SourcePanel(Panel):
+    """Where a datastream's files come from, and how they are read."""
+
+    pages = (SourcePage,)
+
+
+class MappingPanel(Panel):
+    """Columns, formulas, filters and iterations, to be tried before they are saved."""
+
+    pages = (MappingPage,)
+
+
+class BundlePanel(Panel):
+    """A bundle's members and coverage, and its fetch with chart and export."""
+
+    pages = (BundlePage,)
+
+
+class WritePanel(Panel):
+    """How files go into a table, with a preview of the changes."""
+
+    pages = (WritePage,)
+
+
+class FilesPanel(Panel):
+    """Each file with its rows, its errors and what can be done with it."""
+
+    pages = (FilesPage,)
+
+
+class RunsPanel(Panel):
+    """The notebook runs, with their reports and replays."""
+
+    pages = (RunsPage,)
+
+
+class SchedulesPanel(Panel):
+    """What is collected, fetched and processed unattended."""
+
+    pages = (SchedulesPage,)

@@ -1,0 +1,165 @@
+"""What the pages of one widget share: the project, what is chosen, and the outcome of the last action."""
+
+import traceback
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Final, TypeVar
+
+from bundlekit.connectors import redact
+from bundlekit.datastream import Datastream
+from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
+from bundlekit.guidance.overview import revision, settings_bytes
+from bundlekit.panels.echo import Echo, command, method
+from bundlekit.panels.elements import Action, Child, Node, button, el
+from bundlekit.panels.parts import callout, empty
+from bundlekit.project import Project
+from bundlekit.settings.models import DatastreamSettings
+
+T = TypeVar("T")
+
+_MOST_REMEMBERED: Final = 200
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    echo: Echo
+    undo: Node | None = None
+
+
+class Desk:
+    def __init__(self, project: Project, titles: Sequence[str], name: str | None, offer: Callable[[Path], bool]):
+        self.project, self.titles = project, titles
+        self.title, self.name = titles[0], name
+        self.download = offer
+        """Sends a file to the browser, unless it is too large for that."""
+        self.outcome: Outcome | None = None
+        self.trouble: Node | None = None
+        self.revision: object = None
+        self._seen: bytes | None = None
+        self._memory: dict[Hashable, Any] = {}
+
+    def look(self) -> None:
+        """Take note of the project as it is about to be shown."""
+        now = revision(self.project)
+        if now != self.revision or len(self._memory) > _MOST_REMEMBERED:
+            self.revision, self._memory = now, {}
+        self._seen = settings_bytes(self.project)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute a value once, until the settings or the data change."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        value: T = self._memory[key]
+        return value
+
+    def go(self, title: str, name: str | None = None) -> None:
+        self.title, self.name = title if title in self.titles else self.title, name or self.name
+
+    def link(self, text: str, title: str, name: str | None = None, style: str = "", **attributes: Any) -> Node | None:
+        """Return a button that leads to another panel, if this widget has that panel."""
+        return button(text, partial(self.go, title, name), style, **attributes) if title in self.titles else None
+
+    def edit(self, change: Callable[[], T]) -> T:
+        """Change the project file, unless someone else has since it was shown."""
+        if settings_bytes(self.project) != self._seen:
+            raise SettingsError(
+                "bundlekit.yml was changed outside this panel, so nothing was saved. "
+                "The panel now shows the new settings: make your change again if it is still needed."
+            )
+        try:
+            return change()
+        finally:
+            self._seen = settings_bytes(self.project)
+
+    def save(self, name: str, settings: Mapping[str, Any]) -> None:
+        self.edit(lambda: self.project[name].configure(**settings))
+        self.done(f"Saved {', '.join(settings)} of {name} in bundlekit.yml.", method(name, "configure", **settings))
+
+    def done(self, text: str, python: str, shell: str | None = None, undo: Node | None = None) -> None:
+        self.outcome = Outcome(text, Echo(python, shell), undo)
+
+    def command(self, verb: str, *words: object, **options: object) -> str:
+        named = {name.replace("_", "-"): value for name, value in options.items()}
+        return command(self.project.folder, verb, words, named)
+
+    def attempt(self, work: Action) -> None:
+        """Do what the user asked for. If it raises a question, an answer tries it again."""
+        self.trouble = None
+        try:
+            work()
+        # A panic in a Rust library is no Exception, and nothing may fail out of sight.
+        except BaseException as error:
+            self.outcome, self.trouble = None, self.problem(error, work)
+
+    def guarded(self, draw: Callable[[], Child]) -> Child:
+        """Draw a part of a page, or else why it can't be drawn."""
+        try:
+            return draw()
+        except BaseException as error:
+            return self.problem(error)
+
+    def problem(self, error: BaseException, again: Action | None = None) -> Node:
+        if isinstance(error, Cancelled):
+            return callout("plain", el("p", str(error)))
+        if isinstance(error, Question) and (name := error.datastream or self.name):
+            answers = (button(one.label, partial(self._answer, name, one, again)) for one in error.answers)
+            return callout("warn", el("strong", "One question first"), el("p", str(error)), el("div.row", answers))
+        if isinstance(error, BundlekitError):
+            return callout("bad", el("p", str(error), role="alert"))
+        headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
+        trace = el("pre", self._redacted("".join(traceback.format_exception(error))))
+        return callout("bad", el("p", headline, role="alert"), el("details", el("summary", "Details"), trace))
+
+    def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
+        self.save(name, {answer.setting: answer.value})
+        if again:
+            self.attempt(again)
+
+    def _redacted(self, text: str) -> str:
+        try:
+            return redact(text, self.project.folder, self.project.settings)
+        except BundlekitError:
+            return text
+
+
+class Page:
+    """The content of a panel. It lives as long as its widget, so unsaved choices survive a look at another panel."""
+
+    title: ClassVar[str]
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.project = desk, desk.project
+
+    def draw(self) -> Child:
+        raise NotImplementedError
+
+    def setter(self, attribute: str) -> Callable[[Any], None]:
+        return partial(setattr, self, attribute)
+
+
+class StreamPage(Page):
+    """A page about one datastream."""
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__(desk)
+        self.name, self.stream = name, Datastream(desk.project, name)
+
+    @classmethod
+    def takes(cls, stream: DatastreamSettings) -> bool:
+        return True
+
+    @classmethod
+    def without_datastream(cls, desk: Desk) -> Child:
+        text = "Drop your exports on the Datastreams panel, and each kind of file becomes a datastream."
+        return empty("upload", "No datastreams yet", text, desk.link("Add files", "Datastreams", style="primary"))
+
+    @classmethod
+    def beside_picker(cls, desk: Desk) -> Child:
+        return None
+
+    def saver(self, setting: str, default: object = None) -> Callable[[Any], None]:
+        """Return a handler that saves one setting. Empty text and the default take it out of the project file."""
+        return lambda value: self.desk.save(self.name, {setting: None if value in ("", default) else value})

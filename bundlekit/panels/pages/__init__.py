@@ -1,0 +1,1 @@
+"""The content of each panel: what it shows, and which call of the API each control makes."""

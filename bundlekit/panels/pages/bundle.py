@@ -1,0 +1,239 @@
+"""A bundle's members, what they hold for a range, and its fetch."""
+
+from collections.abc import Sequence
+from datetime import date
+from functools import partial
+from typing import Any, Final
+
+import polars as pl
+
+from bundlekit.bundling import pattern_fault
+from bundlekit.days import Range, as_range, days_of, relative_range, span, spans
+from bundlekit.guidance.coverage import Coverage, Holdings, calendar, held_range
+from bundlekit.guidance.overview import free_name, likely_members
+from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.panels.echo import call, method
+from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
+from bundlekit.panels.pages.fetched import Fetched
+from bundlekit.panels.parts import empty, fold, pill, section
+from bundlekit.panels.viewer import Viewer
+from bundlekit.settings.models import DEFAULT_PATTERN, BundleSettings, DatastreamSettings
+from bundlekit.settings.relations import why_no_member
+from bundlekit.showing import counted
+
+_MATCHES: Final = {"pattern": "Pattern", "created_date": "Created date", "scheduled_date": "Scheduled date"}
+_MATCH_HINTS: Final = {
+    "pattern": "An extract's name fits the pattern on a day of the range.",
+    "created_date": "An extract was collected on a day of the range.",
+    "scheduled_date": "An extract's first day is in the range.",
+}
+_RANGES: Final = ("all days held", "yesterday", "last 7 days", "last 30 days", "this month", "last month", "this year")
+
+
+def start_bundle(desk: Desk) -> None:
+    context = desk.project.context()
+    streams = context.settings.datastreams
+    members = likely_members(context) or list(streams)[:1]
+    name, workspace = free_name("bundle", [*streams, *context.store.catalog.names()]), streams[members[0]].workspace
+    settings = {**({"workspace": workspace} if workspace else {}), "bundle": {"datastreams": members}}
+    desk.edit(lambda: desk.project.add(name, **settings))
+    desk.done(f"Added {name}, with {', '.join(members)}.", call("project.add", name, **settings))
+    desk.go("Bundle", name)
+
+
+class BundlePage(StreamPage):
+    title = "Bundle"
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__(desk, name)
+        self._start = self._end = ""
+        self._pattern: str | None = None
+        self._fetched: Fetched | None = None
+        self._explaining, self._explanation = False, Viewer(desk, "the extracts")
+
+    @classmethod
+    def takes(cls, stream: DatastreamSettings) -> bool:
+        return stream.bundle is not None
+
+    @classmethod
+    def without_datastream(cls, desk: Desk) -> Child:
+        if not desk.project.settings.datastreams:
+            return super().without_datastream(desk)
+        text = "A bundle joins the rows of several datastreams into one table, with one column for each field."
+        return empty("logo", "No bundle yet", text, button("New bundle", partial(start_bundle, desk), "primary"))
+
+    @classmethod
+    def beside_picker(cls, desk: Desk) -> Child:
+        return button("New bundle", partial(start_bundle, desk), "quiet", symbol="plus")
+
+    @property
+    def _bundle(self) -> BundleSettings:
+        """The settings, with the pattern that is being typed if it can be used."""
+        saved = self.stream.settings.bundle
+        assert saved
+        usable = self._pattern is not None and not pattern_fault(self._pattern)
+        return saved.model_copy(update={"pattern": self._pattern}) if usable else saved
+
+    def draw(self) -> Child:
+        start, end = self._days()
+        dates = [
+            text_box(label, day, partial(self._set_day, at), type="date")
+            for at, (label, day) in enumerate((("From", start), ("To", end)))
+        ]
+        quick = choice(
+            "Quick range", "", {"": "Quick range…"} | {text: text.capitalize() for text in _RANGES}, self._set_range
+        )
+        fetch = button("Fetch", self._fetch, "primary")
+        return [
+            section(
+                "Members",
+                "Tick the datastreams to join. Each square is a day.",
+                self.desk.guarded(self._members),
+                el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
+                self.desk.guarded(self._options),
+            ),
+            self._fetched is not None and self.desk.guarded(self._fetched.draw),
+        ]
+
+    def _holdings(self, name: str) -> Holdings:
+        return self.desk.remember(("holdings", name), lambda: Holdings(self.project.context(), name))
+
+    def _coverage(self, name: str) -> Coverage:
+        bundle, asked = self._bundle, as_range(*self._days())
+        return self.desk.remember(
+            ("coverage", name, bundle, asked), lambda: self._holdings(name).coverage(bundle, asked)
+        )
+
+    def _days(self) -> tuple[str, str]:
+        """Until the user chooses, the range is all that the members hold."""
+        if self._start and self._end:
+            return self._start, self._end
+        held = held_range([self._holdings(name) for name in self._bundle.datastreams])
+        first, last = held or relative_range("last 7 days", self.project.context().today())
+        return str(first), str(last)
+
+    def _set_day(self, which: int, day: str) -> None:
+        start, end = self._days()
+        self._start, self._end = (start, day or end) if which else (day or start, end)
+
+    def _set_range(self, text: str) -> None:
+        self._start, self._end = (
+            ("", "") if text == _RANGES[0] else map(str, relative_range(text, self.project.context().today()))
+        )
+
+    def _save(self, key: str, value: Any) -> None:
+        default = BundleSettings.model_fields[key].default
+        self.desk.save(self.name, {f"bundle.{key}": None if value == default else value})
+        self._fetched = None
+
+    def _members(self) -> Node:
+        settings, members = self.project.settings, self._bundle.datastreams
+        asked = as_range(*self._days())
+        cells = calendar(asked)
+        rows: list[Child] = []
+        for name in (name for name in settings.datastreams if name != self.name):
+            barred, chosen = why_no_member(settings, self.name, name), name in members
+            others = [member for member in members if member != name]
+            toggle = partial(self._toggle, others if chosen else [*others, name])
+            box = check(name, chosen, toggle, disabled=bool(barred) or (chosen and not others))
+            rows += [
+                box,
+                self._calendar(name, asked, cells) if chosen else el("p.muted.rest", barred or "Not in this bundle"),
+            ]
+        axis = el("div.axis", el("span", str(asked[0])), el("span", str(asked[1])))
+        return el("div.members", rows, el("span"), axis, el("span"))
+
+    def _toggle(self, members: list[str], _ticked: bool) -> None:
+        self._save("datastreams", members)
+
+    def _calendar(self, name: str, asked: Range, cells: Sequence[Sequence[date]]) -> Child:
+        context, covered = self.project.context(), self._coverage(name).days
+        if problem := self._holdings(name).problem:
+            return el("div.rest", self.desk.problem(problem))
+        if self._bundle.apply_mapping and not (context.rules(name).mapped or context.written(name).bundle):
+            mend = self.desk.link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
+            return el("div.row.rest", pill("No mapping", "warn"), mend)
+
+        def square(days: Sequence[date]) -> Node:
+            count = len(covered.intersection(days))
+            state = "held" if count == len(days) else "partly" if count else "missing"
+            return el(f"span.{state}", title=f"{span(days[0], days[-1])}: {state}")
+
+        missing = [day for day in days_of(*asked) if day not in covered]
+        verdict = pill(f"{counted(len(missing), 'day')} missing", "warn") if missing else pill("Complete", "good")
+        said = f"{name} lacks {spans(missing)}" if missing else f"{name} has every day"
+        return el("div.calendar", map(square, cells), role="img", aria_label=said), el("span", verdict, title=said)
+
+    def _options(self) -> Node:
+        bundle = self._bundle
+        mapped = "Columns become fields. Without it, each keeps its own name, as text."
+        summary = [
+            f"By {_MATCHES[bundle.match].lower()}",
+            "mapping applied" if bundle.apply_mapping else "columns as they are",
+            "one extract" if bundle.concatenate else "an extract per day",
+        ]
+        match = labelled(
+            choice("Match option", bundle.match, _MATCHES, partial(self._save, "match")), _MATCH_HINTS[bundle.match]
+        )
+        switches = (
+            check("Apply mapping", bundle.apply_mapping, partial(self._save, "apply_mapping"), mapped),
+            check(
+                "Concatenate",
+                bundle.concatenate,
+                partial(self._save, "concatenate"),
+                "One extract, not one for each day.",
+            ),
+        )
+        why = button(
+            "Hide the list" if self._explaining else "List every extract, and why it is taken or not",
+            self._explain,
+            "link",
+        )
+        return fold(
+            "Matching",
+            ", ".join(summary),
+            el("div.grid", match, switches),
+            bundle.match == "pattern" and self._pattern_box(),
+            el("div.stack.tight", map(self._matches, bundle.datastreams)),
+            el("div", why),
+            self._explaining and self._explanation.draw((bundle, self._days()), self._explained),
+        )
+
+    def _pattern_box(self) -> Node:
+        text = self._bundle.pattern if self._pattern is None else self._pattern
+        fault = pattern_fault(text)
+        box = text_box("Pattern", text, self.setter("_pattern"), live=True, enter=self._save_pattern, tag="input.mono")
+        hint = "A regular expression, in which %Y, %m and %d stand for each day of the range."
+        save = self._pattern is not None and button("Save the pattern", self._save_pattern)
+        reset = text != DEFAULT_PATTERN and button(
+            "Default", partial(setattr, self, "_pattern", DEFAULT_PATTERN), "quiet"
+        )
+        below = el("p.fault", fault[0].upper() + fault[1:], role="alert") if fault else el("small", hint)
+        return el("div.stack.tight", el("div.row.form", labelled(box, style="grow"), save, reset), below)
+
+    def _matches(self, name: str) -> Node:
+        coverage = self._coverage(name)
+        names = el("span.samples", (el("span", one) for one in coverage.matched[:2]))
+        count = f"{len(coverage.matched):,} of {counted(coverage.extracts, 'extract')} match"
+        return el("div.row.matches", el("strong", name), pill(count, "good" if coverage.matched else "warn"), names)
+
+    def _explain(self) -> None:
+        self._explaining = not self._explaining
+
+    def _explained(self) -> pl.LazyFrame:
+        return pl.DataFrame(self.stream.explain(*self._days(), pattern=self._bundle.pattern)).lazy()
+
+    def _save_pattern(self) -> None:
+        if self._pattern is not None:
+            self._save("pattern", self._pattern)
+        self._pattern = None
+
+    def _fetch(self) -> None:
+        self._save_pattern()
+        (start, end), self._fetched = self._days(), None
+        result = self.stream.fetch(start, end)
+        self._fetched = Fetched(self.desk, result)
+        text = f"Fetched {counted(result.rows, 'row')} for {span(result.start, result.end)}."
+        self.desk.done(
+            text, method(self.name, "fetch", start, end), self.desk.command("fetch", self.name, start=start, end=end)
+        )

@@ -1,0 +1,119 @@
+"""A datastream's connector, as a form that follows from the connector's settings model."""
+
+from functools import partial
+from typing import Any, Final
+
+from pydantic.fields import FieldInfo
+
+from bundlekit.connectors import Settings, connector_types
+from bundlekit.guidance.secrets import keep_secret
+from bundlekit.panels.desk import Desk
+from bundlekit.panels.echo import method
+from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
+from bundlekit.panels.parts import callout, conflict, fold, section
+
+_WORDS: Final = {"url": "URL", "api": "API", "id": "ID"}
+
+
+class ConnectorForm:
+    def __init__(self, desk: Desk, name: str) -> None:
+        self._desk, self._name = desk, name
+        self._start = self._end = ""
+        self._reset()
+
+    def _saved(self) -> dict[str, Any]:
+        connector = self._desk.project.context().written(self._name).connector
+        return connector.model_dump() if connector else {}
+
+    def _reset(self) -> None:
+        self._base = self._saved()
+        self._values = dict(self._base)
+        self._verdict: str | None = None
+
+    def draw(self) -> Node:
+        stale = self._saved() != self._base
+        if stale and self._values == self._base:
+            self._reset()
+        types, changed = connector_types(), self._values != self._base
+        options = {"": "Upload only"} | {name: kind.title for name, kind in types.items()}
+        kind = types.get(self._values.get("type", ""))
+        save = changed and not stale and button("Save the connector", self._save, "primary")
+        buttons = el("div.row", kind is not None and button("Test connection", self._test), save)
+        return section(
+            "Connector",
+            "A connector brings the files by itself: from a folder, SFTP, S3, a database or a service.",
+            changed and stale and conflict(self._reset),
+            kind is not None and self._form(kind.model),
+            bool(kind or changed) and buttons,
+            self._verdict and callout("good", el("p", self._verdict)),
+            bool(self._base) and not changed and self._collecting(),
+            actions=choice("Connector type", self._values.get("type"), options, self._choose),
+        )
+
+    def _form(self, model: type[Settings]) -> Child:
+        fields, secrets = model.model_fields, model.secret_fields()
+        main = [key for key, info in fields.items() if info.is_required() or key in self._base]
+        others = [key for key in fields if key not in main]
+
+        def grid(keys: list[str]) -> Node:
+            return el("div.grid", [self._field(key, fields[key], key in secrets) for key in keys])
+
+        summary = ", ".join(map(_label, others))
+        return grid(main), bool(others) and fold("More settings", summary, grid(others))
+
+    def _field(self, key: str, info: FieldInfo, is_secret: bool) -> Node:
+        label, value, change = _label(key), self._values.get(key), partial(self._set, key, info)
+        if info.annotation is bool:
+            return check(label, bool(self._values.get(key, info.default)), change, info.description)
+        if is_secret:
+            # A text area keeps the line ends of a private key, which a password box would drop.
+            box = text_box(label, value, partial(self._set_secret, key), tag="textarea.secret", rows=1)
+            return labelled(box, f"{info.description or ''} It is kept in the file .env, out of git.")
+        default = None if info.is_required() or info.default is None else str(info.default)
+        if key == "query":
+            return labelled(text_box(label, value, change, tag="textarea.mono", rows=4), info.description, "wide")
+        return labelled(text_box(label, value, change, placeholder=default), info.description)
+
+    def _choose(self, kind: str) -> None:
+        self._values = dict(self._base) if kind == self._base.get("type") else {"type": kind} if kind else {}
+        self._verdict = None
+
+    def _set(self, key: str, info: FieldInfo, value: str | bool) -> None:
+        text = value.strip() if isinstance(value, str) else value
+        self._values[key] = int(text) if info.annotation is int and str(text).isdecimal() else text
+        if self._values[key] in ("", info.default):
+            del self._values[key]
+        self._verdict = None
+
+    def _set_secret(self, key: str, text: str) -> None:
+        current, self._verdict = self._values.pop(key, ""), None
+        if text.strip():
+            self._values[key] = keep_secret(self._desk.project.folder, f"{self._name} {key}", text.strip(), current)
+
+    def _test(self) -> None:
+        unsaved = {"connector": self._values} if self._values != self._base else {}
+        self._verdict = None
+        self._verdict = self._desk.project[self._name].test_connection(**unsaved)
+        self._desk.done("The connection works.", method(self._name, "test_connection", **unsaved))
+
+    def _save(self) -> None:
+        self._desk.save(self._name, {"connector": self._values or None})
+        self._reset()
+
+    def _collecting(self) -> Node:
+        days = [
+            labelled(text_box(label, getattr(self, key), partial(setattr, self, key), type="date"))
+            for label, key in (("From", "_start"), ("To", "_end"))
+        ]
+        hint = el("p.muted.grow", "Without dates, it goes on from the last collection.")
+        return el("div.card.row.form", days, button("Collect now", self._collect, "primary"), hint)
+
+    def _collect(self) -> None:
+        desk, days = self._desk, {key: day for key, day in (("start", self._start), ("end", self._end)) if day}
+        collected = desk.project[self._name].collect(**days)
+        desk.done(repr(collected), method(self._name, "collect", **days), desk.command("collect", self._name, **days))
+
+
+def _label(key: str) -> str:
+    words = " ".join(_WORDS.get(word, word) for word in key.split("_"))
+    return words[0].upper() + words[1:]

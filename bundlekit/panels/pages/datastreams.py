@@ -1,0 +1,209 @@
+"""The first panel: what the project holds, and what to do next."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Final
+
+import polars as pl
+
+from bundlekit.guidance.overview import free_name, likely_members, workspace_tree
+from bundlekit.panels.desk import Desk, Page
+from bundlekit.panels.echo import call
+from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon, icon_button, labelled, text_box
+from bundlekit.panels.pages.bundle import start_bundle
+from bundlekit.panels.pages.inbox import Inbox
+from bundlekit.panels.parts import callout, drop_zone, minute, pill, section
+from bundlekit.showing import counted
+
+_STEPS: Final = {
+    "Drop your exports": "Known layouts are recognised and mapped for you.",
+    "Bundle them": "Many platforms become one table with the same columns.",
+    "Chart and export": "Every choice is saved, so tomorrow's files need no set-up.",
+}
+_HEAD: Final = ("Datastream", "State", "Files", "Table rows", "Last collected", "")
+
+
+class DatastreamsPage(Page):
+    title = "Datastreams"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._inbox = Inbox(desk)
+        self._adding: str | None = None
+        self._open: str | None = None
+        self._removing = self._with_data = False
+        self._typed = self._workspace = ""
+
+    def draw(self) -> Child:
+        listing = self.desk.remember("datastreams", lambda: pl.DataFrame(self.project.datastreams()).to_dicts())
+        if not listing and not self._inbox.offers and not self._adding:
+            return self._welcome()
+        adding = [
+            button(f"New {kind}", partial(self._begin, kind), symbol="plus") for kind in ("datastream", "workspace")
+        ]
+        hint = "A datastream is one feed of data. A bundle joins several into one table."
+        return [
+            self._inbox.draw() or self._advice(),
+            bool(listing or self._adding)
+            and section("Datastreams", hint, self._new_form(), self._tree(listing), actions=adding),
+            drop_zone("Drop more exports here", "Each goes to the datastream of its kind.", self._inbox.receive),
+        ]
+
+    def _welcome(self) -> Node:
+        steps = (el("li", el("strong", title), el("p.muted", text)) for title, text in _STEPS.items())
+        kinds = "CSV, Excel, JSON, XML, Parquet or zip. Several at once is fine."
+        return el(
+            "div.welcome",
+            el("h2", "From exports to one table"),
+            el("p.muted", "Start with the files that you downloaded from your ad platforms, shop or payment provider."),
+            drop_zone("Drop your exports here", kinds, self._inbox.receive, "large"),
+            el("ol.steps", steps),
+            button(
+                "No files? Start with an empty datastream, for a connector", partial(self._begin, "datastream"), "link"
+            ),
+        )
+
+    def _advice(self) -> Child:
+        context = self.project.context()
+        streams = context.settings.datastreams
+        members = self.desk.remember("likely members", lambda: likely_members(context))
+        if len(members) < 2 or any(stream.bundle for stream in streams.values()):
+            return None
+        words = el("strong", "Next: make one table"), el("p", f"{', '.join(members)} are mapped to the same fields.")
+        start = button(f"Bundle these {len(members)}", partial(start_bundle, self.desk), "primary")
+        return callout("info", words, actions=start)
+
+    def _begin(self, kind: str) -> None:
+        self._adding, self._open, self._typed, self._workspace = kind, None, "", ""
+
+    def _workspaces(self, label: str, value: str | None, change: Any) -> Child:
+        names = {name: name for name in self.project.settings.workspaces}
+        return bool(names) and labelled(choice(label, value, {"": "None"} | names, change))
+
+    def _new_form(self) -> Child:
+        if not self._adding:
+            return None
+        name = text_box(
+            f"Name of the {self._adding}", self._typed, self.setter("_typed"), enter=self._add, data_focus=True
+        )
+        where = self._workspaces("Inside the workspace", self._workspace, self.setter("_workspace"))
+        buttons = (
+            button("Create", self._add, "primary"),
+            button("Cancel", partial(setattr, self, "_adding", None), "quiet"),
+        )
+        return el("div.card.row.form", labelled(name), where, buttons)
+
+    def _add(self) -> None:
+        desk, settings, inside = self.desk, self.project.settings, self._workspace
+        if self._adding == "workspace":
+            name = free_name(self._typed.strip() or "workspace", settings.workspaces)
+            change = {f"workspaces.{name}": {"parent": inside} if inside else {}}
+            desk.edit(lambda: self.project.configure(**change))
+            desk.done(f"Added the workspace {name}.", call("project.configure", **change))
+        else:
+            name = free_name(self._typed.strip() or "datastream", settings.datastreams)
+            keys = {"workspace": inside} if inside else {}
+            desk.edit(lambda: self.project.add(name, **keys))
+            desk.done(f"Added the datastream {name}.", call("project.add", name, **keys))
+            desk.go("Source", name)
+        self._adding = None
+
+    def _tree(self, listing: list[dict[str, Any]]) -> Child:
+        head = el("tr", (el("th.number" if at in (2, 3) else "th", text) for at, text in enumerate(_HEAD)))
+        rows = list(self._rows(listing))
+        return bool(rows) and el("div.scroll", el("table.roomy", el("thead", head), el("tbody", rows)))
+
+    def _rows(self, listing: list[dict[str, Any]]) -> Iterator[Child]:
+        settings = self.project.settings
+        for workspace, depth in [(None, -1), *workspace_tree(settings)]:
+            members = [entry for entry in listing if entry["workspace"] == workspace]
+            if workspace is not None:
+                unused = not members and all(other.parent != workspace for other in settings.workspaces.values())
+                remove = unused and icon_button(
+                    "bin", f"Remove {workspace}", partial(self._remove_workspace, workspace)
+                )
+                name = el("div.row", icon("folder"), el("strong", workspace), style=_indent(depth))
+                yield el("tr.group", el("td", name, colspan=len(_HEAD) - 1), el("td.number", remove))
+            for entry in members:
+                yield self._row(entry, depth + 1)
+                yield entry["name"] == self._open and el("tr", el("td.editor", self._editor(), colspan=len(_HEAD)))
+
+    def _row(self, entry: dict[str, Any], depth: int) -> Node:
+        name = entry["name"]
+        stream = self.project[name].settings
+        kind = f"Bundle of {len(stream.bundle.datastreams)}" if stream.bundle else stream.datasource or entry["source"]
+        link = self.desk.link(name, "Bundle" if stream.bundle else "Source", name, "link") or el("strong", name)
+        about = el("div", link, el("small", kind, stream.share_with_children and ", shared"), style=_indent(depth))
+        return el(
+            "tr",
+            el("td", about),
+            el("td", el("div.row", self._state(entry))),
+            el("td.number", f"{entry['files']:,}"),
+            el("td.number", f"{entry['table_rows']:,}"),
+            el("td.muted", minute(entry["collected_at"]) or "Never"),
+            el("td.number", icon_button("more", f"Settings of {name}", partial(self._toggle, name))),
+        )
+
+    def _state(self, entry: dict[str, Any]) -> Iterator[Child]:
+        name, link = entry["name"], self.desk.link
+        is_bundle = entry["source"] == "bundle"
+        if not entry["files"]:
+            yield pill("Not fetched yet" if is_bundle else "No files yet")
+        elif not is_bundle and not self.project.context().rules(name).mapped:
+            yield pill("No mapping", "warn")
+            yield link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
+        elif entry["refused"]:
+            yield pill(f"{counted(entry['refused'], 'file')} refused", "bad")
+            yield link("See why", "Files", name, "link", aria_label=f"See why {name} refused files")
+        elif entry["waiting"]:
+            yield pill(f"{counted(entry['waiting'], 'file')} not processed", "info")
+        else:
+            yield pill("Up to date", "good")
+        if entry["errors"]:
+            yield pill(f"{counted(entry['errors'], 'row')} with errors", "bad")
+
+    def _toggle(self, name: str) -> None:
+        self._open, self._typed = None if self._open == name else name, name
+        self._adding, self._removing, self._with_data = None, False, False
+
+    def _editor(self) -> Child:
+        name, save = self._open or "", self.desk.save
+        stream = self.project.settings.datastreams[name]
+        if self._removing:
+            hint = "This can't be undone. If they are kept, adding the same name again brings them back."
+            data = check("Delete its files and table too", self._with_data, self.setter("_with_data"), hint)
+            keep = button("Keep it", partial(setattr, self, "_removing", False), "quiet")
+            return el("div.row", el("div.grow", data), button(f"Remove {name}", self._remove, "danger"), keep)
+        box = text_box("Name", self._typed, self.setter("_typed"), enter=self._rename)
+        place = self._workspaces("Workspace", stream.workspace, lambda to: save(name, {"workspace": to or None}))
+        share = check(
+            "Share with children",
+            stream.share_with_children,
+            lambda on: save(name, {"share_with_children": on or None}),
+            "Bundles in the workspaces below may use it." if stream.workspace else "It needs a workspace first.",
+            disabled=not (stream.workspace or stream.share_with_children),
+        )
+        remove = button("Remove…", partial(setattr, self, "_removing", True), "quiet", symbol="bin")
+        return el("div.row.form", labelled(box), button("Rename", self._rename), place, el("div.grow", share), remove)
+
+    def _rename(self) -> None:
+        old, new = self._open or "", self._typed.strip()
+        if new != old:
+            self.desk.edit(lambda: self.project.rename(old, new))
+            self.desk.done(f"Renamed {old} to {new}.", call("project.rename", old, new))
+        self._open = None
+
+    def _remove(self) -> None:
+        name, options = self._open or "", {"with_data": True} if self._with_data else {}
+        self.desk.edit(lambda: self.project.remove(name, **options))
+        self.desk.done(f"Removed {name}.", call("project.remove", name, **options))
+        self._open = None
+
+    def _remove_workspace(self, name: str) -> None:
+        change = {f"workspaces.{name}": None}
+        self.desk.edit(lambda: self.project.configure(**change))
+        self.desk.done(f"Removed the workspace {name}.", call("project.configure", **change))
+
+
+def _indent(depth: int) -> str:
+    return f"padding-left: {depth * 20}px"

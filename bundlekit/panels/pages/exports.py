@@ -1,0 +1,27 @@
+"""The buttons that write rows to the project's exports folder and hand the file to the browser."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Final
+
+from bundlekit.panels.desk import Desk
+from bundlekit.panels.echo import Echo
+from bundlekit.panels.elements import Child, button
+from bundlekit.panels.transfers import export_path
+
+_FORMATS: Final = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet"}
+
+
+def export_buttons(desk: Desk, stem: str, write: Callable[[Path], object], echo: Callable[[str], Echo]) -> Child:
+    def export(ending: str) -> None:
+        path = export_path(desk.project.folder, stem, ending)
+        write(path)
+        how = "downloaded it" if desk.download(path) else "left it there: download it from the file browser"
+        said = echo(str(path))
+        desk.done(f"Wrote exports/{path.name} in the project and {how}.", said.python, said.command)
+
+    return [
+        button(title, partial(export, ending), symbol="download", aria_label=f"Export as {title}")
+        for ending, title in _FORMATS.items()
+    ]

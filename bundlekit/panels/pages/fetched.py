@@ -1,0 +1,63 @@
+"""The result of a fetch: its totals, chart and rows, ready to export."""
+
+from base64 import b64encode
+from functools import partial
+
+import polars as pl
+
+from bundlekit.bundling import FetchResult
+from bundlekit.days import span
+from bundlekit.guidance.overview import grand_totals, measures
+from bundlekit.panels.desk import Desk
+from bundlekit.panels.echo import Echo, call, method
+from bundlekit.panels.elements import Child, choice, el, tabs
+from bundlekit.panels.pages.exports import export_buttons
+from bundlekit.panels.parts import callout, column_title, figures, frame_table, section
+from bundlekit.panels.viewer import Viewer
+from bundlekit.showing import counted
+
+
+class Fetched:
+    def __init__(self, desk: Desk, result: FetchResult) -> None:
+        self._desk, self._result = desk, result
+        self._measures = [*measures(result), "rows"]
+        self._measure, self._view = self._measures[0], "Chart"
+        self._viewer = Viewer(desk, "the bundle")
+
+    def draw(self) -> Child:
+        desk, result = self._desk, self._result
+        views = {"Chart": self._chart, "Rows": self._rows, "Totals": self._totals}
+        sums = desk.remember((self, "sums"), partial(grand_totals, result))
+        picker = tabs("Views", {name: name for name in views}, self._view, partial(setattr, self, "_view"), "chips")
+        options = {name: column_title(name) for name in self._measures}
+        measure = self._view == "Chart" and choice(
+            "Measure", self._measure, options, partial(setattr, self, "_measure")
+        )
+        stem = f"{result.bundle} {result.start:%Y%m%d} {result.end:%Y%m%d}"
+        content = section(
+            f"{counted(result.rows, 'row')} bundled",
+            span(result.start, result.end),
+            [callout("warn", el("p", note)) for note in result.notes],
+            bool(sums) and figures((column_title(name), value, unit) for name, value, unit in sums[:10]),
+            el("div.row", picker, el("div.grow"), measure),
+            desk.guarded(views[self._view]),
+            actions=export_buttons(desk, stem, result.export, self._echo),
+        )
+        return el("div.result", content, data_reveal=str(result.file.id))
+
+    def _echo(self, path: str) -> Echo:
+        name, start, end = self._result.bundle, str(self._result.start), str(self._result.end)
+        python = call(f"{method(name, 'fetch', start, end)}.export", path)
+        return Echo(python, self._desk.command("export", name, path, start=start, end=end))
+
+    def _chart(self) -> Child:
+        picture = self._desk.remember((self, self._measure), lambda: self._result.chart(self._measure).png())
+        source = f"data:image/png;base64,{b64encode(picture).decode()}"
+        return el("img.chart", src=source, alt=f"{self._measure} by day and datastream")
+
+    def _rows(self) -> Child:
+        return self._viewer.draw("rows", self._result.scan)
+
+    def _totals(self) -> Child:
+        totals = self._desk.remember((self, "totals"), self._result.totals)
+        return frame_table(pl.DataFrame(totals)), frame_table(pl.DataFrame(self._result.summary()))

@@ -1,0 +1,156 @@
+"""Each file of a datastream: what became of its rows, and how to take it out or put it back."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Final
+
+import polars as pl
+
+from bundlekit.days import span
+from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.panels.echo import method
+from bundlekit.panels.elements import Child, Node, button, el, tabs, tick
+from bundlekit.panels.pages.changes import preview, sizes
+from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
+from bundlekit.panels.parts import callout, empty, figures, minute, section, status_pill
+from bundlekit.panels.viewer import Column, Viewer
+from bundlekit.showing import counted
+from bundlekit.writing.changes import Changes
+
+Row = dict[str, Any]
+
+_COUNTS: Final = ("rows", "transactions", "filtered", "duplicates", "errors")
+_DONE: Final = {"delete": "Deleted", "restore": "Restored", "reprocess": "Reprocessed"}
+
+
+class FilesPage(StreamPage):
+    title = "Files"
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__(desk, name)
+        self._ticked: set[int] = set()
+        self._open: int | None = None
+        self._view = "Raw data"
+        self._deleting: tuple[object, list[int], Changes] | None = None
+        self._list, self._rows = Viewer(desk, "the files", 10), Viewer(desk, "the rows")
+
+    def _files(self) -> pl.DataFrame:
+        """The newest first, in the columns that can be searched."""
+        return self.desk.remember(("listing", self.name), lambda: pl.DataFrame(self.stream.files()).reverse())
+
+    def draw(self) -> Child:
+        files = self._files()
+        if files.is_empty():
+            goal = "Bundle" if self.stream.settings.bundle else "Source"
+            text = f"Each file of {self.name} will be listed here, with what became of its rows."
+            return empty("file", "No files yet", text, self.desk.link(f"Go to {goal}", goal, style="primary"))
+        for file in files.filter(pl.col("id").is_in([self._open])).iter_rows(named=True):
+            return self._file(file)
+        if self._deleting and self._deleting[0] == self.desk.revision:
+            return self._confirmation(*self._deleting[1:])
+        return self._listing(files)
+
+    def _listing(self, files: pl.DataFrame) -> Node:
+        on_page = set(self._list.page("files", files.lazy)[1].rows["id"])
+        all_ticked = bool(on_page) and on_page <= self._ticked
+        columns = {
+            "id": Column(tick("Select the files on this page", all_ticked, partial(self._tick, on_page)), self._box),
+            "name": Column("File", self._name),
+            "status": Column(
+                "Status", lambda row: [status_pill(row["status"]), el("small", minute(row["processed_at"]))]
+            ),
+            "collected_at": Column("Collected", lambda row: el("span.muted.moment", minute(row["collected_at"]))),
+        } | {name: Column(name.capitalize()) for name in _COUNTS}
+        ticked = files.filter(pl.col("id").is_in(self._ticked))
+        ids = {
+            status: rows["id"].sort().to_list()
+            for (status,), rows in ticked.partition_by("status", as_dict=True).items()
+        }
+        live, deleted = [*ids.get("Complete", []), *ids.get("Not processed", [])], ids.get("Deleted", [])
+        actions = [
+            ticked.height > 0 and el("span.muted", f"{ticked.height:,} selected"),
+            button("Reprocess", partial(self._apply, "reprocess", live), disabled=not live),
+            button("Restore", partial(self._apply, "restore", deleted), disabled=not deleted),
+            button("Delete…", partial(self._preview, live), disabled=not live),
+        ]
+        listing = self._list.draw("files", files.lazy, columns=columns, actions=actions)
+        hint = "Every row is accounted for. Deleting a file can be undone, and brings back the rows that it replaced."
+        return section("Processing details", hint, listing)
+
+    def _tick(self, ids: set[int], ticked: bool) -> None:
+        self._ticked = self._ticked | ids if ticked else self._ticked - ids
+
+    def _box(self, row: Row) -> Child:
+        return tick(
+            f"Select file {row['id']}, {row['name']}", row["id"] in self._ticked, partial(self._tick, {row["id"]})
+        )
+
+    def _name(self, row: Row) -> Child:
+        link = button(
+            row["name"],
+            partial(setattr, self, "_open", row["id"]),
+            "link",
+            aria_label=f"Open file {row['id']}, {row['name']}",
+        )
+        days = row["start"] and span(row["start"], row["end"])
+        return el("div.file", link, el("small", days), row["note"] and el("small.note", row["note"], title=row["note"]))
+
+    def _preview(self, ids: list[int]) -> None:
+        desk, changes = self.desk, self.stream.delete(ids, dry_run=True)
+        desk.look()
+        self._deleting = desk.revision, ids, changes
+        shell = desk.command("delete", self.name, *ids, dry_run=True)
+        desk.done("This is a preview: nothing was changed.", method(self.name, "delete", ids, dry_run=True), shell)
+
+    def _confirmation(self, ids: list[int], changes: Changes) -> Node:
+        keep = button("Keep", partial(setattr, self, "_deleting", None), "quiet")
+        delete = button(
+            f"Delete {counted(len(ids), 'file')}", partial(self._apply, "delete", ids), "danger", data_focus=True
+        )
+        names = ", ".join(changes.files[:3]) + "…" * (len(changes.files) > 3)
+        content = preview(self.desk, changes, partial(self._preview, ids))
+        return section("Deleting would do this", names, content, actions=[keep, delete])
+
+    def _apply(self, verb: str, ids: list[int]) -> None:
+        changes: Changes = getattr(self.stream, verb)(ids)
+        self._ticked, self._deleting = set(), None
+        undo = button("Undo", partial(self._apply, "restore", ids), "link") if verb == "delete" else None
+        text = f"{_DONE[verb]} {counted(len(ids), 'file')}. {sizes(changes)}"
+        self.desk.done(text, method(self.name, verb, ids), self.desk.command(verb, self.name, *ids), undo)
+
+    def _file(self, file: Row) -> Child:
+        number, stream = file["id"], self.stream
+        waiting = (
+            "It has no rows in the table."
+            if file["status"] == "Complete"
+            else "It isn't processed, so it has none yet."
+        )
+        views: dict[str, Callable[[], Child]] = {
+            "Raw data": lambda: self._rows.draw(("raw", number), lambda: stream.details(number).scan()),
+            "Test mapping": partial(self._trial, number),
+            "Transactions": lambda: self._rows.draw(
+                ("table", number), lambda: stream.scan(file=number, lineage=True), waiting
+            ),
+            "Errors": lambda: self._rows.draw(
+                ("errors", number),
+                lambda: stream.scan_errors(number).drop("file"),
+                "No errors are on record for this file.",
+            ),
+        }
+        back = button("All files", partial(setattr, self, "_open", None), symbol="previous", data_focus=True)
+        return section(
+            file["name"],
+            f"File {number}, collected {minute(file['collected_at'])}",
+            file["note"] and callout("warn", el("p", file["note"])),
+            figures((name.capitalize(), file[name], "") for name in _COUNTS),
+            tabs("Views", {name: name for name in views}, self._view, self.setter("_view"), "chips"),
+            self.desk.guarded(views[self._view]),
+            actions=[status_pill(file["status"]), back],
+        )
+
+    def _trial(self, number: int) -> Child:
+        def run() -> Trial:
+            return Trial(self.desk, self.stream.test_mapping(number, limit=TRIED_ROWS))
+
+        trial = self.desk.remember(("trial", self.name, number), run)
+        return el("p.muted", trial.summary), trial.draw()

@@ -1,0 +1,73 @@
+"""Files that were dropped on the project, each kind offered as a datastream."""
+
+from functools import partial
+
+from bundlekit.guidance.offers import Offer, offers_for
+from bundlekit.panels.desk import Desk
+from bundlekit.panels.echo import call, method
+from bundlekit.panels.elements import Child, Node, button, el, icon, icon_button, text_box
+from bundlekit.panels.parts import pill, section
+from bundlekit.panels.transfers import Upload
+from bundlekit.showing import counted
+
+
+class Inbox:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self.offers: list[Offer] = []
+        self._uploads: list[Upload] = []
+
+    def receive(self, upload: Upload) -> None:
+        paths = [path for offer in self.offers for path in offer.paths]
+        self.offers = offers_for(self._desk.project.context(), [*paths, *upload.paths])
+        self._uploads.append(upload)
+
+    def draw(self) -> Child:
+        if not self.offers:
+            return None
+        ready = [offer for offer in self.offers if not offer.problem]
+        everything = len(ready) > 1 and button(f"Add all {len(ready)}", partial(self._accept, *ready), "primary")
+        cards = [self._card(offer, "" if everything else "primary") for offer in self.offers]
+        hint = "Each kind of file goes into a datastream of its own. Nothing is stored until you add it."
+        return section("Dropped files", hint, el("div.list", cards), actions=everything)
+
+    def _card(self, offer: Offer, style: str) -> Node:
+        names = [path.name for path in offer.paths]
+        files = names[0] if len(names) == 1 else f"{counted(len(names), 'file')}: {', '.join(names[:3])}"
+        title = offer.title or ("Can't be read" if offer.problem else "A layout of your own")
+        heading = el("div.row", el("strong", title), offer.preset and pill("Recognised", "good"))
+        about = el("div.grow", heading, el("p.muted", offer.problem or files, "…" * (len(names) > 3)))
+        leave = icon_button("close", f"Leave out {names[0]}", partial(self._forget, offer))
+        if offer.problem:
+            return el("div.item", el("span.badge.bad", icon("alert")), about, leave)
+        accept = partial(self._accept, offer)
+        box = text_box(f"Datastream for {names[0]}", offer.name, partial(_rename, offer), live=True, enter=accept)
+        where = "Into your datastream" if offer.name in self._desk.project else "As a new datastream"
+        target = el("label.field", el("small", where), box)
+        add = button("Add", accept, style, aria_label=f"Add {names[0]}")
+        return el("div.item.offer", el("span.badge", icon("file")), about, target, add, leave)
+
+    def _accept(self, *offers: Offer) -> None:
+        desk, python, commands, files, rows, skipped = self._desk, [], [], 0, 0, 0
+        # An answer to a question repeats the call, when the first offers are in already.
+        for offer in [offer for offer in offers if offer in self.offers]:
+            if (settings := offer.settings(desk.project)) is not None:
+                python.append(call("project.add", offer.name, **settings))
+            desk.name, names = offer.name, [path.name for path in offer.paths]
+            collected = desk.edit(partial(offer.accept, desk.project))
+            python.append(method(offer.name, "collect", names))
+            commands.append(desk.command("collect", offer.name, *names))
+            files, rows, skipped = files + len(collected.files), rows + collected.rows, skipped + len(collected.skipped)
+            self._forget(offer)
+        text = f"Collected {counted(files, 'file')} with {counted(rows, 'row')}."
+        passed = f" Skipped {counted(skipped, 'file')}, held already or not passing the file filter." if skipped else ""
+        desk.done(text + passed, "\n".join(python), "\n".join(commands))
+
+    def _forget(self, offer: Offer) -> None:
+        self.offers.remove(offer)
+        while self._uploads and not self.offers:
+            self._uploads.pop().discard()
+
+
+def _rename(offer: Offer, name: str) -> None:
+    offer.name = name.strip()

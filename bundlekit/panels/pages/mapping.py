@@ -1,0 +1,207 @@
+"""Which column or formula fills which field."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Final, get_args
+
+from bundlekit.feeds.trying import FileDetails
+from bundlekit.guidance.drafts import Draft
+from bundlekit.guidance.overview import field_matrix, file_labels, sample_values
+from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.panels.echo import call, method
+from bundlekit.panels.elements import Child, Node, button, choice, el, icon, labelled, text_box
+from bundlekit.panels.pages.formulas import FormulaEditors
+from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
+from bundlekit.panels.parts import callout, conflict, empty, fold, pill, section, table
+from bundlekit.presets import Suggestion
+from bundlekit.settings.fields import FieldType
+from bundlekit.showing import counted
+
+_MOST_COLUMNS: Final = 100
+
+
+class MappingPage(StreamPage):
+    title = "Mapping"
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__(desk, name)
+        self._file: int | None = None
+        self._draft: Draft | None = None
+        self._trial: Trial | None = None
+        self._editors = FormulaEditors()
+        self._search, self._new_field, self._new_type = "", "", "text"
+
+    def draw(self) -> Child:
+        context = self.project.context()
+        if bundle := context.written(self.name).bundle:
+            hint = "A bundle takes its fields from its members. Where one has a gap, its rows are empty in that field."
+            return section("Fields by datastream", hint, self._matrix(bundle.datastreams))
+        labels = self.desk.remember(("files", self.name), lambda: file_labels(context, self.name))
+        if not labels:
+            text = f"A mapping starts from a file's columns, and {self.name} has no file yet."
+            return empty("columns", "Add a file first", text, self.desk.link("Go to Source", "Source", style="primary"))
+        self._file = self._file if self._file in labels else None
+        file = self.desk.remember(("details", self.name, self._file), partial(self.stream.details, self._file))
+        draft, editors = self._current(file), self._editors
+        editors.draft, editors.faults = draft, draft.faults(context)
+        editors.fields = {field: field for field in context.settings.field_types}
+        stale = draft.is_stale(context)
+        homes = {name: one.bundle for name, one in context.settings.datastreams.items() if one.bundle}
+        return [
+            self._toolbar(draft, labels, file, stale),
+            stale and conflict(self._discard),
+            self._trial is not None and self._result(self._trial),
+            self._columns(draft, file),
+            editors.formulas(),
+            editors.filters(),
+            editors.iterations(),
+            el(
+                "div",
+                self._field_form(),
+                editors.reference(),
+                [
+                    fold(f"Fields in {name}", "What each member fills, and the gaps", self._matrix(bundle.datastreams))
+                    for name, bundle in homes.items()
+                    if self.name in bundle.datastreams
+                ],
+            ),
+        ]
+
+    def _current(self, file: FileDetails) -> Draft:
+        """Unsaved work is kept, even for another file. Without any, the draft follows the project file."""
+        context, draft = self.project.context(), self._draft
+        if draft is None or (not draft.changes() and (draft.is_stale(context) or draft.shape != file.shape)):
+            draft = self._draft = Draft(context, self.name, file.shape)
+        draft.shape = file.shape
+        return draft
+
+    def _toolbar(self, draft: Draft, labels: dict[int, str], file: FileDetails, stale: bool) -> Node:
+        options = {str(number): label for number, label in reversed(labels.items())}
+        files = choice("File", file.stored and file.stored.id, options, self._choose_file)
+        changed, faults = bool(draft.changes()), len(self._editors.faults)
+        state = pill(counted(faults, "fault"), "bad") if faults else changed and pill("Not saved", "warn")
+        return el(
+            "div.toolbar",
+            el("label.row.shrink", el("span.muted", "File"), files),
+            el("div.grow"),
+            state,
+            changed and button("Discard", self._discard, "quiet"),
+            button("Test mapping", partial(self._test, draft)),
+            button("Save mapping", partial(self._save, draft), "primary" if changed else "", disabled=stale),
+        )
+
+    def _choose_file(self, number: str) -> None:
+        self._file, self._trial = int(number), None
+
+    def _discard(self) -> None:
+        self._draft = self._trial = None
+
+    def _test(self, draft: Draft) -> None:
+        file, self._trial = self.stream.details(self._file), None
+        reference = file.stored.id if file.stored else None
+        options = {**({"limit": TRIED_ROWS} if file.rows > TRIED_ROWS else {}), **draft.changes()}
+        self._trial = Trial(self.desk, self.stream.test_mapping(reference, **options))
+        self.desk.done(self._trial.summary, method(self.name, "test_mapping", reference, **options))
+
+    def _save(self, draft: Draft) -> None:
+        if changes := draft.changes():
+            draft.check(self.project.context())
+            self.desk.save(self.name, changes)
+        self._draft = None
+
+    def _result(self, trial: Trial) -> Node:
+        close = button("Close", partial(setattr, self, "_trial", None), "quiet")
+        return el(
+            "div", section("Test", "Nothing was stored.", trial.draw(), actions=close), data_reveal=str(id(trial))
+        )
+
+    def _columns(self, draft: Draft, file: FileDetails) -> Node:
+        key = self.name, self._file
+        suggestion = self.desk.remember(("suggestion", key), partial(self.stream.suggest_mapping, self._file))
+        samples = self.desk.remember(("samples", key), partial(sample_values, file))
+        proposed, fields = draft.open_proposals(suggestion), draft.column_fields()
+        by_column = {file.shape.find(source): field for field, source in proposed.items()}
+        wanted = [(at, name) for at, name in enumerate(file.columns) if self._search.casefold() in name.casefold()]
+        rows = [
+            [
+                el("span.muted", str(at + 1)),
+                el("strong", name),
+                el("span.samples", (el("span", value, title=value) for value in samples[at])),
+                self._field_cell(draft, at, fields.get(at), by_column.get(at), suggestion),
+            ]
+            for at, name in wanted[:_MOST_COLUMNS]
+        ]
+        many = len(file.columns) > 25
+        search = many and text_box(
+            "Search the columns", self._search, self.setter("_search"), live=True, placeholder="Search"
+        )
+        preset = self.stream.settings.preset
+        return section(
+            "Columns",
+            f"The preset {preset} fills these in. What you change wins."
+            if preset
+            else "Choose the field that each fills.",
+            self._offer(draft, suggestion, proposed),
+            table(["#", "Column", "Sample values", "Field"], rows, [0], "columns"),
+            len(wanted) > _MOST_COLUMNS
+            and el("p.muted", f"{len(wanted) - _MOST_COLUMNS:,} more. Search to find them."),
+            actions=search,
+        )
+
+    def _field_cell(
+        self, draft: Draft, at: int, field: str | None, proposed: str | None, suggestion: Suggestion
+    ) -> Child:
+        label = f"Field of {draft.shape.columns[at]}"
+        box = choice(
+            label, field, {"": "Not used", **self._editors.fields}, partial(draft.assign, at), data_unset=not field
+        )
+        accept = None
+        if proposed and not field:
+            take = partial(draft.assign, at, proposed)
+            accept = button(proposed, take, "small.suggested", symbol="plus", title=suggestion.reasons[proposed])
+        return el("div.row", box, accept), field and self._editors.fault(("mapping", field))
+
+    def _offer(self, draft: Draft, suggestion: Suggestion, proposed: dict[str, str]) -> Child:
+        if suggestion.preset and not draft.mapping:
+            use = button("Use the preset", partial(self._use_preset, suggestion.preset), "primary")
+            return callout("info", el("p", f"The preset {suggestion.preset} fits this file."), actions=use)
+        if not proposed:
+            return None
+        accept = button("Accept all", partial(draft.mapping.update, proposed), "" if draft.mapping else "primary")
+        computed = [field for field, source in proposed.items() if draft.shape.find(source) is None]
+        reasons = [el("p.muted", f"{field}: {suggestion.reasons[field]}") for field in computed]
+        heading = el("strong", f"{counted(len(proposed), 'suggestion')}: "), ", ".join(proposed)
+        return callout("info", el("p", heading), reasons, actions=accept)
+
+    def _use_preset(self, preset: str) -> None:
+        self.desk.save(self.name, {"preset": preset})
+        self._discard()
+
+    def _field_form(self) -> Node:
+        name = text_box("Name of the field", self._new_field, self.setter("_new_field"), enter=self._add_field)
+        kinds = choice("Type", self._new_type, {kind: kind for kind in get_args(FieldType)}, self.setter("_new_type"))
+        form = el("div.row.form", labelled(name), labelled(kinds), button("Add the field", self._add_field))
+        own = ", ".join(self.project.settings.fields)
+        return fold("New field", f"Your own so far: {own}" if own else "For a column that no built-in field fits", form)
+
+    def _add_field(self) -> None:
+        name = self._new_field.strip()
+        change = {f"fields.{name}": self._new_type}
+        self.desk.edit(lambda: self.project.configure(**change))
+        self.desk.done(f"The project now has the field {name}.", call("project.configure", **change))
+        self._new_field = ""
+
+    def _matrix(self, members: Sequence[str]) -> Node:
+        def cell(source: str | None) -> Node:
+            return (
+                el("span.filled", icon("check"), el("span.long", source, title=source))
+                if source
+                else pill("Gap", "warn")
+            )
+
+        matrix = self.desk.remember(("matrix", *members), lambda: field_matrix(self.project.context(), members))
+        head = [self.desk.link(name, "Mapping", name, "link", aria_label=f"Map {name}") for name in members]
+        rows = ([el("strong", field), *map(cell, sources.values())] for field, sources in matrix.items())
+        return (
+            table(["Field", *head], rows, style="matrix") if matrix else el("p.blank", "No member has a mapping yet.")
+        )

@@ -1,0 +1,124 @@
+"""What is collected, fetched and processed unattended."""
+
+from functools import partial
+from typing import Any, Final, get_args
+
+import polars as pl
+
+from bundlekit.panels.desk import Desk, Page
+from bundlekit.panels.echo import call
+from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box
+from bundlekit.panels.parts import callout, empty, minute, outcome_pill, report, section, table
+from bundlekit.settings.models import Every, ScheduleSettings
+from bundlekit.showing import Report
+
+_VERBS: Final = {"process": "Process waiting files", "collect": "Collect with a connector", "fetch": "Fetch a bundle"}
+_DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize()}" for day in get_args(Every)}
+
+
+class SchedulesPage(Page):
+    title = "Schedules"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self._adding = False
+        self._verb, self._every, self._at = "process", "daily", "06:00"
+        self._range: str = ScheduleSettings().range
+        self._names: list[str] = []
+        self._ran: Report | None = None
+
+    def draw(self) -> Child:
+        settings = self.project.settings
+        begin = partial(setattr, self, "_adding", True)
+        if not settings.schedules and not self._adding:
+            text = "A schedule collects, fetches or processes at a set time, so that nobody has to."
+            return empty("clock", "Nothing is scheduled", text, button("New schedule", begin, "primary"))
+        actions = [
+            button("New schedule", begin, symbol="plus"),
+            button("Run what is due", self._run, disabled=not settings.schedules),
+        ]
+        keeper = "Schedules run only while something calls them. Have cron run this every few minutes:"
+        return section(
+            "Schedules",
+            f"Times are in {settings.timezone}.",
+            self._adding and self._form(),
+            bool(settings.schedules) and self._table(),
+            self._ran is not None and el("div.card", report(self._ran)),
+            callout("plain", el("p", keeper), el("pre", self._command())),
+            actions=actions,
+        )
+
+    def _command(self) -> str:
+        return self.desk.command("schedule", run_due=True)
+
+    def _table(self) -> Node:
+        rows = (
+            [
+                el("strong", row["what"]),
+                row["when"],
+                el("span.moment", minute(row["next_at"])),
+                el(
+                    "div.row",
+                    row["last_outcome"] and outcome_pill(row["last_outcome"]),
+                    el("span.muted", minute(row["last_at"]) or "Never"),
+                ),
+                icon_button("bin", f"Remove schedule {at + 1}", partial(self._remove, at)),
+            ]
+            for at, row in enumerate(pl.DataFrame(self.project.schedules()).iter_rows(named=True))
+        )
+        return table(["What", "When", "Next", "Last", ""], rows, [4], "roomy")
+
+    def _eligible(self) -> list[str]:
+        streams = self.project.settings.datastreams.items()
+        return [name for name, one in streams if {"collect": one.connector, "fetch": one.bundle}.get(self._verb, True)]
+
+    def _form(self) -> Node:
+        def toggle(name: str, ticked: bool) -> None:
+            self._names = [other for other in self._names if other != name] + [name] * ticked
+
+        boxes = [check(name, name in self._names, partial(toggle, name)) for name in self._eligible()]
+        fields = [
+            labelled(choice("What to do", self._verb, _VERBS, self.setter("_verb"))),
+            labelled(choice("How often", self._every, _DAYS, self.setter("_every"))),
+            labelled(text_box("At", self._at, self.setter("_at"), type="time")),
+            self._verb == "fetch" and labelled(text_box("Range", self._range, self.setter("_range"))),
+        ]
+        buttons = (
+            button("Add the schedule", self._add, "primary"),
+            button("Cancel", partial(setattr, self, "_adding", False), "quiet"),
+        )
+        names = el("div.keys", boxes) if boxes else el("p.muted", "No datastream can do that yet.")
+        return el("div.card.stack", el("div.row.form", fields), names, el("div.row", buttons))
+
+    def _written(self) -> list[dict[str, Any]]:
+        return [
+            one.model_dump(mode="json", exclude_unset=True)
+            | ({"at": f"{one.at:%H:%M}"} if "at" in one.model_fields_set else {})
+            for one in self.project.settings.schedules
+        ]
+
+    def _save(self, schedules: list[dict[str, Any]], text: str) -> None:
+        self.desk.edit(lambda: self.project.configure(schedules=schedules or None))
+        self.desk.done(text, call("project.configure", schedules=schedules or None))
+
+    def _add(self) -> None:
+        names = [name for name in self._eligible() if name in self._names]
+        new = {
+            self._verb: names,
+            **({"range": self._range} if self._verb == "fetch" else {}),
+            "every": self._every,
+            "at": self._at,
+        }
+        self._save([*self._written(), new], "Added the schedule.")
+        self._adding, self._names = False, []
+
+    def _remove(self, position: int) -> None:
+        self._save([one for at, one in enumerate(self._written()) if at != position], "Removed the schedule.")
+
+    def _run(self) -> None:
+        ran = self._ran = self.project.run_due()
+        self.desk.done(
+            "Ran what was due." if ran.ok else "Ran what was due, and some of it failed.",
+            "project.run_due()",
+            self._command(),
+        )

@@ -1,0 +1,104 @@
+"""The larger pieces that the panels share."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Final, Literal
+
+import polars as pl
+
+from bundlekit.panels.elements import Action, Child, Handler, Node, button, el, icon
+from bundlekit.settings.fields import MINOR_UNIT_FIELDS
+from bundlekit.showing import Report, shown
+
+Tone = Literal["good", "info", "warn", "bad", "plain"]
+
+_SYMBOLS: Final = {"good": "check", "info": "info", "warn": "alert", "bad": "alert", "plain": "info"}
+_LONGEST_CELL: Final = 400
+_STATUS_TONES: Final[dict[str, Tone]] = {"Complete": "good", "Not processed": "info"}
+
+
+def section(title: str, hint: str | None, *children: Child, actions: Child = None) -> Node:
+    heading = el("div.grow", el("h3", title), hint and el("p.muted", hint))
+    return el("section", el("header", heading, el("div.row", actions)), *children, aria_label=title)
+
+
+def fold(title: str, summary: str, *children: Child, is_open: bool = False) -> Node:
+    """A section that starts closed, with its present choices in a few words."""
+    heading = el("summary", icon("next"), el("strong", title), el("span.muted", summary))
+    return el("details.fold", heading, el("div.stack", *children), open=is_open, data_name=title)
+
+
+def empty(symbol: str, title: str, text: str, *actions: Child) -> Node:
+    return el("div.empty", el("div.badge", icon(symbol)), el("h3", title), el("p.muted", text), el("div.row", actions))
+
+
+def callout(tone: Tone, *children: Child, actions: Child = None) -> Node:
+    words = el("div.grow.words", *children)
+    return el(f"div.callout.{tone}", icon(_SYMBOLS[tone]), words, el("div.row", actions))
+
+
+def pill(text: str, tone: Tone = "plain") -> Node:
+    return el(f"span.pill.{tone}", text)
+
+
+def status_pill(status: str) -> Node:
+    return pill(status, _STATUS_TONES.get(status, "plain"))
+
+
+def figures(items: Iterable[tuple[str, object, str]]) -> Node:
+    """Large numbers, each with a name and a unit."""
+    tiles = (el("div", el("dt", name), el("dd", shown(value), el("small", unit))) for name, value, unit in items)
+    return el("dl.figures", tiles)
+
+
+def drop_zone(title: str, hint: str, receive: Handler, style: str = "") -> Node:
+    words = el("span", el("strong", title), el("small", hint))
+    picker = el("input", type="file", multiple=True, aria_label=title).on(files=receive)
+    return el(f"label.drop.{style}", picker, el("span.badge", icon("upload")), words, el("span.button", "Browse"))
+
+
+def cell_text(value: object) -> str:
+    text = f"{value:%Y-%m-%d %H:%M:%S}" if isinstance(value, datetime) else shown(value)
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+
+
+def minute(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}" if moment else ""
+
+
+def column_title(name: str) -> str:
+    return f"{name} (minor units)" if name in MINOR_UNIT_FIELDS else name
+
+
+def table(
+    head: Sequence[Child], rows: Iterable[Sequence[Child]], numbers: Collection[int] = (), style: str = ""
+) -> Node:
+    """The columns in `numbers`, by position, are set to the right."""
+
+    def line(tag: str, cells: Sequence[Child]) -> Node:
+        return el("tr", (el(f"{tag}.number" if at in numbers else tag, cell) for at, cell in enumerate(cells)))
+
+    body = el("tbody", (line("td", row) for row in rows))
+    return el("div.scroll", el(f"table.{style}", el("thead", line("th", head)), body))
+
+
+def frame_table(rows: pl.DataFrame, style: str = "data") -> Node:
+    """Show all of a small frame."""
+    numbers = [at for at, kind in enumerate(rows.dtypes) if kind.is_numeric()]
+    cells = ([cell_text(value) for value in row] for row in rows.iter_rows())
+    return table([column_title(name) for name in rows.columns], cells, numbers, style)
+
+
+def report(result: Report) -> Node:
+    parts = (el("p", part) if isinstance(part, str) else frame_table(part) for part in result._parts())
+    return el("div.stack.tight", parts)
+
+
+def conflict(reload: Action) -> Node:
+    """Say that a form was overtaken by an edit of the project file, which it must not undo."""
+    text = "These settings were changed in bundlekit.yml while you were editing them, so yours can't be saved."
+    return callout("warn", el("p", text), actions=button("Load the new settings", reload))
+
+
+def outcome_pill(outcome: str) -> Node:
+    return pill(outcome.capitalize(), "bad" if outcome == "failed" else "good" if outcome == "ok" else "plain")

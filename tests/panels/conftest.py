@@ -1,0 +1,189 @@
+"""Two ways to use a panel: `show` sends it a browser's messages, and `lab` drives it in real JupyterLab."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+from itertools import count
+from queue import Queue
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from tenacity import Retrying, stop_after_delay, wait_fixed
+
+from bundlekit import demo
+from bundlekit.demo.exports import write_exports
+from bundlekit.launching import write_notebook
+from bundlekit.panels import Workbench
+
+PATIENCE_SECONDS = 90
+
+
+def nodes(tree):
+    yield tree
+    for child in tree["children"]:
+        if not isinstance(child, str):
+            yield from nodes(child)
+
+
+def text_of(tree):
+    parts = (child if isinstance(child, str) else text_of(child) for child in tree["children"])
+    return " ".join(filter(None, parts))
+
+
+class Screen:
+    """Stands where the browser would, and knows only what a panel sends."""
+
+    def __init__(self, panel):
+        self.panel, self.messages, self.downloads = panel, Queue(), []
+        self._ids = count()
+        panel.send = lambda message, buffers=None: self.messages.put(message)
+        self.ask(kind="open")
+
+    def post(self, buffers=(), **message):
+        self.panel._handle_custom_msg(message, list(buffers))
+
+    def wait(self, until):
+        while True:
+            message = self.messages.get(timeout=PATIENCE_SECONDS)
+            self.tree = message.get("tree") or getattr(self, "tree", None)
+            self.downloads += [message["name"]] if message["kind"] == "download" else []
+            if until(message):
+                return message
+
+    def ask(self, **message):
+        number = next(self._ids)
+        self.post(id=number, **message)
+        return self.wait(lambda reply: reply.get("id") == number)
+
+    @property
+    def text(self):
+        return text_of(self.tree)
+
+    def control(self, name):
+        found = [
+            n for n in nodes(self.tree) if "key" in n and name == (n["attributes"].get("aria-label") or text_of(n))
+        ]
+        assert found, f"no control {name!r} in: {self.text}"
+        return found[0]
+
+    def attribute(self, name, attribute):
+        return self.control(name)["attributes"].get(attribute)
+
+    def click(self, *names):
+        for name in names:
+            assert not self.attribute(name, "disabled")
+            self.ask(kind="event", event="click", key=self.control(name)["key"])
+
+    def set(self, name, value):
+        assert not self.attribute(name, "disabled")
+        self.ask(kind="event", event="change", key=self.control(name)["key"], value=value)
+
+    def drop(self, *paths, names=()):
+        upload = f"upload {next(self._ids)}"
+        for number, path in enumerate(paths):
+            about = {"file": number, "name": names[number] if names else path.name, "modified": path.stat().st_mtime}
+            self.ask(kind="chunk", upload=upload, offset=0, buffers=[path.read_bytes()], **about)
+        zone = next(node for node in nodes(self.tree) if "files" in node.get("events", ()))
+        self.ask(kind="event", event="files", key=zone["key"], value=upload)
+
+    def code(self, language):
+        return next(text_of(n) for n in nodes(self.tree) if n["attributes"].get("aria-label") == language)
+
+    def rows(self, label):
+        part = next(node for node in nodes(self.tree) if node["attributes"].get("aria-label") == label)
+        lines = (node for node in nodes(part) if node["tag"] == "tr")
+        return [[text_of(cell) for cell in line["children"] if cell] for line in lines][1:]
+
+
+@pytest.fixture
+def show():
+    screens = []
+
+    def opened(project, kind=Workbench, *arguments):
+        screens.append(Screen(kind(project, *arguments)))
+        return screens[-1]
+
+    yield opened
+    for screen in screens:
+        screen.panel.close()
+
+
+@pytest.fixture(scope="session")
+def exports(tmp_path_factory):
+    return write_exports(tmp_path_factory.mktemp("exports"))
+
+
+@pytest.fixture
+def demo_project(tmp_path):
+    return demo.create(tmp_path / "demo")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH: apt-get install chromium")
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """`bundlekit lab` on a folder whose subfolders hold the tests' projects, with Jupyter's own files kept apart."""
+    root, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port, token = probe.getsockname()[1], secrets.token_hex()
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        "--ServerApp.port_retries=0",
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    command = [sys.executable, "-c", "from bundlekit.cli import main; main()", "lab", "--project", root, *options]
+    with pytest.MonkeyPatch.context() as patch, (home / "server.log").open("w") as log:
+        for name in ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"):
+            patch.setenv(name, str(home / name))
+        process = subprocess.Popen(command, env=os.environ | {"JUPYTER_TOKEN": token}, stdout=log, stderr=log)
+        try:
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", params={"token": token}, trust_env=False) as client:
+                Retrying(stop=stop_after_delay(PATIENCE_SECONDS), wait=wait_fixed(0.2))(client.get, "/api/status")
+                yield root, client
+        finally:
+            process.terminate()
+            process.wait(PATIENCE_SECONDS)
+
+
+@pytest.fixture
+def folder(server, request):
+    return server[0] / request.node.name[:30]
+
+
+@pytest.fixture
+def lab(browser, server):
+    """Open a project's workbench in a laptop's window, and fail if the page asks for anything but the server."""
+    root, client = server
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    context.set_default_timeout(PATIENCE_SECONDS * 1000)
+    asked = []
+    context.on("request", lambda request: asked.append(request.url))
+
+    def opened(project):
+        page, path = context.new_page(), write_notebook(project.folder).relative_to(root)
+        page.goto(f"{client.base_url}/lab/workspaces/{path.parent}/tree/{path}?{client.params}")
+        expect(page.locator(".bundlekit .frame")).to_be_visible()
+        return page.locator(".bundlekit")
+
+    yield opened
+    context.close()
+    for session in client.get("/api/sessions").json():
+        client.delete(f"/api/sessions/{session['id']}", timeout=PATIENCE_SECONDS)
+    assert [url for url in asked if url.startswith("http") and not url.startswith(str(client.base_url))] == []
