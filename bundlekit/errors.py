@@ -70,6 +70,10 @@ class RunError(BundlekitError):
     """A notebook run or its replay failed."""
 
 
+class ClusterError(BundlekitError):
+    """A Dask cluster can't be reached, or can't finish the work."""
+
+
 class Cancelled(BundlekitError):
     """The user stopped the work before it changed anything."""
 

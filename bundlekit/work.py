@@ -38,6 +38,8 @@ class Workers:
 
     # Each step holds a batch of rows in memory, and Polars spreads each over the cores again.
     count = min(os.cpu_count() or 1, 8)
+    remote = False
+    """Whether the steps run in other processes, so that rows must not be among their results."""
 
     def map(self, step: Callable[[Item], Result], items: Sequence[Item], label: str) -> Iterator[Result]:
         """Yield each item's result in order, working only a little ahead of the caller."""

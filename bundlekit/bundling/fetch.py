@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, date, datetime
-from pathlib import Path
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
-from bundlekit.bundling.joining import Job, Joined, Layout, join, raw_columns
+from bundlekit.bundling.joining import Job, Joined, Layout, raw_columns
 from bundlekit.bundling.matching import Member
+from bundlekit.bundling.output import write_file
 from bundlekit.bundling.result import FetchResult, MemberResult
 from bundlekit.days import Range, days_of, span
 from bundlekit.errors import BundleError, UsageError
@@ -18,7 +16,7 @@ from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.extracts import extract_name, extracts_of
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import label_for
-from bundlekit.frames import DAY, DTYPES, MATCHED
+from bundlekit.frames import DAY, MATCHED
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
 from bundlekit.settings.models import BundleSettings
 from bundlekit.showing import counted
@@ -64,11 +62,10 @@ def fetch(context: Context, name: str, asked: Range) -> FetchResult:
             raise _nothing_matches(name, members, asked)
         layout = _layout(name, members, bundle)
         jobs = [job for member in members for job in _jobs(member, layout)]
-        draft = context.store.shelf.draft()
-        parts = _write(context.workers.map(join, jobs, f"Fetching {name}"), layout, draft)
+        parts, hash = write_file(context, jobs, layout, f"Fetching {name}")
         if not any(member.matches for member in members):
             raise _nothing_matches(name, members, asked)
-        file = _store(context, name, bundle, asked, layout, parts, draft)
+        file = _store(context, name, bundle, asked, layout, parts, hash)
         with watching(None):
             extracts = [extract.name for extract in extracts_of(Feed(context, name)) if extract.file.id == file.id]
     results = [
@@ -152,28 +149,6 @@ def _jobs(member: Member, layout: Layout) -> Iterator[Job]:
         yield Job(layout, batch, member.name, settings.datasource or member.name, settings.errors == "skip", files, own)
 
 
-def _write(results: Iterator[Joined], layout: Layout, path: Path) -> list[Joined]:
-    """Stream the steps' rows into one Parquet file, and return their counts."""
-    schema = {name: DTYPES[kind] for name, kind in layout.columns.items()}
-    schema |= {} if layout.date_key else {MATCHED: pl.Date(), DAY: pl.Date()}
-    parts: list[Joined] = []
-    failures: list[BaseException] = []
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        # Polars would hide the type of an error that passed through it.
-        try:
-            for part in results:
-                parts.append(replace(part, rows=pl.DataFrame()))
-                yield part.rows
-        except Exception as error:
-            failures.append(error)
-
-    register_io_source(source, schema=schema).sink_parquet(path, compression="snappy")
-    for failure in failures:
-        raise failure
-    return parts
-
-
 def _store(
     context: Context,
     name: str,
@@ -181,7 +156,7 @@ def _store(
     asked: Range,
     layout: Layout,
     parts: Sequence[Joined],
-    draft: Path,
+    hash: str,
 ) -> StoredFile:
     counts: Counter[tuple[date, date]] = Counter()
     for matched, day, rows in (count for part in parts for count in part.counts):
@@ -193,8 +168,8 @@ def _store(
         id=id,
         name=file_name,
         label=label_for(file_name, id, any(other.name == file_name for other in catalog.files(name))),
-        size=draft.stat().st_size,
-        hash=context.store.shelf.keep_draft(draft),
+        hash=hash,
+        size=context.store.shelf.size(context.store.shelf.original(hash)),
         origin="bundle",
         created=datetime.now(UTC),
         call=id,

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bundlekit.collecting.intake import Taken, take_in
+from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
 from bundlekit.collecting.ledger import Ledger
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
@@ -149,7 +149,8 @@ class _Collection:
             raise
 
     def take_delivered(self, delivered: Sequence[Delivered]) -> list[tuple[str | None, BundlekitError]]:
-        files, refused = [], []
+        files: list[Incoming] = []
+        refused: list[tuple[str | None, BundlekitError]] = []
         for file in delivered:
             origin: Origin = "snapshot" if file.asked == ALL_DAYS else "request" if file.asked else "listing"
             start, end = file.asked if file.asked and origin == "request" else (None, None)
@@ -165,12 +166,7 @@ class _Collection:
     def take(self, files: Sequence[Incoming]) -> Iterator[tuple[Incoming, BundlekitError]]:
         """Take files in, and yield the ones that are refused."""
         ordered = sorted(files, key=lambda file: natural(file.name))
-        packs = list(in_packs(ordered, [file.size for file in ordered]))
-        step = partial(take_in, self._context.store.shelf, self._settings.read, self._ledger.hashes)
-        outcomes = [
-            taken for pack in self._context.workers.map(step, packs, f"Collecting {self._name}") for taken in pack
-        ]
-        for file, taken in zip(ordered, outcomes, strict=True):
+        for file, taken in zip(ordered, self._taken(ordered), strict=True):
             try:
                 if not isinstance(taken, Taken):
                     raise taken
@@ -179,6 +175,13 @@ class _Collection:
             except BundlekitError as error:
                 error.datastream, error.file = self._name, error.file or file.name
                 yield file, error
+
+    def _taken(self, files: Sequence[Incoming]) -> Iterator[Taken | BundlekitError]:
+        packs, workers = list(in_packs(files, [file.size for file in files])), self._context.workers
+        given = (self._context.store.shelf, self._settings.read, self._ledger.hashes)
+        step = partial(take_in_if_seen if workers.remote else take_in, *given)
+        for pack, taken in zip(packs, list(workers.map(step, packs, f"Collecting {self._name}")), strict=True):
+            yield from take_in(*given, pack) if taken is None else taken
 
     def save(self, state: StreamState) -> Collected:
         result, files = self.result, self._ledger.new

@@ -1,5 +1,6 @@
 """The step that stores originals and makes their copies."""
 
+import os
 import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,14 @@ def take_in(
 ) -> list[Taken | BundlekitError]:
     with Copier(shelf, settings) as copier:
         return [_take(shelf, copier, held, file) for file in files]
+
+
+def take_in_if_seen(
+    shelf: Shelf, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
+) -> list[Taken | BundlekitError] | None:
+    """The step for a worker on another machine. None: the files are not on a path that it shares with the driver."""
+    seen = all(os.path.isfile(file.path) and file.path.stat().st_size == file.size for file in files)  # noqa: PTH113
+    return take_in(shelf, settings, held, files) if seen else None
 
 
 def _take(shelf: Shelf, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:

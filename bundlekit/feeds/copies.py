@@ -132,9 +132,9 @@ def _read_again(shelf: Shelf, copier: Copier, file: StoredFile) -> Text | Bundle
         )
     try:
         if file.fetched:
-            visible = shelf.draft()
-            shelf.scan([key]).drop(DAY, MATCHED, strict=False).sink_parquet(visible)
-            return copier.read(visible, file.label)
+            with shelf.writing(shelf.new_key("scratch")) as path:
+                shelf.scan([key]).drop(DAY, MATCHED, strict=False).sink_parquet(path)
+                return copier.read(path, file.label)
         with shelf.reading(key) as path:
             return copier.read(path, file.name)
     except BundlekitError as error:

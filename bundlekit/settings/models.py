@@ -1,6 +1,7 @@
 """The project file as typed, frozen models."""
 
 import codecs
+import re
 from datetime import time
 from typing import Annotated, Any, Final, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -39,6 +40,12 @@ def _separator(text: str) -> str:
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise ValueError(f"{text!r} is not a separator. Give one character, such as ',' or ';', or the word tab.")
     return separator
+
+
+def _storage(place: str) -> str:
+    if "://" in place and not re.fullmatch(r"s3://[\w.-]+(/[\w./=-]*)?", place):
+        raise ValueError("give a folder, or a URL such as s3://bucket/prefix. Credentials come from the environment.")
+    return place
 
 
 def _listed(value: Any) -> Any:
@@ -146,6 +153,7 @@ class ScheduleSettings(Model):
 
 class ProjectSettings(Model):
     timezone: Zone = "UTC"
+    storage: Annotated[str, AfterValidator(_storage)] | None = None
     workspaces: dict[str, WorkspaceSettings] = {}
     fields: dict[str, FieldType] = {}
     datastreams: dict[str, DatastreamSettings]

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Final, Literal
 
@@ -14,6 +15,7 @@ import polars as pl
 
 Area = Literal["copies", "errors", "scratch"]
 
+AREAS: Final = ("originals", "copies", "errors", "scratch", "tables")
 _CHUNK: Final = 4 << 20
 
 
@@ -30,9 +32,8 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _hash_of(file: BufferedIOBase) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Shelf:
     def prepare(self) -> None:
         """Make the folders, and drop the scratch files of earlier calls."""
         self.remove_all("scratch")
-        for area in ("originals", "copies", "errors", "scratch"):
+        for area in AREAS:
             (self.root / area).mkdir(parents=True, exist_ok=True)
 
     @staticmethod
@@ -58,8 +59,16 @@ class Shelf:
     def location(self, key: str) -> str:
         return str(self.root / key)
 
+    @property
+    def options(self) -> dict[str, str] | None:
+        """What Polars and Delta Lake need to reach a location."""
+        return None
+
     def exists(self, key: str) -> bool:
         return (self.root / key).exists()
+
+    def is_used(self, folder: str) -> bool:
+        return any((self.root / folder).glob("*"))
 
     def size(self, key: str) -> int:
         return (self.root / key).stat().st_size
@@ -73,13 +82,17 @@ class Shelf:
     def remove_all(self, folder: str) -> None:
         shutil.rmtree(self.root / folder, ignore_errors=True)
 
+    def open(self, key: str) -> BufferedIOBase:
+        return (self.root / key).open("rb")
+
     def hash(self, key: str) -> str:
-        return hash_of(self.root / key)
+        with self.open(key) as file:
+            return _hash_of(file)
 
     def beginnings(self, key: str, sizes: Iterable[int]) -> dict[int, str]:
         """Return the hashes of a file's first bytes, for several sizes in one pass."""
         digest, hashes = hashlib.sha256(), {}
-        with (self.root / key).open("rb") as file:
+        with self.open(key) as file:
             for size in sorted(set(sizes)):
                 while chunk := file.read(min(_CHUNK, size - file.tell())):
                     digest.update(chunk)
@@ -112,7 +125,8 @@ class Shelf:
 
     def keep_draft(self, draft: Path) -> str:
         """Move a draft among the originals and return its hash."""
-        hash = hash_of(draft)
+        with draft.open("rb") as file:
+            hash = _hash_of(file)
         self._adopt(draft, hash)
         return hash
 
@@ -122,15 +136,18 @@ class Shelf:
 
     def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False) -> int:
         """Write rows as Parquet and return the size. Lasting rows are packed tighter and survive a power cut."""
-        path = self.root / key
-        rows.write_parquet(path, compression="snappy" if lasting else "lz4", statistics=lasting, mkdir=True)
-        if lasting:
-            _flush(path)
-        return path.stat().st_size
+        with self.writing(key) as path:
+            rows.write_parquet(path, compression="snappy" if lasting else "lz4", statistics=lasting, mkdir=True)
+            if lasting:
+                _flush(path)
+            return path.stat().st_size
 
     def scan(self, keys: Sequence[str]) -> pl.LazyFrame:
         # A project's path may hold * or [1] or a=b, which mean nothing here.
-        return pl.scan_parquet([self.root / key for key in keys], glob=False, hive_partitioning=False)
+        locations = [self.location(key) for key in keys]
+        return pl.scan_parquet(
+            locations, glob=False, hive_partitioning=False, storage_options=self.options, credential_provider=None
+        )
 
 
 def _flush(path: Path) -> None:

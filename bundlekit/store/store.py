@@ -12,6 +12,7 @@ from bundlekit.errors import StoreError
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.records import Pending, StoredFile, StreamState, TableState
 from bundlekit.store.shelf import Shelf
+from bundlekit.store.storage import claim, shelf_at
 from bundlekit.store.tables import DataFile, Table
 from bundlekit.work import reporter
 
@@ -27,10 +28,13 @@ _turns = _Turns()
 
 
 class Store:
-    def __init__(self, project: Path) -> None:
+    """The catalog lies in the project's data folder. So does the shelf, unless `storage` names a path or S3 URL."""
+
+    def __init__(self, project: Path, storage: str | None = None) -> None:
         self.folder = project / "data"
         self.catalog = Catalog(self.folder / "catalog.sqlite")
-        self.shelf = Shelf(self.folder)
+        self.shelf = shelf_at(project, storage) if storage else Shelf(self.folder)
+        self._elsewhere = storage is not None
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -39,6 +43,8 @@ class Store:
             yield
             return
         with self.explained(), self._turn():
+            if self._elsewhere:
+                claim(self.shelf, self.catalog)
             self.shelf.prepare()
             try:
                 for name in self.catalog.names():
@@ -62,8 +68,8 @@ class Store:
             yield
         except (OSError, pl.exceptions.ComputeError) as error:
             raise StoreError(
-                f"The data in {self.folder} can't be read or written: {error}. Check the disk's space and rights; "
-                "`bundlekit check --repair` rebuilds what is missing or damaged."
+                f"The data in {self.shelf.location('')} can't be read or written: {error}. "
+                "Check the disk's space and rights; `bundlekit check --repair` rebuilds what is missing or damaged."
             ) from error
 
     @contextmanager

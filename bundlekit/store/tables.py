@@ -73,11 +73,11 @@ class Table:
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
 
-        if not self._shelf.exists(f"{self.folder}/_delta_log"):
+        if not self._shelf.is_used(f"{self.folder}/_delta_log"):
             return None
         with self._explained():
             try:
-                return DeltaTable(self.location)
+                return DeltaTable(self.location, storage_options=self._shelf.options)
             except TableNotFoundError:
                 return None
 
@@ -112,7 +112,9 @@ class Table:
         properties = CommitProperties(app_transactions=[Transaction(_APPLICATION, marker)], max_commit_retries=0)
         with self._explained():
             if self._delta is None:
-                create_table_with_add_actions(self.location, schema, additions, commit_properties=properties)
+                create_table_with_add_actions(
+                    self.location, schema, additions, storage_options=self._shelf.options, commit_properties=properties
+                )
                 return
             removals = [RemoveAction(_name(key), True, now) for key in removed or ()]
             mode = "overwrite" if removed is None else "append"

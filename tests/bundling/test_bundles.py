@@ -200,7 +200,8 @@ def test_an_outer_bundle_takes_an_inner_one_day_by_day_and_each_day_once(project
     project["social"].collect(days(csv, 1, 2, 3))
     project.add("shop", mapping={"timestamp": "At", "quantity": "N"}).collect(csv("At,N", "2021-03-02 10:00:00,4"))
     outer = project.add("outer", bundle={"datastreams": ["all_ads", "shop"]})
-    assert "all_ads has no extracts yet" in str(pytest.raises(bk.BundlekitError, outer.fetch, 20210301, 20210301).value)
+    with pytest.raises(bk.BundlekitError, match="all_ads has no extracts yet"):
+        outer.fetch(20210301, 20210301)
     ads.fetch(*MARCH)
     ads.fetch("2021-03-02", "2021-03-05")
 

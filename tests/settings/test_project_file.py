@@ -82,7 +82,8 @@ def test_a_shared_datastream_can_be_bundled_below(load):
 
 
 def test_values_stay_as_they_were_typed(load):
-    text = "\ufeffdatastreams:\r\n  2024:\r\n    mapping: {country: NO, cost: 1.50}\r\n    iterations: [{ledger_account: 0100}]"
+    text = "\ufeffdatastreams:\r\n  2024:\r\n    mapping: {country: NO, cost: 1.50}\r\n"
+    text += "    iterations: [{ledger_account: 0100}]"
     settings = load(text + "\r\n  empty:\r\n")["2024"].settings
     assert (settings.mapping, settings.iterations[0].ledger_account) == ({"country": "NO", "cost": "1.50"}, "0100")
 
