@@ -4,6 +4,7 @@ import re
 
 from bundlekit.reading.cells import VALUES, is_void, kind_of
 from bundlekit.reading.header import Heading, familiar, filled, is_names
+from bundlekit.reading.labels import STATISTIC, label_in
 from bundlekit.reading.shape import folded
 from bundlekit.reading.suspects import Suspect
 
@@ -20,6 +21,7 @@ _BALANCE = re.compile(
     r"\s*(?:(?:opening|closing|starting|ending|beginning) balance|(?:anfangs|end|begin|eind)saldo|kontostand)",
     re.IGNORECASE,
 )
+_COUNT = re.compile(r"\b(?:rows|records|lines|count|page|anzahl)\b", re.IGNORECASE)
 _UNIT = re.compile(r"\s*(?:[A-Z]{3}|[$€£¥%#]|[(\[].*[)\]]|in \w+|count|number)\s*")
 
 
@@ -34,6 +36,8 @@ def aside(suspect: Suspect, *, apart: bool, last: bool) -> str | None:
         return "rule"
     if _is_units(suspect):
         return "units"
+    if _is_average(suspect, apart):
+        return "average"
     if len(texts) == 1:
         return NOTE if _is_remark(suspect, apart) else None
     if suspect.misplaced and _BALANCE.match(texts[0]):
@@ -58,6 +62,11 @@ def starts_table(suspect: Suspect, *, apart: bool) -> bool:
 def _repeats_header(suspect: Suspect) -> bool:
     same = [folded(text).strip('"') for text in suspect.cells] == suspect.layout.folded_header
     return same and filled(suspect.raw) == filled(suspect.cells)
+
+
+def _is_average(suspect: Suspect, apart: bool) -> bool:
+    beside_total = apart or any(map(label_in, suspect.following[:1]))
+    return bool(re.match(STATISTIC, suspect.texts[0]) and (suspect.misplaced or suspect.gaps or beside_total))
 
 
 def _is_units(suspect: Suspect) -> bool:
@@ -86,4 +95,4 @@ def _is_property(suspect: Suspect, in_footer: bool) -> bool:
         return False
     short = len(suspect.texts) <= max(2, len(layout.columns) // 2)
     no_amounts = all(kind_of(suspect.cells[at]) != "number" for at in layout.measures)
-    return key.endswith(":") or (short and (no_amounts or (in_footer and suspect.misplaced)))
+    return key.endswith(":") or (short and (no_amounts or _COUNT.search(key) is not None))

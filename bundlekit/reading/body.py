@@ -50,9 +50,10 @@ class _Listing:
             self._first_unlisted.setdefault(reason, number)
 
     def add_all(self, frame: pl.DataFrame, reason: str) -> None:
-        for number, *cells in frame.head(_LISTED + 1).iter_rows():
+        room = max(_LISTED + 1 - self._counts[reason], 0)
+        for number, *cells in frame.head(room).iter_rows():
             self.add(number, texts_of(cells), reason)
-        self._counts[reason] += max(frame.height - _LISTED - 1, 0)
+        self._counts[reason] += max(frame.height - room, 0)
 
     def lines(self) -> list[LeftOut]:
         more = [

@@ -17,6 +17,7 @@ from bundlekit.frames import TIMESTAMP
 from bundlekit.reading.dates import Order, Written, written
 
 _DIRECTIVES = {"m": "%m", "d": "%d", "H": "%H", "M": "%M", "S": "%S", "z": "%#z"}
+_COMPACT = re.compile("(?:%[YymdHMS])+")
 _SERIAL = re.compile(r"[2-6][0-9]{4}(?:[.,][0-9]+)?")
 _EPOCH = re.compile("1[0-9]{9}(?:[0-9]{3})?")
 _SERIAL_ZERO = datetime(1899, 12, 30)
@@ -84,7 +85,7 @@ class DateSpelling:
         values = None
         for form in dict.fromkeys(filter(None, (self.strftime, self._format_of_first(texts)))):
             with suppress(pl.exceptions.PolarsError):
-                parsed = _plausible(in_bulk(texts, form))
+                parsed = _plausible(in_bulk(_with_all_digits(texts, form), form), form)
                 values = parsed if values is None else values.fill_null(parsed)
                 if values.null_count() == texts.null_count():
                     return values
@@ -134,9 +135,21 @@ class DateSpelling:
         return form
 
 
-def _plausible(values: pl.Series) -> pl.Series:
+def _with_all_digits(texts: pl.Series, form: str) -> pl.Series:
+    """Polars makes do with one digit for two: it reads the month 202611 as 1 January, and 12.11.2 as a day in 2002."""
+    if _COMPACT.fullmatch(form):
+        short = texts.str.len_bytes() != len(form) + 2 * form.count("Y")
+    elif re.search("%y(?: |$)", form):
+        short = texts.str.contains("[-/.][0-9](?: |$)| [0-9]$")
+    else:
+        return texts
+    return texts.set(short.fill_null(False), None) if short.any() else texts
+
+
+def _plausible(values: pl.Series, form: str) -> pl.Series:
     """Polars reads `24` under %Y as the year 24, and takes years that Python can't hold."""
+    years = (1900, 2099) if _COMPACT.fullmatch(form) else (1000, 9999)
     bounds = pl.Series([values.to_physical().min(), values.to_physical().max()], dtype=pl.Int64).cast(values.dtype)
-    if bounds.dt.year().is_between(1000, 9999).all():
+    if bounds.dt.year().is_between(*years).all():
         return values
-    return values.set(~values.dt.year().is_between(1000, 9999).fill_null(True), None)
+    return values.set(~values.dt.year().is_between(*years).fill_null(True), None)

@@ -22,6 +22,8 @@ from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
 
+_STRIDE = 251
+_BLOCK_CELLS = 5_000_000
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -64,6 +66,7 @@ class _Parser:
     """The number of the next row."""
 
     def blocks(self, chunks: Iterator[bytes], start: int) -> Iterator[Block]:
+        chunks = self._bounded(chunks, start)
         data = next(chunks)
         for following in chain(chunks, [None]):
             # A \r at the very end may be half of a line end.
@@ -78,6 +81,15 @@ class _Parser:
             if len(data) > limits.ROW_BYTES:
                 is_open = b"\n" in data and self.dialect.is_open(data)
                 raise unclosed(self.row) if is_open else limits.cell_too_large(self.row)
+
+    def _bounded(self, chunks: Iterator[bytes], start: int) -> Iterator[bytes]:
+        """Split chunks of blank or very short lines, each of which takes the memory of a whole row."""
+        for chunk in chunks:
+            lines = sum(map(chunk[start::_STRIDE].count, b"\r\n")) * _STRIDE
+            size = len(chunk) // (1 + lines * (self.width + 8) // _BLOCK_CELLS) + 1
+            yield chunk[: start + size]
+            yield from (chunk[at : at + size] for at in range(start + size, len(chunk), size))
+            start = 0
 
     def _whole_rows(self, data: bytes, start: int, end: int, *, last: bool) -> tuple[Block | None, int]:
         """Parse up to a quoted cell that goes on in the next chunk, and say where that ended."""

@@ -86,11 +86,10 @@ class Heading:
             return False
         if is_names(self.under[0]) and (familiar(self.under[0]) > familiar(self.cells) or self._goes_on):
             return False
-        if len(self.under) == 1:
-            return "number" in self.kinds and self.kinds[0] in VALUES and familiar(self.cells) > 0
         if self.size == 2 and self.kinds[0] == "text":
-            return familiar(self.cells) > 1 and all(kind_of(row[-1]) == "number" for row in self.under)
-        return True
+            amounts = all(kind_of(row[1]) == "number" and ":" not in row[0][-2:] for row in self.under if len(row) > 1)
+            return amounts and (familiar(self.cells[1:]) > 0 or len(self.under) > 1 + familiar(self.cells))
+        return len(self.under) > 1 or ("number" in self.kinds and not {"date", "timestamp"}.isdisjoint(self.kinds))
 
     @property
     def _goes_on(self) -> bool:
@@ -148,6 +147,8 @@ def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
             f"it has no header: row {index + 1} looks like data. Export it with column names, or set read.header_row.",
             row=index + 1,
         )
+    if len(line := " ".join(rows[index]).split()) > 2 and not any(map(filled, rows[index + 1 :])):
+        raise ReadError(f"it holds only the text {' '.join(line)[:200]!r}, and no table. Export it again.")
     return Heading(rows, index)
 
 

@@ -30,12 +30,14 @@ FORMS: Final[dict[Strength, str]] = {
     "certain": rf"(?i)^\s*(?:{_WORD})(?:\s?[:：] ?(?:{_SCOPE})| {_COUNTED})\s*$",
     "grand": rf"(?i)^{_AROUND}(?:{_GRAND}){_AROUND}$",
     "bare": rf"(?i)^{_AROUND}(?:{_WORD})(?: (?:in )?\(?(?:{_UNIT})\)?)?{_AROUND}$",
-    "scoped": rf"(?i)^\s*(?:(?:{_GRAND})[\s:]|(?:{_WORD})(?:\s?[:：]| [-–—] (?:{_SCOPE})\s*$))",
+    "scoped": rf"(?i)^\s*(?:(?:{_GRAND})[\s:]|(?:{_WORD})(?:\s?[:：]| (?:[-–—] (?:{_SCOPE})\s*$|(?:for|of|für) )))",
     "partial": rf"(?i)^\s*(?:{_WORD})[\s(]|\s(?:{_WORD}|{_GRAND}|ergebnis)\s*$",
 }
 """For example `Total: Account`, `Grand total`, `Total`, `Total: Brand`, and `Brand Total` or `Total Care`."""
 
 FIRM: Final = "|".join(f"(?:{form})" for strength, form in FORMS.items() if strength != "partial")
+
+STATISTIC: Final = r"(?i)^\s*(?:average|avg\.?|mean|median|durchschnitt|mittelwert|moyenne|promedio|gemiddelde):?\s*$"
 
 _MATCHERS = {strength: re.compile(form) for strength, form in FORMS.items()}
 _STEMS = re.compile("|".join({word[:3] for word in _WORD.split("|")} | {"ergebnis"}))

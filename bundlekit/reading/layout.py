@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from bundlekit.reading import limits
-from bundlekit.reading.cells import SAMPLE, is_void, kind_of, usual_kind
+from bundlekit.reading.cells import SAMPLE, VALUES, is_void, kind_of, usual_kind
 from bundlekit.reading.header import Heading, Row, filled, is_names
 from bundlekit.reading.labels import label_in
 from bundlekit.reading.shape import column_names, folded
@@ -29,7 +29,7 @@ class Layout:
         self.above = heading.rows[: heading.index]
         self.header = heading.cells
         rest = heading.rows[heading.index + 1 :]
-        lengths = Counter(len(row) for row in rest[: 4 * SAMPLE] if len(row) > 1)
+        lengths = Counter(len(row) for row in rest[: 4 * SAMPLE] if len(row) > 1 or kind_of("".join(row)) in VALUES)
         self.width = self._width(lengths, rest)
         """How many cells most rows have."""
         titles = self._titles()
@@ -92,6 +92,12 @@ class Layout:
     @cached_property
     def folded_header(self) -> list[str]:
         return [folded(name) for name in self.project(self.header)]
+
+    @cached_property
+    def ends_filled(self) -> bool:
+        """Whether the last column is always filled, so that a row whose cells have slipped right would show it."""
+        last = len(self.kept) - 1
+        return all(last < len(row) and row[last].strip() for row in self._sample)
 
     def expects_number(self, at: int) -> bool:
         """Return whether a column holds a number in all of the first rows, but for one."""

@@ -63,8 +63,12 @@ def _flaw(number: int, ragged: Mapping[int, Row], unfinished: int | None, layout
     cells = layout.project(row)
     if number == unfinished and len(row) < min(layout.width, layout.kept[-1] + 1):
         return _cut_off(number, row)
-    counted = f"row {number} has {len(row)} cells, but the header has {len(layout.columns)} columns."
-    if filled(row) > filled(cells) or (len(row) > max(layout.width, len(layout.header)) and not layout.fits(cells)):
+    counted = (
+        f"row {number} has {len(row)} cell{'s' * (len(row) != 1)}, but the header has {len(layout.columns)} columns."
+    )
+    wide = len(row) > max(layout.width, len(layout.header))
+    may_have_slipped = wide and not (layout.fits(cells) and (layout.ends_filled or not cells[-1].strip()))
+    if filled(row) > filled(cells) or may_have_slipped:
         return Flaw(row, f"{counted} Put quotes around cells that hold the separator, or set read.header_row.")
     lacking = [at for at, position in enumerate(layout.kept) if position >= len(row)]
     if not lacking:

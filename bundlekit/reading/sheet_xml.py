@@ -16,7 +16,7 @@ from bundlekit.reading.xml_records import parse_xml
 Corrections = dict[str, dict[tuple[int, int], str]]
 """By sheet, the text of some cells, by their row and column from 0."""
 
-_CELL = rb'<(?:\w+:)?c (?:[^>]{0,200} )?r="([A-Za-z]+)([0-9]{1,30})"'
+_CELL = rb"""<(?:\w+:)?c\s(?:[^>]{0,200}?\s)??r=["']([A-Za-z]+)([0-9]{1,30})["']"""
 _FILLED = re.compile(_CELL + rb"[^>]{0,200}(?<!/)>")
 _LONG_NUMBER = re.compile(_CELL + rb'(?: s="[0-9]+"| t="n")*><v>(-?[0-9]{16,40})</v>')
 _UNCALCULATED = re.compile(_CELL + rb'(?: s="[0-9]+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?</c>')

@@ -13,7 +13,7 @@ from bundlekit.frames import ROW, cell
 from bundlekit.reading.cells import VALUES, is_void, kind_of, raw_bytes, texts_of
 from bundlekit.reading.dates import written
 from bundlekit.reading.header import Row
-from bundlekit.reading.labels import FIRM, FORMS, Label, label_in
+from bundlekit.reading.labels import FIRM, FORMS, STATISTIC, Label, label_in
 from bundlekit.reading.layout import Layout
 from bundlekit.reading.numbers import is_blank
 from bundlekit.reading.ragged import Flaw
@@ -78,8 +78,8 @@ class Suspect:
 
     @property
     def nameless(self) -> bool:
-        """Whether its first name or id is empty, and at least half of them all."""
-        empty = [is_void(self.cells[at]) for at in self.layout.dimensions]
+        """Whether at least half of its names and ids are empty and, if it has no date to go by, the first."""
+        empty = [is_void(self.cells[at]) or (at == 0 and self.misplaced) for at in self.layout.dimensions]
         return 2 * sum(empty) >= len(empty) and (self.layout.date is not None or all(empty[:1]))
 
     @property
@@ -130,7 +130,7 @@ def _any(conditions: Iterable[pl.Expr]) -> pl.Expr:
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
     """Return which rows hold nothing but spaces."""
     blank = pl.repeat(True, frame.height, eager=True)
-    for column in frame.get_columns()[1:]:
+    for column in (column for column in frame.get_columns()[1:] if column.null_count() < frame.height):
         blank &= (column.str.strip_chars() == "").fill_null(True)
         if not blank.any():
             break
@@ -167,7 +167,14 @@ def suspect_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -
         sure,
         _any(text.str.contains(FORMS["partial"]) for text in labelled) & (undated | (date is None)),
         worded & ~_any(text.str.contains("^[^A-Za-z]*[0-9]") for text in typed[:8]),
-        edge & (undated | worded | (gaps * 2 >= max(len(dimensions), 1)) | _any(each.is_null() for each in cells[1:2])),
+        edge
+        & (
+            undated
+            | worded
+            | cells[0].str.contains(STATISTIC)
+            | (gaps * 2 >= max(len(dimensions), 1))
+            | _any(each.is_null() for each in cells[1:2])
+        ),
         pl.lit(False) if date is None else is_blank(date) & (gaps == len(dimensions)),
     ]
     return pl.repeat(False, frame.height, eager=True).scatter(rows.filter(_any(signs))["index"], True)

@@ -59,7 +59,7 @@ class Comparison:
     @property
     def is_close(self) -> bool:
         """Whether it is within a twentieth in all columns, as when a report hides its smallest rows."""
-        pairs = [(self.stated[at] or 0, self.sums.values[at]) for at in self.differing]
+        pairs = [(self.stated[at] or Decimal(0), self.sums.values[at]) for at in self.differing]
         return bool(pairs) and all(20 * abs(value - summed) <= abs(value) for value, summed in pairs)
 
     def sentence(self, row: int, names: Sequence[str]) -> str:

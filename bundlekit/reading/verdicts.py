@@ -86,7 +86,8 @@ def _dated_total(suspect: Suspect, label: Label) -> str | None:
 
 def _undated_total(suspect: Suspect, label: Label, last: bool) -> str | None:
     layout, cells = suspect.layout, suspect.cells
-    if label.strength == "certain" or layout.kinds[label.position] not in ("text", "empty"):
+    misplaced = layout.kinds[label.position] not in ("text", "empty")
+    if label.strength == "certain" or (misplaced and (label.strength != "partial" or suspect.nameless)):
         return _TOTAL
     if not layout.measures:
         return _TOTAL if label.strength == "grand" and not suspect.following else None
@@ -137,11 +138,11 @@ def _convinces(suspect: Suspect, sums: Sums, *, first: bool) -> bool:
         return False
     signs += min(suspect.gaps, 2) + (sums.rows > 1) + (not suspect.dated)
     if suspect.label:
-        signs += -1 if suspect.label.strength == "partial" else 2
+        signs += 2 if suspect.label.strength != "partial" else -(sums.rows < 3)
     elif suspect.dated:
         # Meta's total stands first, and has the report's first and last day as its rows do.
         days = sum(kind == "date" for kind in suspect.layout.kinds)
-        signs += -1 if not first else 1 if days > 1 else 0 if suspect.shares_date_with_next else -1
+        signs += (days > 1) - (days < 2 and not suspect.shares_date_with_next) if first else -1
     return signs >= _SIGNS_OF_A_TOTAL
 
 

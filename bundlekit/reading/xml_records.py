@@ -47,6 +47,9 @@ def read_xml(source: Source, settings: ReadSettings) -> Table:
     else:
         root = parse_xml(Text(source, settings.encoding).read().lstrip())
     most = _most_per_parent(root)
+    if root.tag.lower() in ("error", "errorresponse"):
+        message = " ".join(" ".join(root.itertext()).split())[:200]
+        raise ReadError(f"it holds an error message in place of data: {message}. Export it again.")
     if "Workbook" in root.tag and ("Workbook", "Worksheet") in most:
         raise ReadError("it is an Excel 2003 XML spreadsheet. Save it as xlsx or CSV.")
     known = next(((*path, *_KNOWN_RECORDS[path[-1]]) for path in most if path[-1] in _KNOWN_RECORDS), None)

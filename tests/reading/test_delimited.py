@@ -71,6 +71,12 @@ def test_quoted_line_ends_may_straddle_the_parts_of_a_long_file(load, small_chun
     assert (loaded.text("Note"), loaded.numbers) == (notes, list(range(2, 402)))
 
 
+def test_a_run_of_blank_lines_is_parsed_in_parts_and_keeps_the_row_numbers(load, monkeypatch):
+    monkeypatch.setattr("bundlekit.reading.delimited._BLOCK_CELLS", 5000)
+
+    assert load("Name,Cost\r\na,1\r\n" + "\r\n" * 3000 + "b,2").numbers == [2, 3003]
+
+
 def test_gzip_and_a_zip_of_one_file_are_read_through(load):
     assert load(gzip.compress(TEXT.encode())).rows == ROWS
     assert load(zipped(**{"in/a.csv": TEXT, "__MACOSX/in/._a.csv": "x", ".DS_Store": "x"})).rows == ROWS
@@ -101,6 +107,8 @@ def test_a_workbook_or_a_csv_has_no_archive_members(tmp_path):
         (b"", "empty"),
         (b"\xef\xbb\xbf \r\n\r\n", "empty"),
         (b"<!DOCTYPE html>\n<html><body>Sign in, please</body></html>", "web page"),
+        (b"Invalid access token\n", "only the text 'Invalid access token'"),
+        (b"<Error><Code>AccessDenied</Code></Error>", "AccessDenied"),
         (b"%PDF-1.7\n", "PDF"),
         (bytes(range(256)) * 9, "binary|no table"),
         (b"\0" * 5000, "binary"),

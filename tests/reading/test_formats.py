@@ -147,8 +147,10 @@ def test_json_keeps_digits_and_flattens_objects(load):
 
 @pytest.mark.parametrize(
     "text",
-    ['[{"a": 1}]', '{"a": 1}', '{"data": [{"a": 1}], "included": [{"b": 2}]}', '{"data": {"list": [{"a": 1}]}, "errors": []}',
-     '[["a", "b"], [1, 2]]', '{"columns": ["a", "b"], "data": [[1, 2]]}', '{"id": 7, "a": 1, "items": [{"a": 2}, {"a": 3}]}',
+    ['[{"a": 1}]', '{"a": 1}', '{"data": [{"a": 1}], "included": [{"b": 2}]}',
+     '{"data": {"list": [{"a": 1}]}, "errors": []}',
+     '[["a", "b"], [1, 2]]', '{"columns": ["a", "b"], "data": [[1, 2]]}',
+     '{"id": 7, "a": 1, "items": [{"a": 2}, {"a": 3}]}',
      '{"order": {"id": 7, "a": 1, "lines": [{"a": 2}, {"a": 3}]}}'],
 )  # fmt: skip
 def test_the_records_of_a_json_document_are_found(load, text):
@@ -168,6 +170,10 @@ def test_several_lists_of_records_ask_and_the_setting_answers(load):
 @pytest.mark.parametrize("text", ["[]", '{"orders": []}', '{"data": [], "paging": {}}'])
 def test_an_empty_list_is_a_file_without_rows(load, text):
     assert load(text).rows == []
+
+
+def test_half_an_emoji_in_json_is_replaced(load):
+    assert load(r'[{"a": "\ud83d\ude00 \ud83d \\ud83d"}]').text("a") == ["😀 \ufffd \\ud83d"]
 
 
 def test_json_lines_may_add_a_column_late(load, small_chunks):
@@ -215,7 +221,7 @@ def test_a_repeated_element_is_an_array_and_a_single_one_keeps_its_dotted_column
 @pytest.mark.parametrize(
     ("text", "values"),
     [
-        ('<report><name>x</name><table><sale><a>1</a></sale><sale><a>2</a></sale></table></report>', ["1", "2"]),
+        ("<report><name>x</name><table><sale><a>1</a></sale><sale><a>2</a></sale></table></report>", ["1", "2"]),
         ("<orders><order><a>1</a><line><b>1</b></line><line><b>2</b></line></order></orders>", ["1"]),
         ("<export><sale><a>1</a></sale></export>", ["1"]),
         (b'<?xml version="1.0" encoding="ISO-8859-2"?><rows><row><a>\xb3</a></row></rows>', ["ł"]),
@@ -294,7 +300,8 @@ def test_reading_does_not_load_pandas(tmp_path):
     (tmp_path / "a.xlsx").write_bytes(workbook(Data=TABLE))
     write_table(pl.DataFrame(VALUES).drop("at"), tmp_path / "a.parquet")
     script = (
-        "import sys, pathlib; from bundlekit.reading import read_file; from bundlekit.settings.models import ReadSettings\n"
+        "import sys, pathlib; from bundlekit.reading import read_file\n"
+        "from bundlekit.settings.models import ReadSettings\n"
         "for path in pathlib.Path().iterdir(): read_file(path, path.name, ReadSettings(), len)\n"
         "print('pandas' in sys.modules)"
     )

@@ -38,6 +38,10 @@ FRAMED = {
         f"Report for April|{HEAD}|{A}|Total,,1,10.00|Report for April|{HEAD}|{B}|Total,,2,20.00",
         [3, 7],
     ),
+    "average": (f"{HEAD}|{A}|{B}|Average,,1.5,15.00|Total,,3,30.00", [2, 3]),
+    "average without dates": ("Campaign,Cost|a,1|b,2|Average,1.5|Total,3", [2, 3]),
+    "total for a period": ("Campaign,Cost|a,1|b,2|Total for April,3", [2, 3]),
+    "total that includes hidden rows": ("Page,Views,Sales|,620,61|a,100,10|b,200,20|c,300,30", [3, 4, 5]),
     "total below": (f"{HEAD}|{A}|{B}|Total,,3,30.00", [2, 3]),
     "total above": (f"{HEAD}|Total,,3,30.00|{A}|{B}", [3, 4]),
     "total in the second column": (f"{HEAD}|{A}|{B}|,Gesamt,3,30.00", [2, 3]),
@@ -79,6 +83,11 @@ ALL_DATA = {
     "Total in the middle": "Campaign,Cost|a,10|Total,7|b,20",
     "Total as a supplier": "Supplier,Country,Cost|Shell,NL,10|Esso,DE,20|Total,FR,7",
     "Total as a line item": "Name,Date,Item,Quantity|#1,2026-04-01,a,1|#1,,b,1|#2,2026-04-01,a,1|#2,,Total,1",
+    "Average as a rating": "Rating,Count|Good,5|Average,3|Poor,1",
+    "a dated subtotal line": "Date,Line,Amount|2026-04-01,Subtotal,10|2026-04-01,Tax,2",
+    "empty key on its own day": "Date,Country,Clicks,Cost|2026-04-01,DE,1,10|2026-04-02,NL,2,20|2026-04-03,,3,30",
+    "empty key first": "Date,Country,Clicks,Cost|2026-04-01,,1,2.50|2026-04-01,DE,1,2.50",
+    "one trailing separator": f"{HEAD}|{A},|{B}|{A}",
     "hash signs": "Name,Total|#1001,5.00|#1002,|#1003,",
     "empty key": "Date,Country,Clicks,Cost|2026-04-01,DE,1,2.50|2026-04-01,,1,2.50",
     "empty key that adds up": "Date,Country,Cost|2026-04-01,DE,10|2026-04-01,NL,20|2026-04-01,,30",
@@ -92,7 +101,7 @@ ALL_DATA = {
     "bad first row of a dated file": f"{HEAD}|soon,Third,many,much|{A}|{B}",
     "a name without numbers": "Campaign,Cost|a,1|Spring sale for new customers,",
     "a name with a colon and no numbers": "Campaign,Cost|a,1|Brand: Spring,",
-    "a fee without references": "Id,Date,Type,Debit,Credit|p1,2026-04-01,Sale,,5|p2,2026-04-01,Sale,,6|,2026-04-02,Payout,11,",
+    "a bare payout": "Id,Date,Type,Debit,Credit|p1,2026-04-01,Sale,,5|p2,2026-04-01,Sale,,6|,2026-04-02,Payout,11,",
     "only text": "first,last|Ada,Lovelace|name,date|Total,Recall",
     "one column": "Name|Doe, John|Total|Smith, Ann",
     "one column of decimal commas": "Amount|1,5|2,5",
@@ -111,6 +120,9 @@ REFUSED = {
     "all rows too wide": ("a,b|1,2,3|4,5,6", 2, "row 2 has 3 cells"),
     "unquoted comma": (f"{HEAD}|{A}|2026-04-02,Other, Inc,2,20.00", 3, "row 3 has 5 cells"),
     "unquoted comma before a trailing separator": (f"{HEAD},|{A},|2026-04-02,Other, Inc,2,20.00,", 3, "row 3 has 6"),
+    "unquoted thousands": ("Day,Cost,Note|2026-04-01,5,|2026-04-02,1,234.50,|2026-04-03,6,", 3, "row 3 has 4 cells"),
+    "two narrow tables": ("Source,Sessions|a,10|b,20||# Users|Nth day,Users|0000,5|0001,6", 6, "header_row to 1 or 6"),
+    "a short table above another": ("Ad,Date,Cost|a,2026-04-01,1||Ad,Date,Cost,Clicks|b,2026-04-02,2,5", 4, "second"),
     "missing cell": (f"{HEAD}|{A}|2026-04-02,Other,20.00|{A}", 3, "row 3 has 3 cells"),
     "broken line": (f"{HEAD},Note|{A},x|2026-04-02,Other|name,2,20.00,y", 3, "row 3 has 2 cells"),
     "unclosed quote": (f'{HEAD}|{A}|2026-04-02,"Other,2,20.00|{A}', 3, "quote in row 3"),
@@ -234,6 +246,12 @@ def test_totals_are_found_anywhere_in_a_long_file(load, small_chunks):
     assert len(loaded.rows) == 1000
     assert loaded.left_out == [(2, "total"), (503, "total"), (504, "repeated header"), (1005, "total")]
     assert loaded.notes.total_matches
+
+
+def test_dated_subtotals_are_found_in_every_part_of_a_long_file(load, small_chunks):
+    day = "|".join(["2026-04-01,Brand,Ad,1.00"] * 150 + ["2026-04-01,Total,,150.00"])
+
+    assert len(load(lines("|".join(["Date,Campaign,Ad,Cost", day, day, day]))).rows) == 450
 
 
 def test_thousands_of_blank_rows_are_counted_and_not_each_listed(load):

@@ -15,6 +15,7 @@ import pytest
 
 from bundlekit.errors import BundlekitError, Question
 from bundlekit.reading import range_in_name
+from bundlekit.reading.date_columns import DateSpelling
 
 ROUNDS = int(os.environ.get("BUNDLEKIT_ROUNDS", "150"))
 NAMES = [
@@ -99,6 +100,19 @@ def test_random_tables_in_random_dialects_come_back_or_ask(load):
     assert answered > ROUNDS * 5
 
 
+def test_a_value_means_the_same_day_whichever_value_stands_before_it():
+    chance, spelling = random.Random(0), DateSpelling("DMY")
+    for form in (*(form for form in DATES if "%H" not in form), "%d%m%Y", "%d %B %Y"):
+        first = date(2026, 11, 12).strftime(form)
+        cuts = [(chance.randrange(len(first)), chance.randrange(3)) for _ in range(ROUNDS)]
+        texts = [first[:at] + chance.choice(["", "", *"0123456789"]) + first[at + length :] for at, length in cuts]
+
+        in_bulk = spelling.dates(pl.Series([first, *texts])).to_list()[1:]
+        alone = spelling.dates(pl.Series([None] * 20 + texts)).to_list()[20:]
+
+        assert [(text, a, b) for text, a, b in zip(texts, in_bulk, alone, strict=True) if a != b] == [], form
+
+
 def other_formats():
     book = openpyxl.Workbook()
     for row in (["Day", "Cost"], [date(2026, 4, 3), 1.5], ["Total", 1.5]):
@@ -114,7 +128,7 @@ def other_formats():
         b'{"data": [{"a": 1.5, "b": {"c": [1, {"d": null}]}}, {"a": "2026-04-03", "e": "\\ud83d\\ude00"}]}',
         b'{"a": 1}\n{"a": [2], "b": true}\n',
         b'[["a", "b"], [1, 2], [3]]',
-        b'<?xml version="1.0" encoding="UTF-8"?><rows><row a="1"><b>2</b><b>3</b></row><row><c d="4">5</c></row></rows>',
+        b'<?xml version="1.0" encoding="UTF-8"?><r><row a="1"><b>2</b><b>3</b></row><row><c d="4">5</c></row></r>',
     ]
 
 
