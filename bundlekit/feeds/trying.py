@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from bundlekit.errors import UsageError
 from bundlekit.feeds.batches import BATCH_ROWS
-from bundlekit.feeds.context import Context
+from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.conversions import TextConversion, over_fetched
 from bundlekit.feeds.copies import reading_stamp
 from bundlekit.feeds.feed import shape_of
@@ -169,6 +169,8 @@ class MappingTest(Report):
             f"{errors['row'].n_unique():,} with errors; {counted(rows.height, 'output row')}."
         )
         yield rows.drop(DT_ROW).head(_SHOWN_ROWS)
+        if empty := [column.name for column in rows if rows.height and not column.count()]:
+            yield f"Empty in every row: {listed(empty)}."
         if filtered.height:
             yield filtered.group_by("reason", maintain_order=True).len("rows").rename({"reason": "filtered by"})
         if errors.height:
