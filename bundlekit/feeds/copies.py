@@ -24,8 +24,8 @@ Item = TypeVar("Item")
 
 
 def reading_stamp(settings: ReadSettings) -> str:
-    """Spellings don't change a file's text, so they are no reason to read it again."""
-    return stamp_of(settings.model_dump(exclude={"decimal", "date_format"}, exclude_none=True))
+    """`date_format` doesn't change a file's text. `decimal` does, in a column that mixes stored and typed numbers."""
+    return stamp_of(settings.model_dump(exclude={"date_format"}, exclude_none=True))
 
 
 def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:

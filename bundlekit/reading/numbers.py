@@ -93,7 +93,7 @@ def to_integers(texts: pl.Series, mark: Mark | None) -> pl.Series:
         return values
     rest = (values.is_null() & texts.is_not_null()).arg_true()
     exact = to_decimals(texts.gather(rest), mark, _SCALE_FOR_INTEGERS).to_frame("exact")
-    whole = pl.when(pl.col("exact") == pl.col("exact").round(0)).then(pl.col("exact").cast(pl.Int64, strict=False))
+    whole = pl.when(pl.col("exact") == pl.col("exact").truncate(0)).then(pl.col("exact").cast(pl.Int64, strict=False))
     return values.scatter(rest, exact.select(whole).to_series())
 
 
