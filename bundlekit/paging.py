@@ -10,6 +10,7 @@ MOST_COLUMNS: Final = 200
 """Of a wider frame, only the first columns are shown and searched."""
 
 _INDEX: Final = "index"
+_READ_AHEAD: Final = 1000
 _NUMBER_OR_DATE: Final = re.compile(r"[-+.,: 0-9]+")
 
 
@@ -50,30 +51,36 @@ class Pager:
         # Polars would take a header such as * or ^a$ for a selector.
         self._rows = rows.select(pl.nth(at).alias(str(at)) for at in range(len(self.names)))
         self.height: int = rows.select(pl.len()).collect(engine="streaming").item()
-        self._order: tuple[Query, pl.Series] | None = None
+        self._order: tuple[Query, int, pl.Series] | None = None
 
     def page(self, query: Query) -> Page:
         """Return the page that is asked for, or the nearest that exists."""
-        order = self._positions(replace(query, number=0)) if query.text.strip() or query.sort is not None else None
-        total = self.height if order is None else len(order)
+        searched = bool(query.text.strip())
+        total = len(self._positions(query, self.height)) if searched else self.height
         last = max(total - 1, 0) // self.size
         number = min(max(query.number, 0), last)
         offset = number * self.size
-        rows = self._rows.slice(offset, self.size).collect() if order is None else self._at(order[offset:][: self.size])
+        if searched or query.sort is not None:
+            rows = self._at(self._positions(query, offset + self.size).slice(offset, self.size))
+        else:
+            rows = self._rows.slice(offset, self.size).collect()
         rows.columns = self.names
         return Page(rows, number, last, offset, total)
 
-    def _positions(self, query: Query) -> pl.Series:
-        if self._order is None or self._order[0] != query:
-            rows = self._rows.with_row_index(_INDEX)
+    def _positions(self, query: Query, needed: int) -> pl.Series:
+        """Return at least the first `needed` positions. Finding the top of a sort is far quicker than all of it."""
+        query = replace(query, number=0)
+        if self._order is None or self._order[0] != query or self._order[1] < needed:
+            rows, reach = self._rows.with_row_index(_INDEX), 2 * needed + _READ_AHEAD
             if text := query.text.strip():
                 columns = range(len(self.names)) if query.column is None else [query.column]
                 rows = rows.filter(pl.any_horizontal(self._holds(at, text) for at in columns))
             if query.sort is not None:
                 rows = rows.select(_INDEX, str(query.sort))
                 rows = rows.sort(str(query.sort), _INDEX, descending=[query.descending, False], nulls_last=True)
-            self._order = query, rows.select(_INDEX).collect(engine="streaming").to_series()
-        return self._order[1]
+            rows = rows.head(reach) if reach < self.height else rows
+            self._order = query, reach, rows.select(_INDEX).collect(engine="streaming").to_series()
+        return self._order[2]
 
     def _holds(self, position: int, text: str) -> pl.Expr:
         column, kind = pl.col(str(position)), self._types[position]

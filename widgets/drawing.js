@@ -58,10 +58,15 @@ export function draw(root, tree) {
     const twin = controls.find((control) => focused.tree?.key && control.tree?.key === focused.tree.key);
     (twin ?? root).focus({ preventScroll: true });
   }
-  for (const part of root.querySelectorAll("[data-reveal]")) {
-    const page = part.closest(".page");
-    if (part.revealed === part.dataset.reveal) continue;
-    part.revealed = part.dataset.reveal;
-    page.scrollTop += part.getBoundingClientRect().top - page.getBoundingClientRect().top - 16;
-  }
+  root.querySelectorAll("[data-reveal]").forEach(reveal);
+}
+
+/** Scroll a new result to the top of its page, below the toolbar, once its pictures have their size. */
+async function reveal(part) {
+  if (part.revealed === part.dataset.reveal) return;
+  part.revealed = part.dataset.reveal;
+  const page = part.closest(".page");
+  await Promise.allSettled([...part.querySelectorAll("img")].map((picture) => picture.decode()));
+  const top = page.getBoundingClientRect().top + (page.querySelector(".toolbar")?.offsetHeight ?? 0);
+  page.scrollTop += part.getBoundingClientRect().top - top - 16;
 }

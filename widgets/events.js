@@ -30,6 +30,8 @@ export function listen(root, link) {
   });
 
   root.addEventListener("change", ({ target }) => {
+    // A date changes with every digit of its year.
+    if (target.type === "date" && target.value < "1000") return;
     if (wants(target, "change") && target.unsent) send(target, "change");
   });
 

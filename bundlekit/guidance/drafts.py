@@ -20,6 +20,9 @@ Place = tuple[str | int, ...]
 
 _EDITED: Final = {"preset", "mapping", "filters", "iterations"}
 _QUOTED: Final = re.compile(r"""'[^']*'?|"[^"]*"?|`[^`]*`?""")
+_WORD: Final = re.compile(
+    r"""'[^']*'|"[^"]*"|`(?P<name>(?:[^`]|``)+)`|__column(?P<number>\d{1,5})__|\w+\(|(?P<bare>\w+)"""
+)
 _BRACKET: Final = re.compile(r"(?<!\w)(\w*)\s*\(|\)")
 
 
@@ -65,6 +68,17 @@ class Draft:
             if not is_formula(source) and (position := self.shape.find(source)) is not None:
                 found.setdefault(position, field)
         return found
+
+    def named_columns(self) -> set[int]:
+        """Return the positions of the columns that formulas and conditions name."""
+        named = (word for _, source, _, _ in self._sources({}) if is_formula(source) for word in _WORD.finditer(source))
+        found = (
+            int(word["number"]) - 1
+            if word["number"]
+            else self.shape.find((word["name"] or word["bare"] or "").replace("``", "`"))
+            for word in named
+        )
+        return {position for position in found if position is not None}
 
     def assign(self, position: int, field: str | None) -> None:
         """Let a column fill a field, in place of the one that it filled."""

@@ -2,13 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bundlekit.collecting import Collected
-from bundlekit.errors import BundlekitError, Question
+from bundlekit.errors import BundlekitError, Cancelled, Question
 from bundlekit.feeds.context import Context
 from bundlekit.guidance.overview import free_name, last_shape, slug
 from bundlekit.presets import preset_names, recognise
@@ -49,7 +50,9 @@ def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
         report(done, len(paths))
         shape, problem = None, None
         try:
-            shape = _shape(path)
+            shape = _shape(path, partial(report, done, len(paths)))
+        except Cancelled:
+            raise
         except Question:
             pass  # Collecting asks it again, when there is a datastream to keep the answer.
         except BundlekitError as error:
@@ -64,7 +67,7 @@ def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
     return list(offers.values())
 
 
-def _shape(path: Path) -> Shape:
+def _shape(path: Path, working: Callable[[], None]) -> Shape:
     """An archive is judged by its first file."""
     with TemporaryDirectory(prefix="bundlekit-") as scratch:
         name = path.name
@@ -73,7 +76,7 @@ def _shape(path: Path) -> Shape:
             with path.open("wb") as out:
                 shutil.copyfileobj(content, out)
             break
-        return read_file(path, name, ReadSettings(), lambda _rows: None)[0]
+        return read_file(path, name, ReadSettings(), lambda _rows: working())[0]
 
 
 def _home(context: Context, preset: str | None, shape: Shape | None) -> str | None:

@@ -57,6 +57,7 @@ class Desk:
 
     def go(self, title: str, name: str | None = None) -> None:
         self.title, self.name = title if title in self.titles else self.title, name or self.name
+        self.outcome = None
 
     def link(self, text: str, title: str, name: str | None = None, style: str = "", **attributes: Any) -> Node | None:
         """Return a button that leads to another panel, if this widget has that panel."""
@@ -85,9 +86,9 @@ class Desk:
         named = {name.replace("_", "-"): value for name, value in options.items()}
         return command(self.project.folder, verb, words, named)
 
-    def attempt(self, work: Action) -> None:
+    def attempt(self, work: Action, *, keep_trouble: bool = False) -> None:
         """Do what the user asked for. If it raises a question, an answer tries it again."""
-        self.trouble = None
+        self.trouble = self.trouble if keep_trouble else None
         try:
             work()
         # A panic in a Rust library is no Exception, and nothing may fail out of sight.

@@ -23,7 +23,7 @@ class Frame:
         self._scope = desk.title
         content = desk.guarded(self._content)
         brand = el("div.brand", icon("logo"), el("strong", desk.project.folder.name), title=str(desk.project.folder))
-        dismiss = icon_button("close", "Dismiss", lambda: None)
+        dismiss = icon_button("close", "Dismiss", partial(setattr, desk, "trouble", None))
         return el(
             "div.frame",
             el("header.top", brand, tabs("Panels", {title: title for title in desk.titles}, desk.title, desk.go)),

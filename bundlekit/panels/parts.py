@@ -47,8 +47,10 @@ def status_pill(status: str) -> Node:
 
 def figures(items: Iterable[tuple[str, object, str]]) -> Node:
     """Large numbers, each with a name and a unit."""
-    tiles = (el("div", el("dt", name), el("dd", shown(value), el("small", unit))) for name, value, unit in items)
-    return el("dl.figures", tiles)
+    tiles = (
+        el("div", el("small", name, unit and f" · {unit}"), el("strong", shown(value))) for name, value, unit in items
+    )
+    return el("div.figures", tiles)
 
 
 def drop_zone(title: str, hint: str, receive: Handler, style: str = "") -> Node:
@@ -59,7 +61,11 @@ def drop_zone(title: str, hint: str, receive: Handler, style: str = "") -> Node:
 
 def cell_text(value: object) -> str:
     text = f"{value:%Y-%m-%d %H:%M:%S}" if isinstance(value, datetime) else shown(value)
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    return shortened(text, _LONGEST_CELL)
+
+
+def shortened(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 def minute(moment: datetime | None) -> str:
@@ -101,4 +107,8 @@ def conflict(reload: Action) -> Node:
 
 
 def outcome_pill(outcome: str) -> Node:
-    return pill(outcome.capitalize(), "bad" if outcome == "failed" else "good" if outcome == "ok" else "plain")
+    return (
+        pill("Succeeded", "good")
+        if outcome == "ok"
+        else pill(outcome.capitalize(), "bad" if outcome == "failed" else "plain")
+    )

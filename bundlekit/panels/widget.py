@@ -55,7 +55,7 @@ class Panel(AnyWidget):
         self._uploads: dict[str, Upload] = {}
         self._events: Queue[Message] = Queue()
         self._cancel, self._starting = threading.Event(), threading.Lock()
-        self._serving, self._reported = False, 0.0
+        self._serving, self._box_failed, self._reported = False, False, 0.0
         self.on_msg(self._receive)
 
     def __repr__(self) -> str:
@@ -90,24 +90,40 @@ class Panel(AnyWidget):
         kind, desk = message["kind"], self._desk
         if kind == "look" and revision(desk.project) == desk.revision:
             return
-        if kind == "chunk":
-            upload = self._uploads.setdefault(message["upload"], Upload())
-            desk.attempt(lambda: upload.write(message, b"".join(message["buffers"])))
-            if not desk.trouble:
-                self.send({"kind": "done", "id": message["id"]})
-                return
-        if kind in ("chunk", "discard") and (given_up := self._uploads.pop(message["upload"], None)):
-            given_up.discard()
-        if kind == "discard" and message["reason"]:
-            desk.trouble = desk.problem(Cancelled(message["reason"]))
+        if kind == "chunk" and self._keep_chunk(message):
+            self.send({"kind": "done", "id": message["id"]})
+            return
+        if kind == "discard":
+            self._discard(message)
         if kind == "event":
-            value = self._uploads.pop(message["value"], None) if message["event"] == "files" else message.get("value")
-            control = self._controls.get(message["key"])
-            if control and message["event"] in control.handlers and not control.attributes.get("disabled"):
-                desk.attempt(partial(control.handlers[message["event"]], value))
+            self._dispatch(message)
         self._cancel.clear()
         tree, self._controls = serialised(self._frame.draw(), "")
         self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": bool(desk.trouble)})
+
+    def _dispatch(self, message: Message) -> None:
+        event, control = message["event"], self._controls.get(message["key"])
+        value = self._uploads.pop(message["value"], None) if event == "files" else message.get("value")
+        if control and event in control.handlers and not control.attributes.get("disabled"):
+            # A click elsewhere is what sends a box's text, so that click mustn't wipe the error that the text gave.
+            keep = self._box_failed and event in ("click", "enter")
+            self._desk.attempt(partial(control.handlers[event], value), keep_trouble=keep)
+            self._box_failed = event == "change" and self._desk.trouble is not None
+
+    def _keep_chunk(self, message: Message) -> bool:
+        def write() -> None:
+            if message["upload"] not in self._uploads:
+                self._uploads[message["upload"]] = Upload()
+            self._uploads[message["upload"]].write(message, b"".join(message["buffers"]))
+
+        self._desk.attempt(write)
+        return self._desk.trouble is None
+
+    def _discard(self, message: Message) -> None:
+        if upload := self._uploads.pop(message["upload"], None):
+            upload.discard()
+        if message["reason"]:
+            self._desk.trouble = self._desk.problem(Cancelled(message["reason"]))
 
     def _progress(self, label: str, done: int, total: int) -> None:
         if self._cancel.is_set():

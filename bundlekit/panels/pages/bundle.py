@@ -37,8 +37,8 @@ def start_bundle(desk: Desk) -> None:
     name, workspace = free_name("bundle", [*streams, *context.store.catalog.names()]), streams[members[0]].workspace
     settings = {**({"workspace": workspace} if workspace else {}), "bundle": {"datastreams": members}}
     desk.edit(lambda: desk.project.add(name, **settings))
-    desk.done(f"Added {name}, with {', '.join(members)}.", call("project.add", name, **settings))
     desk.go("Bundle", name)
+    desk.done(f"Added {name}, with {', '.join(members)}.", call("project.add", name, **settings))
 
 
 class BundlePage(StreamPage):
@@ -87,7 +87,7 @@ class BundlePage(StreamPage):
         return [
             section(
                 "Members",
-                "Tick the datastreams to join. Each square is a day.",
+                "Tick the datastreams to join. A pale square lacks data.",
                 self.desk.guarded(self._members),
                 el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
                 self.desk.guarded(self._options),
@@ -130,18 +130,20 @@ class BundlePage(StreamPage):
         settings, members = self.project.settings, self._bundle.datastreams
         asked = as_range(*self._days())
         cells = calendar(asked)
-        rows: list[Child] = []
-        for name in (name for name in settings.datastreams if name != self.name):
-            barred, chosen = why_no_member(settings, self.name, name), name in members
-            others = [member for member in members if member != name]
-            toggle = partial(self._toggle, others if chosen else [*others, name])
-            box = check(name, chosen, toggle, disabled=bool(barred) or (chosen and not others))
-            rows += [
-                box,
-                self._calendar(name, asked, cells) if chosen else el("p.muted.rest", barred or "Not in this bundle"),
-            ]
-        axis = el("div.axis", el("span", str(asked[0])), el("span", str(asked[1])))
-        return el("div.members", rows, el("span"), axis, el("span"))
+
+        def member(name: str) -> Child:
+            rest = [other for other in members if other != name]
+            box = check(name, True, partial(self._toggle, rest), disabled=not rest)
+            return box, self._calendar(name, asked, cells)
+
+        def outsider(name: str) -> Child:
+            barred = why_no_member(settings, self.name, name)
+            box = check(name, False, partial(self._toggle, [*members, name]), disabled=bool(barred))
+            return box, el("small.rest", barred or "Not in this bundle")
+
+        axis = el("span"), el("div.axis", el("span", str(asked[0])), el("span", str(asked[1]))), el("span")
+        others = [name for name in settings.datastreams if name not in (self.name, *members)]
+        return el("div.members", map(member, members), axis, map(outsider, others))
 
     def _toggle(self, members: list[str], _ticked: bool) -> None:
         self._save("datastreams", members)

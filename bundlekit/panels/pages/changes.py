@@ -30,7 +30,7 @@ def preview(desk: Desk, changes: Changes, again: Action) -> Child:
     return [
         [desk.problem(error, again) for error in refusals],
         [callout("warn", el("p", text)) for text in warnings if text],
-        figures((name, number, "") for name, number in (counts | heights).items()),
+        (moved or not refusals) and figures((name, number, "") for name, number in (counts | heights).items()),
         moved and (el("h4", "Totals"), frame_table(pl.DataFrame(changes.totals()))),
         moved and (el("h4", "Some of the changes"), frame_table(pl.DataFrame(changes.examples()))),
     ]

@@ -72,7 +72,7 @@ class ConnectorForm:
         default = None if info.is_required() or info.default is None else str(info.default)
         if key == "query":
             return labelled(text_box(label, value, change, tag="textarea.mono", rows=4), info.description, "wide")
-        return labelled(text_box(label, value, change, placeholder=default), info.description)
+        return labelled(text_box(label, value, change, placeholder=default), info.description, "wide" * (key == "url"))
 
     def _choose(self, kind: str) -> None:
         self._values = dict(self._base) if kind == self._base.get("type") else {"type": kind} if kind else {}

@@ -69,7 +69,7 @@ class DatastreamsPage(Page):
         members = self.desk.remember("likely members", lambda: likely_members(context))
         if len(members) < 2 or any(stream.bundle for stream in streams.values()):
             return None
-        words = el("strong", "Next: make one table"), el("p", f"{', '.join(members)} are mapped to the same fields.")
+        words = el("strong", "Next: make one table"), el("p", f"A bundle joins {', '.join(members)}, field by field.")
         start = button(f"Bundle these {len(members)}", partial(start_bundle, self.desk), "primary")
         return callout("info", words, actions=start)
 
@@ -104,8 +104,8 @@ class DatastreamsPage(Page):
             name = free_name(self._typed.strip() or "datastream", settings.datastreams)
             keys = {"workspace": inside} if inside else {}
             desk.edit(lambda: self.project.add(name, **keys))
-            desk.done(f"Added the datastream {name}.", call("project.add", name, **keys))
             desk.go("Source", name)
+            desk.done(f"Added the datastream {name}.", call("project.add", name, **keys))
         self._adding = None
 
     def _tree(self, listing: list[dict[str, Any]]) -> Child:
@@ -131,7 +131,11 @@ class DatastreamsPage(Page):
     def _row(self, entry: dict[str, Any], depth: int) -> Node:
         name = entry["name"]
         stream = self.project[name].settings
-        kind = f"Bundle of {len(stream.bundle.datastreams)}" if stream.bundle else stream.datasource or entry["source"]
+        kind = (
+            f"Bundle of {len(stream.bundle.datastreams)}"
+            if stream.bundle
+            else stream.datasource or entry["source"].capitalize()
+        )
         link = self.desk.link(name, "Bundle" if stream.bundle else "Source", name, "link") or el("strong", name)
         about = el("div", link, el("small", kind, stream.share_with_children and ", shared"), style=_indent(depth))
         return el(
@@ -155,6 +159,8 @@ class DatastreamsPage(Page):
         elif entry["refused"]:
             yield pill(f"{counted(entry['refused'], 'file')} refused", "bad")
             yield link("See why", "Files", name, "link", aria_label=f"See why {name} refused files")
+        elif entry["waiting"] == entry["files"]:
+            yield pill("Fetched" if is_bundle else "Ready to bundle or process", "good")
         elif entry["waiting"]:
             yield pill(f"{counted(entry['waiting'], 'file')} not processed", "info")
         else:

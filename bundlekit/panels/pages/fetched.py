@@ -38,12 +38,15 @@ class Fetched:
             f"{counted(result.rows, 'row')} bundled",
             span(result.start, result.end),
             [callout("warn", el("p", note)) for note in result.notes],
-            bool(sums) and figures((column_title(name), value, unit) for name, value, unit in sums[:10]),
+            bool(sums)
+            and figures(
+                (column_title(name).replace("_", " ").capitalize(), value, unit) for name, value, unit in sums[:10]
+            ),
             el("div.row", picker, el("div.grow"), measure),
             desk.guarded(views[self._view]),
             actions=export_buttons(desk, stem, result.export, self._echo),
         )
-        return el("div.result", content, data_reveal=str(result.file.id))
+        return el("div", content, role="group", aria_label="Result", data_reveal=str(result.file.id))
 
     def _echo(self, path: str) -> Echo:
         name, start, end = self._result.bundle, str(self._result.start), str(self._result.end)

@@ -57,7 +57,7 @@ class FilesPage(StreamPage):
             "id": Column(tick("Select the files on this page", all_ticked, partial(self._tick, on_page)), self._box),
             "name": Column("File", self._name),
             "status": Column(
-                "Status", lambda row: [status_pill(row["status"]), el("small", minute(row["processed_at"]))]
+                "Status", lambda row: [status_pill(row["status"]), el("small.moment", minute(row["processed_at"]))]
             ),
             "collected_at": Column("Collected", lambda row: el("span.muted.moment", minute(row["collected_at"]))),
         } | {name: Column(name.capitalize()) for name in _COUNTS}
@@ -103,13 +103,16 @@ class FilesPage(StreamPage):
         desk.done("This is a preview: nothing was changed.", method(self.name, "delete", ids, dry_run=True), shell)
 
     def _confirmation(self, ids: list[int], changes: Changes) -> Node:
-        keep = button("Keep", partial(setattr, self, "_deleting", None), "quiet")
+        keep = button("Keep", self._keep, "quiet")
         delete = button(
             f"Delete {counted(len(ids), 'file')}", partial(self._apply, "delete", ids), "danger", data_focus=True
         )
         names = ", ".join(changes.files[:3]) + "…" * (len(changes.files) > 3)
         content = preview(self.desk, changes, partial(self._preview, ids))
         return section("Deleting would do this", names, content, actions=[keep, delete])
+
+    def _keep(self) -> None:
+        self._deleting = self.desk.outcome = None
 
     def _apply(self, verb: str, ids: list[int]) -> None:
         changes: Changes = getattr(self.stream, verb)(ids)

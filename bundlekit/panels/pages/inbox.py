@@ -33,15 +33,18 @@ class Inbox:
 
     def _card(self, offer: Offer, style: str) -> Node:
         names = [path.name for path in offer.paths]
-        files = names[0] if len(names) == 1 else f"{counted(len(names), 'file')}: {', '.join(names[:3])}"
+        files = names[0] if len(names) == 1 else f"{counted(len(names), 'file')}: {', '.join(names[:5])}"
         title = offer.title or ("Can't be read" if offer.problem else "A layout of your own")
+        listed = el("p.muted.line", files, title="\n".join(names[:30]))
         heading = el("div.row", el("strong", title), offer.preset and pill("Recognised", "good"))
-        about = el("div.grow", heading, el("p.muted", offer.problem or files, "…" * (len(names) > 3)))
+        about = el("div.grow", heading, el("p.muted", offer.problem) if offer.problem else listed)
         leave = icon_button("close", f"Leave out {names[0]}", partial(self._forget, offer))
         if offer.problem:
             return el("div.item", el("span.badge.bad", icon("alert")), about, leave)
         accept = partial(self._accept, offer)
-        box = text_box(f"Datastream for {names[0]}", offer.name, partial(_rename, offer), live=True, enter=accept)
+        box = text_box(
+            f"Datastream for {names[0]}", offer.name, partial(setattr, offer, "name"), live=True, enter=accept
+        )
         where = "Into your datastream" if offer.name in self._desk.project else "As a new datastream"
         target = el("label.field", el("small", where), box)
         add = button("Add", accept, style, aria_label=f"Add {names[0]}")
@@ -51,6 +54,7 @@ class Inbox:
         desk, python, commands, files, rows, skipped = self._desk, [], [], 0, 0, 0
         # An answer to a question repeats the call, when the first offers are in already.
         for offer in [offer for offer in offers if offer in self.offers]:
+            offer.name = offer.name.strip()
             if (settings := offer.settings(desk.project)) is not None:
                 python.append(call("project.add", offer.name, **settings))
             desk.name, names = offer.name, [path.name for path in offer.paths]
@@ -67,7 +71,3 @@ class Inbox:
         self.offers.remove(offer)
         while self._uploads and not self.offers:
             self._uploads.pop().discard()
-
-
-def _rename(offer: Offer, name: str) -> None:
-    offer.name = name.strip()

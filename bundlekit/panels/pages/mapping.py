@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 from typing import Final, get_args
 
 from bundlekit.feeds.trying import FileDetails
@@ -18,6 +19,7 @@ from bundlekit.settings.fields import FieldType
 from bundlekit.showing import counted
 
 _MOST_COLUMNS: Final = 100
+_MOST_FILES: Final = 200
 
 
 class MappingPage(StreamPage):
@@ -76,7 +78,7 @@ class MappingPage(StreamPage):
         return draft
 
     def _toolbar(self, draft: Draft, labels: dict[int, str], file: FileDetails, stale: bool) -> Node:
-        options = {str(number): label for number, label in reversed(labels.items())}
+        options = {str(number): label for number, label in islice(reversed(labels.items()), _MOST_FILES)}
         files = choice("File", file.stored and file.stored.id, options, self._choose_file)
         changed, faults = bool(draft.changes()), len(self._editors.faults)
         state = pill(counted(faults, "fault"), "bad") if faults else changed and pill("Not saved", "warn")
@@ -120,14 +122,28 @@ class MappingPage(StreamPage):
         suggestion = self.desk.remember(("suggestion", key), partial(self.stream.suggest_mapping, self._file))
         samples = self.desk.remember(("samples", key), partial(sample_values, file))
         proposed, fields = draft.open_proposals(suggestion), draft.column_fields()
-        by_column = {file.shape.find(source): field for field, source in proposed.items()}
+        named = draft.named_columns()
+        chips = {
+            at: button(
+                field,
+                partial(draft.assign, at, field),
+                "small.suggested",
+                symbol="plus",
+                title=suggestion.reasons[field],
+            )
+            for field, source in proposed.items()
+            if (at := file.shape.find(source)) is not None
+        }
         wanted = [(at, name) for at, name in enumerate(file.columns) if self._search.casefold() in name.casefold()]
-        rows = [
+        rows: list[list[Child]] = [
             [
                 el("span.muted", str(at + 1)),
                 el("strong", name),
                 el("span.samples", (el("span", value, title=value) for value in samples[at])),
-                self._field_cell(draft, at, fields.get(at), by_column.get(at), suggestion),
+                [
+                    el("div.row", self._field_cell(draft, at, fields.get(at), at in named), chips.get(at)),
+                    at in fields and self._editors.fault(("mapping", fields[at])),
+                ],
             ]
             for at, name in wanted[:_MOST_COLUMNS]
         ]
@@ -148,18 +164,11 @@ class MappingPage(StreamPage):
             actions=search,
         )
 
-    def _field_cell(
-        self, draft: Draft, at: int, field: str | None, proposed: str | None, suggestion: Suggestion
-    ) -> Child:
-        label = f"Field of {draft.shape.columns[at]}"
-        box = choice(
-            label, field, {"": "Not used", **self._editors.fields}, partial(draft.assign, at), data_unset=not field
+    def _field_cell(self, draft: Draft, at: int, field: str | None, named: bool) -> Node:
+        options = {"": "In a formula" if named else "Not used", **self._editors.fields}
+        return choice(
+            f"Field of {draft.shape.columns[at]}", field, options, partial(draft.assign, at), data_unset=not field
         )
-        accept = None
-        if proposed and not field:
-            take = partial(draft.assign, at, proposed)
-            accept = button(proposed, take, "small.suggested", symbol="plus", title=suggestion.reasons[proposed])
-        return el("div.row", box, accept), field and self._editors.fault(("mapping", field))
 
     def _offer(self, draft: Draft, suggestion: Suggestion, proposed: dict[str, str]) -> Child:
         if suggestion.preset and not draft.mapping:
@@ -167,11 +176,18 @@ class MappingPage(StreamPage):
             return callout("info", el("p", f"The preset {suggestion.preset} fits this file."), actions=use)
         if not proposed:
             return None
-        accept = button("Accept all", partial(draft.mapping.update, proposed), "" if draft.mapping else "primary")
+        label = "Accept all" if draft.changes() else "Accept all and save"
+        accept = button(label, partial(self._accept, draft, proposed), "" if draft.mapping else "primary")
         computed = [field for field, source in proposed.items() if draft.shape.find(source) is None]
         reasons = [el("p.muted", f"{field}: {suggestion.reasons[field]}") for field in computed]
         heading = el("strong", f"{counted(len(proposed), 'suggestion')}: "), ", ".join(proposed)
         return callout("info", el("p", heading), reasons, actions=accept)
+
+    def _accept(self, draft: Draft, proposed: dict[str, str]) -> None:
+        untouched = not draft.changes()
+        draft.mapping.update(proposed)
+        if untouched:
+            self._save(draft)
 
     def _use_preset(self, preset: str) -> None:
         self.desk.save(self.name, {"preset": preset})

@@ -103,8 +103,8 @@ class RunsPage(Page):
 
     def _replay(self, name: str) -> None:
         replay = self.project.replay(name)
-        verdict = "The same result" if replay.same else "A different result"
-        self._shown = f"Replay: {verdict.lower()}", replay
+        verdict = "The result is the same" if replay.same else "The result differs"
+        self._shown = f"Replay of {name}", replay
         self.desk.done(f"Replayed {name}. {verdict}.", call("project.replay", name), self.desk.command("replay", name))
 
     def _compare(self, before: str, after: str) -> None:
@@ -119,4 +119,9 @@ class RunsPage(Page):
 
 def _about(row: Row) -> Child:
     message = row["message"] and el("small.note", row["message"], title=row["message"])
-    return el("div.file", el("strong", row["run"]), el("small", row["parameters"]), message)
+    return el(
+        "div.file",
+        el("p", el("strong", row["run"])),
+        el("small.long", row["parameters"], title=row["parameters"]),
+        message,
+    )

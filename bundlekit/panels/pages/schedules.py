@@ -5,6 +5,7 @@ from typing import Any, Final, get_args
 
 import polars as pl
 
+from bundlekit.errors import UsageError
 from bundlekit.panels.desk import Desk, Page
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box
@@ -97,12 +98,14 @@ class SchedulesPage(Page):
             for one in self.project.settings.schedules
         ]
 
-    def _save(self, schedules: list[dict[str, Any]], text: str) -> None:
+    def _save(self, schedules: list[dict[str, Any]], text: str, undo: Node | None = None) -> None:
         self.desk.edit(lambda: self.project.configure(schedules=schedules or None))
-        self.desk.done(text, call("project.configure", schedules=schedules or None))
+        self.desk.done(text, call("project.configure", schedules=schedules or None), undo=undo)
 
     def _add(self) -> None:
         names = [name for name in self._eligible() if name in self._names]
+        if not names:
+            raise UsageError(f"Tick the datastreams to {self._verb}.")
         new = {
             self._verb: names,
             **({"range": self._range} if self._verb == "fetch" else {}),
@@ -113,7 +116,13 @@ class SchedulesPage(Page):
         self._adding, self._names = False, []
 
     def _remove(self, position: int) -> None:
-        self._save([one for at, one in enumerate(self._written()) if at != position], "Removed the schedule.")
+        def put_back() -> None:
+            now = self._written()
+            self._save([*now[:position], removed, *now[position:]], "The schedule is back.")
+
+        schedules = self._written()
+        removed = schedules.pop(position)
+        self._save(schedules, "Removed the schedule.", button("Undo", put_back, "link"))
 
     def _run(self) -> None:
         ran = self._ran = self.project.run_due()

@@ -11,7 +11,7 @@ from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
 from bundlekit.panels.pages.connector import ConnectorForm
-from bundlekit.panels.parts import callout, drop_zone, fold, frame_table, section
+from bundlekit.panels.parts import callout, drop_zone, fold, frame_table, section, shortened
 from bundlekit.panels.transfers import Upload
 from bundlekit.presets import preset_names
 from bundlekit.settings.models import DatastreamSettings
@@ -60,7 +60,7 @@ class SourcePage(StreamPage):
         has_files = bool(
             self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
         )
-        hint = "CSV, Excel, JSON, XML, Parquet or zip, of any size."
+        hint = "CSV, Excel, JSON, XML, Parquet or zip. Several at once is fine."
         zone = drop_zone(
             f"Drop files for {self.name}", hint, self._collect, "" if has_files or settings.connector else "large"
         )
@@ -96,9 +96,11 @@ class SourcePage(StreamPage):
             "Header row": notes.header_row,
         }
         listed = el(
-            "dl.facts", (el("div", el("dt", name), el("dd", str(fact))) for name, fact in facts.items() if fact)
+            "div.facts", (el("div", el("small", name), el("strong", str(fact))) for name, fact in facts.items() if fact)
         )
-        lines = [{"Line": line.row, "Left out as": line.reason, "Text": line.text[:70]} for line in notes.left_out]
+        lines = [
+            {"Line": line.row, "Left out as": line.reason, "Text": shortened(line.text, 70)} for line in notes.left_out
+        ]
         more = len(lines) > _SHOWN_LINES and el("p.muted", f"And {len(lines) - _SHOWN_LINES:,} more lines.")
         total = notes.total_check and callout(
             "warn" if notes.total_matches is False else "good", el("p", notes.total_check)

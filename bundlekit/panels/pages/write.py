@@ -24,7 +24,7 @@ _STRATEGIES: Final = {
     "overwrite": ("Replace everything", "Each file is the whole table."),
     "overwrite_by_date_range": ("Replace its days", "A file replaces all rows from its first day to its last."),
     "upsert": ("Update by key", "A row replaces the stored rows with its key, or else is added."),
-    "upsert_by_date_range": ("Update by key within its days", "The same, but rows on other days are left alone."),
+    "upsert_by_date_range": ("Update within its days", "The same, but rows on other days are left alone."),
 }
 _OVERLAPS: Final = {"": "Ask me", "newest": "The newer file replaces those days", "keep": "Count both"}
 
@@ -210,7 +210,7 @@ class WritePage(StreamPage):
         if not self._preview or self._preview[0] != self.desk.revision:
             return None
         changes = self._preview[1]
-        hint = f"Processing {counted(len(changes.files), 'file')} would do this."
+        hint = f"Processing {counted(len(changes.files), 'file')} would do this." if changes.files else None
         return el(
             "div", section("Preview", hint, preview(self.desk, changes, self._dry_run)), data_reveal=str(id(changes))
         )

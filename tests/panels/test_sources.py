@@ -1,0 +1,118 @@
+"""The Datastreams and Source panels."""
+
+import sqlite3
+import zipfile
+from contextlib import closing
+
+from bundlekit.connectors.secrets import variables
+from bundlekit.panels import SourcePanel
+
+
+def test_dropped_files_are_grouped_by_kind_and_stored_only_when_added(show, project, exports, csv):
+    own = [csv("Day,Visits", f"2026-03-0{day},5", name=f"Web visits 2026-03-0{day}.csv") for day in (1, 2)]
+    screen = show(project)
+    screen.drop(*exports["google"], *own, csv(name="empty.csv"))
+    assert list(project) == []
+    assert "Can't be read" in screen.text
+
+    screen.click("Add all 2")
+
+    assert project.datastreams()[["name", "files"]].to_numpy().tolist() == [["google_ads", 4], ["web_visits", 2]]
+    assert project["google_ads"].settings.preset == "google_ads"
+    assert "No mapping" in screen.text
+
+
+def test_a_dropped_archive_goes_to_the_datastream_of_its_kind(show, demo_project, exports, tmp_path):
+    with zipfile.ZipFile(tmp_path / "week.zip", "w") as archive:
+        archive.write(exports["restated"][0], "restated.csv")
+    screen = show(demo_project)
+    screen.drop(tmp_path / "week.zip")
+    screen.click("Add week.zip")
+    assert demo_project["google"].files()["name"].tolist()[-1] == "restated.csv"
+
+
+def test_a_question_about_a_dropped_file_is_answered_without_dropping_it_again(show, project, csv):
+    screen = show(project)
+    screen.drop(csv('{"sales": [{"a": 1}, {"a": 2}], "refunds": [{"b": 3}]}', name="shop.json"))
+    screen.click("Add shop.json", "sales (2)")
+    assert project["shop"].files()["rows"].tolist() == [2]
+
+
+def test_datastreams_are_added_placed_shared_renamed_and_removed(show, demo_project):
+    screen = show(demo_project)
+    screen.click("New workspace")
+    screen.set("Name of the workspace", "acme.com")
+    screen.click("Create", "New datastream")
+    screen.set("Name of the datastream", "shop")
+    screen.set("Inside the workspace", "acme.com")
+    screen.click("Create", "Datastreams", "Settings of shop")
+    screen.set("Share with children", True)
+    screen.set("Name", "store")
+    screen.click("Rename")
+    settings = demo_project["store"].settings
+    assert (settings.workspace, settings.share_with_children) == ("acme.com", True)
+
+    screen.click("Settings of store", "Remove…", "Remove store", "Remove acme.com")
+    assert "store" not in demo_project
+    assert not demo_project.settings.workspaces
+
+
+def test_source_shows_the_lines_left_out_and_offers_the_preset(show, project, exports):
+    project.add("ads")
+    screen = show(project, SourcePanel)
+    screen.drop(exports["google"][0])
+    assert ["1", "above the header", "Campaign report"] in screen.rows("What was recognised")
+
+    screen.click("Use the preset", "Take the last file's header")
+    screen.set("Processing type", "overwrite")
+    screen.set("Skip duplicate files", False)
+
+    settings = project["ads"].settings
+    assert (settings.preset, settings.write.strategy, settings.deduplicate_files) == ("google_ads", "overwrite", False)
+    assert settings.header[0] == "Day"
+
+
+def test_a_connector_is_tested_before_it_is_saved_and_then_collects(show, project):
+    with closing(sqlite3.connect(project.folder / "shop.db")) as database:
+        database.executescript("CREATE TABLE sales (id, cost); INSERT INTO sales VALUES (1, 2), (3, 4);")
+    project.add("shop")
+    screen = show(project, SourcePanel)
+    screen.set("Connector type", "sql")
+    screen.set("URL", f"sqlite:///{project.folder / 'shop.db'}")
+    screen.set("Query", "SELECT * FROM sales")
+    screen.set("Lookback", "3")
+
+    screen.click("Test connection")
+    assert "The connection works" in screen.text
+    assert project["shop"].settings.connector is None
+
+    screen.click("Save the connector", "Collect now")
+    assert project["shop"].settings.connector.lookback == 3
+    assert project["shop"].files()["rows"].tolist() == [2]
+
+
+def test_a_typed_secret_goes_to_the_env_file_alone(show, project):
+    secret = "sk_'1\\n' \"#${x} =\nsecond line\\"
+    (project.folder / ".gitignore").write_text("data/")
+    (project.folder / ".env").write_text("MY_SHOP_API_KEY=someone else's\n")
+    project.add("my shop")
+    screen = show(project, SourcePanel)
+    screen.set("Connector type", "stripe")
+    screen.set("API key", secret)
+    screen.click("Save the connector")
+
+    assert project["my shop"].settings.connector.api_key == "${MY_SHOP_API_KEY_2}"
+    known = variables(project.folder)
+    assert (known["MY_SHOP_API_KEY_2"], known["MY_SHOP_API_KEY"]) == (secret, "someone else's")
+    assert "sk_" not in project.file.read_text() + str(screen.tree)
+    assert (project.folder / ".gitignore").read_text() == "data/\n.env\n"
+
+
+def test_a_connector_form_yields_to_an_outside_edit(show, demo_project):
+    screen = show(demo_project, SourcePanel, "paypal")
+    screen.set("URL", "mine")
+    demo_project["paypal"].configure(**{"connector.url": "theirs"})
+    screen.ask(kind="open")
+    assert "Save the connector" not in screen.text
+    screen.click("Load the new settings")
+    assert screen.attribute("URL", "value") == "theirs"
