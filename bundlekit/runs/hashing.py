@@ -11,7 +11,7 @@ import polars as pl
 from bundlekit.frames import DTYPES
 from bundlekit.settings.fields import FieldType
 
-_BATCH_ROWS: Final = 50_000
+_BATCH_CELLS: Final = 2_000_000
 
 
 def result_hash(rows: pl.LazyFrame, columns: Mapping[str, FieldType]) -> str:
@@ -20,16 +20,17 @@ def result_hash(rows: pl.LazyFrame, columns: Mapping[str, FieldType]) -> str:
     A column without any value is left out, since a file that gave no row to the result can add one.
     """
     rows = rows.select(pl.nth(at).cast(DTYPES[kind]).alias(str(at)) for at, kind in enumerate(columns.values()))
-    filled = rows.select(pl.all().count()).collect(engine="streaming").row(0) if columns else ()
+    height, *filled = rows.select(pl.len(), pl.all().count()).collect(engine="streaming").row(0)
     used = sorted((name, kind, str(at)) for at, (name, kind) in enumerate(columns.items()) if filled[at])
     cells = [_spelled(pl.col(inner), kind).fill_null("") for _, kind, inner in used]
     sums = np.zeros(4, "<u8")
-    if cells:
-        lines = rows.select(pl.concat_str(cells, separator=",").cast(pl.Binary))
-        for batch in lines.collect_batches(chunk_size=_BATCH_ROWS, maintain_order=False):
-            digests = b"".join([sha256(line).digest() for line in batch.to_series().to_list()])
-            sums += np.frombuffer(digests, "<u8").reshape(-1, 4).sum(axis=0)
-    header = json.dumps([[name, kind] for name, kind, _ in used])
+    # Streaming would read far ahead of the hashing, so each slice is a query of its own.
+    step = max(1, _BATCH_CELLS // max(8, len(columns)))
+    for offset in range(0, height if cells else 0, step):
+        lines = rows.slice(offset, step).select(pl.concat_str(cells, separator=",").cast(pl.Binary)).collect()
+        digests = b"".join([sha256(line).digest() for line in lines.to_series().to_list()])
+        sums += np.frombuffer(digests, "<u8").reshape(-1, 4).sum(axis=0)
+    header = json.dumps([height, *([name, kind] for name, kind, _ in used)])
     return sha256(header.encode() + sums.tobytes()).hexdigest()
 
 

@@ -85,7 +85,7 @@ class Job(Report):
                 raise UsageError("Give either date_range, or start and end, but not both.")
             return relative_range(relative, self._today)
         first = None if start is None else day_of(start, "start", self._today)
-        last = None if end is None else day_of(end, "end", self._today, side=1)
+        last = None if end is None else day_of(end, "end", self._today)
         return as_range(first, last) if first and last else (first, last)
 
     def _parts(self) -> Iterator[str | pl.DataFrame]:

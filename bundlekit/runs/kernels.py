@@ -1,5 +1,6 @@
 """Executes a notebook with papermill, in a kernel of this environment that records the run's steps."""
 
+import logging
 import os
 import subprocess
 from pathlib import Path
@@ -17,6 +18,9 @@ from bundlekit.runs.notebooks import KERNEL
 from bundlekit.work import reporter
 
 _START_SECONDS: Final = 180
+
+# Papermill warns of parameters that it can't find in a cell, although they have been checked by then.
+logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 
 def execute(path: Path, parameters: dict[str, Any], project: Path, cells: int) -> str | None:

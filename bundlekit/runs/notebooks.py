@@ -15,6 +15,7 @@ from bundlekit.runs.jobs import JOBS
 from bundlekit.runs.parameters import check_names, declared_in, typed
 
 KERNEL: Final = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_DAYS: Final = ("start", "end", "date_range")
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ def prepare(project: Project, notebook: str | os.PathLike[str], given: Mapping[s
     rest, today = given.keys() - {"project", *(job.names if job else ())}, project.context().today()
     parameters = {name: typed(name, value, declared[name].kind, today) for name, value in given.items() if name in rest}
     if job:
-        defaults = {name: found.default for name, found in declared.items()}
-        # The job resolves a relative range into start and end, so the notebook must not see it again.
-        resolved = {"date_range": None} if defaults.get("date_range") else {}
-        parameters = job(project, {**defaults, **given}).parameters | resolved | parameters
+        defaults = {name: found.default for name, found in declared.items() if found.default is not None}
+        # Days that are given, or that the job has resolved, take the place of a default range in either form.
+        unset = {name: None for name in _DAYS if name in defaults}
+        chosen = defaults | (unset if given.keys() & _DAYS else {}) | dict(given)
+        parameters = unset | job(project, chosen).parameters | parameters
     return Prepared(path.stem, node, parameters, "project" in declared)
 
 

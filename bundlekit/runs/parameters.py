@@ -77,11 +77,13 @@ def typed(name: str, value: object, kind: str | None, today: date) -> Any:
         raise UsageError(f"The parameter {name} is {plain!r}, but must be {expected}.") from None
 
 
-def day_of(value: Any, name: str, today: date, side: int = 0) -> date:
-    """Read a day, or take the first (side 0) or last day of a relative range such as "yesterday"."""
+def day_of(value: Any, name: str, today: date) -> date:
+    """Read a day such as 20260301 or "yesterday". Of a longer relative range, start and end each take their own."""
     if isinstance(value, str):
         with suppress(UsageError):
-            return relative_range(value, today)[side]
+            first, last = relative_range(value, today)
+            if first == last or name in ("start", "end"):
+                return last if name == "end" else first
     return as_day(value, name)
 
 

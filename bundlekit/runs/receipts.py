@@ -126,4 +126,4 @@ class Receipt(Summary):
     def write(self, folder: Path) -> None:
         if self.result:
             self.rows, self.result_hash = self.result.outcome.rows, self.result.outcome.hash
-        write_atomically(folder / RECEIPT, self.model_dump_json(indent=1, exclude_none=True).encode() + b"\n")
+        write_atomically(folder / RECEIPT, self.model_dump_json(indent=1).encode() + b"\n")

@@ -101,13 +101,7 @@ def _replayed(store: Store, step: Step) -> Replayed:
             raise
         except BundlekitError as error:
             return Replayed(step, None, [f"Can't compute {step.title}: {error}", *filter(None, [step.caveat])])
-    return Replayed(
-        step,
-        outcome,
-        list(_differences(step, outcome))
-        if outcome.hash != step.outcome.hash or outcome.rows != step.outcome.rows
-        else [],
-    )
+    return Replayed(step, outcome, [] if outcome.hash == step.outcome.hash else list(_differences(step, outcome)))
 
 
 def _fetch(context: Context, step: Step) -> Outcome:

@@ -1,5 +1,6 @@
 """A run's report: one HTML file with the notebook's text and outputs, its outcome above them and its receipt below."""
 
+import logging
 from html import escape
 from typing import Final
 from zoneinfo import ZoneInfo
@@ -34,6 +35,8 @@ def write_report(run: Run, notebook: NotebookNode, zone: ZoneInfo) -> None:
     exporter = HTMLExporter(
         template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_input_prompt=True
     )
+    # Its remarks on a notebook's images would otherwise land in the log of the kernel that started this run.
+    exporter.log = logging.Logger(__name__, logging.ERROR)
     body, _ = exporter.from_notebook_node(_readable(notebook))
     started = f"{receipt.started_at.astimezone(zone):%Y-%m-%d %H:%M} ({zone})"
     failure = f'<p class="failed"><b>The run failed.</b> {escape(receipt.message)}</p>' if receipt.message else ""

@@ -10,6 +10,7 @@ from typing import Any
 import nbformat
 
 from bundlekit.errors import RunError
+from bundlekit.feeds.context import Context
 from bundlekit.project import Project
 from bundlekit.runs.hiding import hidden, secrets_of
 from bundlekit.runs.history import RUNS, Run
@@ -21,7 +22,7 @@ def run_notebook(project: Project, notebook: str | os.PathLike[str], parameters:
     prepared, context, now = prepare(project, notebook, parameters), project.context(), datetime.now(UTC)
     try:
         folder = _new_folder(project.folder / RUNS, f"{now.astimezone(context.zone):%Y%m%d-%H%M%S}-{prepared.name}")
-        run = _execute(project, prepared, folder, now)
+        run = _execute(context, prepared, folder, now)
     except OSError as error:
         raise RunError(f"Can't write the run: {error}. Check the disk's space and rights.") from None
     if not run.ok:
@@ -40,12 +41,12 @@ def _new_folder(runs: Path, name: str) -> Path:
         return folder
 
 
-def _execute(project: Project, prepared: Prepared, folder: Path, now: datetime) -> Run:
+def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) -> Run:
     # Importing papermill takes seconds, which a wrong parameter shouldn't have to wait for.
     from bundlekit.runs.kernels import execute
     from bundlekit.runs.reports import write_report
 
-    secrets, node = secrets_of(project.context()), prepared.notebook
+    secrets, node = secrets_of(context), prepared.notebook
     receipt = Receipt(
         notebook=prepared.name, parameters=hidden(prepared.parameters, secrets), started_at=now, versions=versions()
     )
@@ -57,7 +58,7 @@ def _execute(project: Project, prepared: Prepared, folder: Path, now: datetime) 
     parameters = ({"project": "."} if prepared.takes_project else {}) | prepared.parameters
     cause: str | None = "The run was stopped before its end."
     try:
-        cause = execute(path, parameters, project.folder, len(node.cells))
+        cause = execute(path, parameters, context.folder, len(node.cells))
     finally:
         receipt = Receipt.read(folder)
         receipt.outcome, receipt.message = "failed" if cause else "ok", hidden(cause, secrets)
@@ -65,6 +66,5 @@ def _execute(project: Project, prepared: Prepared, folder: Path, now: datetime) 
         receipt.write(folder)
         executed = nbformat.from_dict(hidden(nbformat.read(path, as_version=4), secrets))
         nbformat.write(executed, path)
-    run = Run(folder, receipt)
-    write_report(run, executed, project.context().zone)
-    return run
+        write_report(Run(folder, receipt), executed, context.zone)
+    return Run(folder, receipt)

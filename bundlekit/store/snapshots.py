@@ -4,9 +4,9 @@ import shutil
 from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated, Any, Final
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.records import StoredFile, StreamState
@@ -21,6 +21,10 @@ class FileRecord(StoredFile):
 
     # Receipts travel, and the hash becomes a file's name.
     hash: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+    @model_serializer(mode="wrap")
+    def _briefly(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in dump(self).items() if value is not None and name not in _DERIVED}
 
 
 class Snapshot(BaseModel):
