@@ -46,7 +46,9 @@ def demo(
 @command("Runs")
 def run(
     notebook: Annotated[str, typer.Argument(metavar="NOTEBOOK", help="bundle, process, collect, or a path.")],
-    words: Annotated[list[str] | None, typer.Argument(metavar="[-p NAME VALUE]...", help="Or NAME=VALUE.")] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="PARAMETER", help="-p NAME VALUE, or NAME=VALUE.")
+    ] = None,
     folder: Folder = HERE,
     as_json: Json = False,
 ) -> None:

@@ -17,8 +17,8 @@ from bundlekit.frames import DECIMAL, SchemaDict
 from bundlekit.runs.history import Run
 from bundlekit.runs.receipts import Step, Total
 from bundlekit.runs.replaying import check_has_result
-from bundlekit.runs.sums import differing, summed
-from bundlekit.showing import Report, shown, to_pandas
+from bundlekit.runs.sums import differing, summed, totals_table
+from bundlekit.showing import Report, counted, to_pandas
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +28,9 @@ _TOTALS: Final[SchemaDict] = {
     **dict.fromkeys(("before", "after", "change"), DECIMAL),
 }
 _DAYS: Final[SchemaDict] = {"day": pl.Date, **_TOTALS, "cause": pl.String}
+
+Change = tuple[date | None, str, str, str, Decimal, Decimal, Decimal]
+"""A day, datastream, currency and measure, with its sum before and after, and the difference."""
 
 
 def compare(first: Run, second: Run) -> "Comparison":
@@ -119,9 +122,7 @@ class Comparison(Report):
         within = self.within
         return [one for one in step.outcome.totals if not within or (one.day and within[0] <= one.day <= within[1])]
 
-    def _changes(
-        self, *, by_day: bool
-    ) -> Iterator[tuple[date | None, str, str, str, int | Decimal, int | Decimal, int | Decimal]]:
+    def _changes(self, *, by_day: bool) -> Iterator[Change]:
         old, new = (summed(self._compared(step), by_day=by_day) for step in (self.before, self.after))
         for place, measure, before, after in differing(old, new):
             yield *place, measure, before, after, after - before
@@ -151,22 +152,31 @@ class Comparison(Report):
         if self.same:
             yield f"Both runs have the same result for {self.after.title}."
             return
-        yield f"{self.before.outcome.rows:,} rows in {self.before.title} became {self.after.outcome.rows:,}" + (
-            f" in {self.after.title}. Both cover {span(*self.within)}, so those days are compared."
-            if self.within
-            else "."
-        )
+        rows = f"{counted(self.before.outcome.rows, 'row')} before, {self.after.outcome.rows:,} after"
+        if self.within:
+            yield f"The runs have {rows}. Their ranges differ, so only {span(*self.within)} is compared."
+        else:
+            yield f"The runs differ in {self.after.title}: {rows}."
         if self.changed_settings:
             yield f"These settings differ: {listed(self.changed_settings)}."
         if not self._days.height:
             yield "No day's totals differ." + ("" if self.within else " Text or single values do.")
-            return
-        for datastream, cause, days in (
-            self._days.group_by("datastream", "cause", maintain_order=True).agg("day").rows()
-        ):
-            yield f"{datastream}, {spans({day for day in days if day}) or 'rows without a day'}: {cause}."
-        if totals := [(*row[1:4], *map(shown, row[4:])) for row in self._changes(by_day=False)]:
-            yield pl.DataFrame(totals, list(_TOTALS), orient="row")
+        for name, cause, days in self._days.group_by("datastream", "cause", maintain_order=True).agg("day").rows():
+            yield f"{name}, {spans({day for day in days if day}) or 'rows without a day'}: {cause}."
+        if changes := list(self._changes(by_day=False)):
+            yield _side_by_side(changes)
+
+
+def _side_by_side(changes: Sequence[Change]) -> pl.DataFrame:
+    """Return three lines for each datastream and currency, with a column for each measure that differs."""
+    sides = []
+    for at, side in enumerate(("before", "after", "change")):
+        totals = [
+            Total(datastream=name, currency=code, values={measure: sums[at]})
+            for _, name, code, measure, *sums in changes
+        ]
+        sides.append(totals_table(totals).insert_column(0, pl.lit(side).alias("(run)")).with_row_index("(line)"))
+    return pl.concat(sides).sort("(line)", maintain_order=True).drop("(line)").rename({"(run)": ""})
 
 
 def _changed(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

@@ -31,7 +31,9 @@ def of_fetch(context: Context, result: FetchResult) -> Outcome:
 
 def of_table(context: Context, name: str) -> Outcome:
     state = context.store.state(name)
-    assert state and state.table
+    if not (state and state.table):
+        # A table that was emptied has no files to make it from again.
+        return Outcome(hash=result_hash(pl.LazyFrame(), {}), rows=0)
     columns = {column: kind for column, kind in state.table.columns.items() if column not in (DT_FILE, DT_ROW)}
     rows = scan_table(context, name, columns=list(columns))
     day = pl.col(DATE_TEXT).str.to_date("%Y%m%d", strict=False) if DATE_TEXT in columns else pl.lit(None, pl.Date)

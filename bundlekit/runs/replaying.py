@@ -17,8 +17,8 @@ from bundlekit.runs import outcomes
 from bundlekit.runs.history import Run
 from bundlekit.runs.inputs import write_project
 from bundlekit.runs.receipts import Kind, Outcome, Step, versions
-from bundlekit.runs.sums import differing, summed, totals_table
-from bundlekit.showing import Report, counted, shown
+from bundlekit.runs.sums import differing, shown_sum, summed, totals_table
+from bundlekit.showing import Report, counted
 from bundlekit.store import Store
 from bundlekit.writing import updating
 
@@ -138,7 +138,8 @@ def _differences(step: Step, now: Outcome) -> Iterator[str]:
         f"and the replay has {now.rows:,} with {now.hash[:16]}."
     )
     for (_, datastream, currency), measure, before, after in differing(summed(then.totals), summed(now.totals)):
-        yield f"{' '.join(filter(None, [datastream, measure, currency]))}: {shown(before)} then, {shown(after)} now."
+        what = " ".join(filter(None, [datastream, measure, currency]))
+        yield f"{what}: {shown_sum(before)} then, {shown_sum(after)} now."
     daily = differing(summed(then.totals, by_day=True), summed(now.totals, by_day=True))
     if days := {day for (day, _, _), *_ in daily if day}:
         yield f"The totals differ on {spans(days)}."

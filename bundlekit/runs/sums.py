@@ -9,6 +9,7 @@ import polars as pl
 
 from bundlekit.frames import DECIMAL
 from bundlekit.runs.receipts import Total
+from bundlekit.showing import shown
 
 Place = tuple[date | None, str, str]
 """A day, a datastream and a currency."""
@@ -25,15 +26,18 @@ def summed(totals: Iterable[Total], *, by_day: bool = False) -> Sums:
     return dict(sums)
 
 
-def differing(before: Sums, after: Sums) -> Iterator[tuple[Place, str, int | Decimal, int | Decimal]]:
+def differing(before: Sums, after: Sums) -> Iterator[tuple[Place, str, Decimal, Decimal]]:
     """Yield each place and measure whose sum differs, with both sums."""
     for place in sorted(before.keys() | after.keys(), key=lambda place: (place[0] or date.min, *place[1:])):
         old, new = before.get(place, {}), after.get(place, {})
-        for measure in {**old, **new}:
-            pair = old.get(measure, Decimal()), new.get(measure, Decimal())
-            if pair[0] != pair[1]:
-                first, second = map(int, pair) if all(map(_is_count, pair)) else pair
-                yield place, measure, first, second
+        for measure, value in {**old, **new}.items():
+            nothing = Decimal().quantize(value)
+            if old.get(measure, nothing) != new.get(measure, nothing):
+                yield place, measure, old.get(measure, nothing), new.get(measure, nothing)
+
+
+def shown_sum(value: Decimal) -> str:
+    return shown(int(value) if _is_count(value) else value)
 
 
 def totals_table(totals: Iterable[Total]) -> pl.DataFrame:

@@ -40,6 +40,11 @@ def test_changed_settings_and_deleted_files_are_causes(ads, fetched, first):
 
     assert comparison.changed_settings == ["datastreams.search.mapping.cost"]
     assert set(comparison.days()["cause"]) == {"the changed settings", "social.csv no longer counts"}
+    assert [line.split() for line in repr(comparison).splitlines()[-3:]] == [
+        ["before", "social", "4.00", "1"],
+        ["after", "social", "0.00", "0"],
+        ["change", "social", "-4.00", "-1"],
+    ]
 
 
 def test_only_the_days_of_both_ranges_are_compared(ads, fetched, first):

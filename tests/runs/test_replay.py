@@ -143,6 +143,18 @@ def test_each_call_of_a_run_is_a_step(ads, report, recording):
     assert ads.replay(name).same
 
 
+def test_a_table_in_other_storage_replays_full_and_emptied(ads, report, recording, tmp_path):
+    ads.configure(storage=str(tmp_path / "shelf"))
+    ads["search"].collect(report("march.csv", "2026-03-01,a,1"))
+    with recording(ads) as name:
+        ads["search"].process()
+        ads["search"].delete("march.csv")
+
+    replay = ads.replay(name)
+
+    assert (replay.same, [one.outcome.rows for one in replay.steps]) == (True, [1, 0])
+
+
 def test_a_table_that_is_behind_its_settings_says_so(ads, report, recording):
     ads["search"].collect(report("march.csv", "2026-03-01,a,1"))
     ads["search"].process()
