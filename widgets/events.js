@@ -49,6 +49,11 @@ export function listen(root, link) {
       const tabs = [...target.parentNode.children];
       tabs.at((tabs.indexOf(target) + STEPS[key]) % tabs.length).focus();
     }
+    // In a closed list each arrow key would choose, and so save, the next option.
+    if (["ArrowUp", "ArrowDown"].includes(key) && target.tagName === "SELECT" && target.showPicker) {
+      event.preventDefault();
+      target.showPicker();
+    }
     // The notebook would take a key such as X for a command on this cell.
     if (key !== "Escape") event.stopPropagation();
   });

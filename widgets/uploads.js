@@ -30,7 +30,7 @@ async function upload(link, key, files) {
   const id = link.newId();
   link.uploads += 1;
   link.settle();
-  const reason = await sendChunks(link, id, files);
+  const reason = await sendChunks(link, id, key, files);
   link.uploads -= 1;
   if (reason === null) link.progress("Reading the files");
   await link.ask(
@@ -39,11 +39,11 @@ async function upload(link, key, files) {
 }
 
 /** Resolve with null if all arrived, else with what to tell the user, which is empty if Python has done so. */
-async function sendChunks(link, id, files) {
+async function sendChunks(link, id, key, files) {
   const total = files.reduce((sum, file) => sum + file.size, 0);
   let sent = 0;
   for (const [number, file] of files.entries()) {
-    const about = { kind: "chunk", upload: id, file: number, name: file.name, modified: file.lastModified / 1000 };
+    const about = { kind: "chunk", key, upload: id, file: number, name: file.name, modified: file.lastModified / 1000 };
     for (let offset = 0; offset === 0 || offset < file.size; offset += CHUNK_BYTES) {
       const chunk = await file
         .slice(offset, offset + CHUNK_BYTES)

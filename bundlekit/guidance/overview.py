@@ -9,18 +9,23 @@ from typing import Final
 import polars as pl
 
 from bundlekit.bundling import FetchResult
+from bundlekit.datastream import Datastream
 from bundlekit.feeds.context import Context
-from bundlekit.feeds.feed import shape_of
+from bundlekit.feeds.feed import Feed, shape_of
 from bundlekit.feeds.totals import currencies_of, measures_of, totals_of
 from bundlekit.feeds.trying import FileDetails
 from bundlekit.frames import ROW
 from bundlekit.project import Project
 from bundlekit.reading import Shape
+from bundlekit.runs.history import RUNS
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
 from bundlekit.settings.relations import why_no_member
+from bundlekit.store import Store
 from bundlekit.validation import lacks_date_key
 
 _LEADING_MEASURES: Final = ("cost", "amount")
+_MONEY: Final = (*_LEADING_MEASURES, "conversion_value", "vatamount")
+_LARGE_BYTES: Final = 50 * 10**6
 
 
 def revision(project: Project) -> tuple[object, ...]:
@@ -34,7 +39,7 @@ def revision(project: Project) -> tuple[object, ...]:
         return status.st_mtime_ns, status.st_size
 
     folder = project.folder
-    return settings_bytes(project), *map(stamp, (folder / "data" / "catalog.sqlite", folder / "runs"))
+    return settings_bytes(project), *map(stamp, (Store(folder).catalog.path, folder / RUNS))
 
 
 def settings_bytes(project: Project) -> bytes | None:
@@ -64,6 +69,14 @@ def slug(text: str) -> str:
 def file_labels(context: Context, name: str) -> dict[int, str]:
     """Return the files that aren't deleted, by id."""
     return {file.id: file.label for file in context.store.catalog.files(name) if file.status != "Deleted"}
+
+
+def file_details(stream: Datastream, file: int | None) -> FileDetails:
+    """After a change of the read settings, `details` alone would read a file into memory, however large."""
+    context = stream.project.context()
+    if any(one.size > _LARGE_BYTES for one in context.store.catalog.files(stream.name)):
+        Feed(context, stream.name)
+    return stream.details(file)
 
 
 def sample_values(file: FileDetails) -> list[list[str]]:
@@ -142,10 +155,8 @@ def grand_totals(result: FetchResult) -> list[tuple[str, object, str]]:
     totals, names = totals_of(result.scan(), columns), measures(result)
     currencies = [pl.col(name) for name in currencies_of(columns) if name in totals]
     unit = pl.concat_str(currencies, separator=" ", ignore_nulls=True) if currencies else pl.lit("")
-    money = {*_LEADING_MEASURES, "conversion_value", "vatamount"}
-    return [
-        (name, value, currency if name in money or totals.height > 1 else "")
-        for name in (names if totals.height == 1 else names[:1])
-        for value, currency in totals.select(value=pl.col(name), currency=unit).iter_rows()
-        if value is not None
-    ]
+    if totals.height > 1:
+        sums = [(name, *row) for name in names[:1] for row in totals.select(value=pl.col(name), unit=unit).iter_rows()]
+        return [(name, value, currency or "no currency") for name, value, currency in sums if value is not None]
+    currency = totals.select(unit).item() if totals.height else ""
+    return [(name, value, currency if name in _MONEY else "") for name in names for value in totals[name].drop_nulls()]

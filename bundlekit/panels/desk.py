@@ -10,7 +10,9 @@ from typing import Any, ClassVar, Final, TypeVar
 from bundlekit.connectors import redact
 from bundlekit.datastream import Datastream
 from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
-from bundlekit.guidance.overview import revision, settings_bytes
+from bundlekit.feeds.listings import list_datastreams
+from bundlekit.feeds.trying import FileDetails
+from bundlekit.guidance.overview import file_details, file_labels, revision, settings_bytes
 from bundlekit.panels.echo import Echo, command, method
 from bundlekit.panels.elements import Action, Child, Node, button, el
 from bundlekit.panels.parts import callout, empty
@@ -55,6 +57,9 @@ class Desk:
         value: T = self._memory[key]
         return value
 
+    def listing(self) -> list[dict[str, Any]]:
+        return self.remember("datastreams", lambda: list_datastreams(self.project.context()).to_dicts())
+
     def go(self, title: str, name: str | None = None) -> None:
         self.title, self.name = title if title in self.titles else self.title, name or self.name
         self.outcome = None
@@ -81,6 +86,8 @@ class Desk:
 
     def done(self, text: str, python: str, shell: str | None = None, undo: Node | None = None) -> None:
         self.outcome = Outcome(text, Echo(python, shell), undo)
+        # A file system with coarse times may not show what was just written.
+        self._memory = {}
 
     def command(self, verb: str, *words: object, **options: object) -> str:
         named = {name.replace("_", "-"): value for name, value in options.items()}
@@ -160,6 +167,12 @@ class StreamPage(Page):
     @classmethod
     def beside_picker(cls, desk: Desk) -> Child:
         return None
+
+    def file_labels(self) -> dict[int, str]:
+        return self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
+
+    def details(self, file: int | None = None) -> FileDetails:
+        return self.desk.remember(("details", self.name, file), partial(file_details, self.stream, file))
 
     def saver(self, setting: str, default: object = None) -> Callable[[Any], None]:
         """Return a handler that saves one setting. Empty text and the default take it out of the project file."""

@@ -52,7 +52,8 @@ class Panel(AnyWidget):
         super().__init__()
         self._frame = Frame(self._desk, self.pages)
         self._controls: dict[str, Node] = {}
-        self._uploads: dict[str, Upload] = {}
+        self._uploads: dict[str, tuple[Upload, Node | None]] = {}
+        """Each with its drop zone, since the user may be on another page when the last chunk arrives."""
         self._events: Queue[Message] = Queue()
         self._cancel, self._starting = threading.Event(), threading.Lock()
         self._serving, self._box_failed, self._reported = False, False, 0.0
@@ -83,8 +84,13 @@ class Panel(AnyWidget):
                         return
                 message = {"kind": "look"}
             self._cancel.clear()
-            with watching(self._progress):
-                self._handle(message)
+            try:
+                with watching(self._progress):
+                    self._handle(message)
+            # The browser waits for an answer to every message, so even a fault in the frame must give one.
+            except Exception as error:
+                tree = serialised(self._desk.problem(error), "")[0]
+                self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": True})
 
     def _handle(self, message: Message) -> None:
         kind, desk = message["kind"], self._desk
@@ -102,8 +108,9 @@ class Panel(AnyWidget):
         self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": bool(desk.trouble)})
 
     def _dispatch(self, message: Message) -> None:
-        event, control = message["event"], self._controls.get(message["key"])
-        value = self._uploads.pop(message["value"], None) if event == "files" else message.get("value")
+        event, control, value = message["event"], self._controls.get(message["key"]), message.get("value")
+        if event == "files":
+            value, control = self._uploads.pop(message["value"], (None, None))
         if control and event in control.handlers and not control.attributes.get("disabled"):
             # A click elsewhere is what sends a box's text, so that click mustn't wipe the error that the text gave.
             keep = self._box_failed and event in ("click", "enter")
@@ -113,15 +120,15 @@ class Panel(AnyWidget):
     def _keep_chunk(self, message: Message) -> bool:
         def write() -> None:
             if message["upload"] not in self._uploads:
-                self._uploads[message["upload"]] = Upload()
-            self._uploads[message["upload"]].write(message, b"".join(message["buffers"]))
+                self._uploads[message["upload"]] = Upload(), self._controls.get(message["key"])
+            self._uploads[message["upload"]][0].write(message, b"".join(message["buffers"]))
 
         self._desk.attempt(write)
         return self._desk.trouble is None
 
     def _discard(self, message: Message) -> None:
-        if upload := self._uploads.pop(message["upload"], None):
-            upload.discard()
+        if message["upload"] in self._uploads:
+            self._uploads.pop(message["upload"])[0].discard()
         if message["reason"]:
             self._desk.trouble = self._desk.problem(Cancelled(message["reason"]))
 

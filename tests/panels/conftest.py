@@ -82,12 +82,13 @@ class Screen:
         assert not self.attribute(name, "disabled")
         self.ask(kind="event", event="change", key=self.control(name)["key"], value=value)
 
-    def drop(self, *paths, names=()):
+    def drop(self, *paths, meanwhile=()):
         upload = f"upload {next(self._ids)}"
-        for number, path in enumerate(paths):
-            about = {"file": number, "name": names[number] if names else path.name, "modified": path.stat().st_mtime}
-            self.ask(kind="chunk", upload=upload, offset=0, buffers=[path.read_bytes()], **about)
         zone = next(node for node in nodes(self.tree) if "files" in node.get("events", ()))
+        for number, path in enumerate(paths):
+            about = {"file": number, "name": path.name, "modified": path.stat().st_mtime}
+            self.ask(kind="chunk", key=zone["key"], upload=upload, offset=0, buffers=[path.read_bytes()], **about)
+        self.click(*meanwhile)
         self.ask(kind="event", event="files", key=zone["key"], value=upload)
 
     def code(self, language):

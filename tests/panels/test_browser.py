@@ -104,6 +104,12 @@ def test_a_bad_formula_is_mended_and_markup_stays_text(lab, folder, csv):
     assert project["<i>shop</i>"].settings.mapping["description"] == "=UPPER(Campaign)"
     expect(bench.locator("img, b, i, mjx-container")).to_have_count(0)
 
+    bench.get_by_label("Field of Day").focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        bench.page.keyboard.press(key)
+    expect(bench.get_by_text("Not saved")).to_be_visible()
+    expect(bench.get_by_label("Field of Day")).to_have_value("timestamp")
+
     # In the notebook, X would cut the cell.
     bench.get_by_role("tab", name="Mapping").focus()
     for key in ("x", "ArrowLeft", "Enter"):

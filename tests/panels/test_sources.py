@@ -87,7 +87,7 @@ def test_a_connector_is_tested_before_it_is_saved_and_then_collects(show, projec
     assert project["shop"].settings.connector is None
 
     screen.click("Save the connector", "Collect now")
-    assert project["shop"].settings.connector.lookback == 3
+    assert "lookback: 3\n" in project.file.read_text()
     assert project["shop"].files()["rows"].tolist() == [2]
 
 

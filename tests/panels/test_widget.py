@@ -148,8 +148,19 @@ def test_an_uploaded_name_cannot_lead_out_of_its_folder(name):
     upload.discard()
 
 
+def test_an_upload_reaches_its_datastream_while_the_user_looks_at_another(show, project, csv):
+    project.add("first")
+    project.add("second")
+    screen = show(project, panels.SourcePanel)
+    screen.drop(csv(*ADS), meanwhile=["second"])
+    assert project.datastreams()["files"].tolist() == [1, 0]
+
+
 def test_an_upload_with_a_lost_chunk_is_refused(show, project):
-    screen, about = show(project), {"kind": "chunk", "upload": "u", "file": 0, "name": "a.csv", "modified": 0}
+    screen, about = (
+        show(project),
+        {"kind": "chunk", "key": "", "upload": "u", "file": 0, "name": "a.csv", "modified": 0},
+    )
     assert not screen.ask(**about, offset=0, buffers=[b"Day,"]).get("failed")
     assert screen.ask(**about, offset=9, buffers=[b"1"])["failed"]
     assert "A part of a.csv was lost" in screen.text

@@ -87,7 +87,7 @@ class BundlePage(StreamPage):
         return [
             section(
                 "Members",
-                "Tick the datastreams to join. A pale square lacks data.",
+                "Tick the datastreams to join. An empty square is a day without data.",
                 self.desk.guarded(self._members),
                 el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
                 self.desk.guarded(self._options),

@@ -6,6 +6,7 @@ from typing import Any, Final
 from pydantic.fields import FieldInfo
 
 from bundlekit.connectors import Settings, connector_types
+from bundlekit.feeds.context import listed
 from bundlekit.guidance.secrets import keep_secret
 from bundlekit.panels.desk import Desk
 from bundlekit.panels.echo import method
@@ -58,13 +59,18 @@ class ConnectorForm:
         def grid(keys: list[str]) -> Node:
             return el("div.grid", [self._field(key, fields[key], key in secrets) for key in keys])
 
-        summary = ", ".join(map(_label, others))
+        summary = listed(map(_label, others), 5)
         return grid(main), bool(others) and fold("More settings", summary, grid(others))
 
     def _field(self, key: str, info: FieldInfo, is_secret: bool) -> Node:
         label, value, change = _label(key), self._values.get(key), partial(self._set, key, info)
         if info.annotation is bool:
-            return check(label, bool(self._values.get(key, info.default)), change, info.description)
+            return check(
+                label,
+                str(self._values.get(key, info.default)).lower() in ("true", "yes", "on", "1"),
+                change,
+                info.description,
+            )
         if is_secret:
             # A text area keeps the line ends of a private key, which a password box would drop.
             box = text_box(label, value, partial(self._set_secret, key), tag="textarea.secret", rows=1)
@@ -90,14 +96,19 @@ class ConnectorForm:
         if text.strip():
             self._values[key] = keep_secret(self._desk.project.folder, f"{self._name} {key}", text.strip(), current)
 
+    def _changes(self) -> dict[str, Any]:
+        base, values = self._base, self._values
+        if values.get("type") != base.get("type"):
+            return {"connector": values or None}
+        return {f"connector.{key}": values.get(key) for key in base | values if values.get(key) != base.get(key)}
+
     def _test(self) -> None:
-        unsaved = {"connector": self._values} if self._values != self._base else {}
-        self._verdict = None
+        unsaved, self._verdict = self._changes(), None
         self._verdict = self._desk.project[self._name].test_connection(**unsaved)
         self._desk.done("The connection works.", method(self._name, "test_connection", **unsaved))
 
     def _save(self) -> None:
-        self._desk.save(self._name, {"connector": self._values or None})
+        self._desk.save(self._name, self._changes())
         self._reset()
 
     def _collecting(self) -> Node:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Final
 
-import polars as pl
-
 from bundlekit.guidance.overview import free_name, likely_members, workspace_tree
 from bundlekit.panels.desk import Desk, Page
 from bundlekit.panels.echo import call
@@ -35,7 +33,7 @@ class DatastreamsPage(Page):
         self._typed = self._workspace = ""
 
     def draw(self) -> Child:
-        listing = self.desk.remember("datastreams", lambda: pl.DataFrame(self.project.datastreams()).to_dicts())
+        listing = self.desk.listing()
         if not listing and not self._inbox.offers and not self._adding:
             return self._welcome()
         adding = [
@@ -164,7 +162,7 @@ class DatastreamsPage(Page):
         elif entry["waiting"]:
             yield pill(f"{counted(entry['waiting'], 'file')} not processed", "info")
         else:
-            yield pill("Up to date", "good")
+            yield pill("Processed", "good")
         if entry["errors"]:
             yield pill(f"{counted(entry['errors'], 'row')} with errors", "bad")
 

@@ -129,7 +129,7 @@ class FilesPage(StreamPage):
             else "It isn't processed, so it has none yet."
         )
         views: dict[str, Callable[[], Child]] = {
-            "Raw data": lambda: self._rows.draw(("raw", number), lambda: stream.details(number).scan()),
+            "Raw data": lambda: self._rows.draw(("raw", number), lambda: self.details(number).scan()),
             "Test mapping": partial(self._trial, number),
             "Transactions": lambda: self._rows.draw(
                 ("table", number), lambda: stream.scan(file=number, lineage=True), waiting

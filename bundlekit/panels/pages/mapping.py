@@ -7,7 +7,7 @@ from typing import Final, get_args
 
 from bundlekit.feeds.trying import FileDetails
 from bundlekit.guidance.drafts import Draft
-from bundlekit.guidance.overview import field_matrix, file_labels, sample_values
+from bundlekit.guidance.overview import field_matrix, sample_values
 from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import call, method
 from bundlekit.panels.elements import Child, Node, button, choice, el, icon, labelled, text_box
@@ -38,12 +38,12 @@ class MappingPage(StreamPage):
         if bundle := context.written(self.name).bundle:
             hint = "A bundle takes its fields from its members. Where one has a gap, its rows are empty in that field."
             return section("Fields by datastream", hint, self._matrix(bundle.datastreams))
-        labels = self.desk.remember(("files", self.name), lambda: file_labels(context, self.name))
+        labels = self.file_labels()
         if not labels:
             text = f"A mapping starts from a file's columns, and {self.name} has no file yet."
             return empty("columns", "Add a file first", text, self.desk.link("Go to Source", "Source", style="primary"))
         self._file = self._file if self._file in labels else None
-        file = self.desk.remember(("details", self.name, self._file), partial(self.stream.details, self._file))
+        file = self.details(self._file)
         draft, editors = self._current(file), self._editors
         editors.draft, editors.faults = draft, draft.faults(context)
         editors.fields = {field: field for field in context.settings.field_types}
@@ -99,7 +99,7 @@ class MappingPage(StreamPage):
         self._draft = self._trial = None
 
     def _test(self, draft: Draft) -> None:
-        file, self._trial = self.stream.details(self._file), None
+        file, self._trial = self.details(self._file), None
         reference = file.stored.id if file.stored else None
         options = {**({"limit": TRIED_ROWS} if file.rows > TRIED_ROWS else {}), **draft.changes()}
         self._trial = Trial(self.desk, self.stream.test_mapping(reference, **options))

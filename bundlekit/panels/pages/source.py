@@ -6,7 +6,6 @@ from typing import Final
 import polars as pl
 
 from bundlekit.feeds.trying import FileDetails
-from bundlekit.guidance.overview import file_labels
 from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
@@ -57,9 +56,7 @@ class SourcePage(StreamPage):
 
     def draw(self) -> Child:
         settings = self.stream.settings
-        has_files = bool(
-            self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
-        )
+        has_files = bool(self.file_labels())
         hint = "CSV, Excel, JSON, XML, Parquet or zip. Several at once is fine."
         zone = drop_zone(
             f"Drop files for {self.name}", hint, self._collect, "" if has_files or settings.connector else "large"
@@ -79,11 +76,8 @@ class SourcePage(StreamPage):
             repr(collected), method(self.name, "collect", names), self.desk.command("collect", self.name, *names)
         )
 
-    def _details(self) -> FileDetails:
-        return self.desk.remember(("details", self.name, None), self.stream.details)
-
     def _recognised(self) -> Node:
-        file = self._details()
+        file = self.details()
         notes = file.notes
         facts = {
             "Format": notes.format.upper(),
@@ -130,7 +124,7 @@ class SourcePage(StreamPage):
         presets = {"": "None"} | preset_names(self.project.folder)
         header = text_box("Expected header", "\n".join(settings.header), self._save_header, tag="textarea", rows=3)
         take = has_files and button(
-            "Take the last file's header", lambda: self._save_header("\n".join(self._details().columns)), "link"
+            "Take the last file's header", lambda: self._save_header("\n".join(self.details().columns)), "link"
         )
         fields = [
             labelled(

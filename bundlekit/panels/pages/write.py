@@ -4,8 +4,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-import polars as pl
-
 from bundlekit.guidance.overview import has_date_key, key_choices
 from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import Echo, method
@@ -42,14 +40,14 @@ class WritePage(StreamPage):
 
     def draw(self) -> Child:
         settings, context = self.stream.settings, self.project.context()
-        listing = self.desk.remember("datastreams", lambda: pl.DataFrame(self.project.datastreams()).to_dicts())
+        listing = self.desk.listing()
         entry = next(entry for entry in listing if entry["name"] == self.name)
         fields = self.desk.remember(("keys", self.name), lambda: key_choices(context, self.name))
         strategy = self._wanted or settings.write.strategy
-        waiting = f"{counted(entry['waiting'], 'file')} to process" if entry["waiting"] else "No files are waiting"
+        waiting = f"{counted(entry['waiting'], 'file')} to process" if entry["waiting"] else "no files are waiting"
         state = el(
             "div.grow",
-            el("strong", waiting),
+            el("strong", f"{self.name}: {waiting}"),
             el("span.muted", f" · {counted(entry['table_rows'], 'row')} in the table"),
         )
         idle = not entry["files"] or bool(self._wanted)
