@@ -1,12 +1,14 @@
 """Rows under the header that are neither data nor totals: notes, units, repeated headers and other tables."""
 
 import re
+from collections.abc import Sequence
 
 from bundlekit.reading.cells import VALUES, is_void, kind_of
 from bundlekit.reading.header import Heading, familiar, filled, is_names
-from bundlekit.reading.labels import STATISTIC, label_in
+from bundlekit.reading.labels import BALANCE, CLOSING, STATISTIC, balance_in, label_in
 from bundlekit.reading.shape import folded
 from bundlekit.reading.suspects import Suspect
+from bundlekit.reading.titles import dates_in
 
 NOTE = "note"
 
@@ -17,10 +19,6 @@ _NOTICE = re.compile(
     re.IGNORECASE,
 )
 _PROPERTY = re.compile(r":\s*$|\w: \S")
-_BALANCE = re.compile(
-    r"\s*(?:(?:opening|closing|starting|ending|beginning) balance|(?:anfangs|end|begin|eind)saldo|kontostand)",
-    re.IGNORECASE,
-)
 _COUNT = re.compile(r"\b(?:rows|records|lines|count|page|anzahl)\b", re.IGNORECASE)
 _UNIT = re.compile(r"\s*(?:[A-Z]{3}|[$€£¥%#]|[(\[].*[)\]]|in \w+|count|number)\s*")
 
@@ -30,8 +28,11 @@ def aside(suspect: Suspect, *, apart: bool, last: bool) -> str | None:
     if _repeats_header(suspect):
         return "repeated header"
     texts = suspect.texts
-    if len(suspect.cells) == 1 or suspect.dated or kind_of(texts[0]) in VALUES:
+    if len(suspect.cells) == 1:
         return None
+    if suspect.dated or kind_of(texts[0]) in VALUES:
+        time_of_export = len(texts) == 1 and kind_of(texts[0]) == "timestamp" and apart and last and suspect.odd
+        return NOTE if time_of_export else None
     if all(set(text) <= set("-=_ +|:") and len(text) > 2 and not text.startswith(" ") for text in texts):
         return "rule"
     if _is_units(suspect):
@@ -39,16 +40,29 @@ def aside(suspect: Suspect, *, apart: bool, last: bool) -> str | None:
     if _is_average(suspect, apart):
         return "average"
     if len(texts) == 1:
-        return NOTE if _is_remark(suspect, apart) else None
-    if suspect.misplaced and _BALANCE.match(texts[0]):
+        return NOTE if _is_remark(suspect, apart) and not _is_unsplit_row(suspect) else None
+    if suspect.misplaced and re.match(BALANCE, texts[0]):
         return "balance"
     return NOTE if not suspect.label and _is_property(suspect, apart and last) else None
 
 
-def starts_table(suspect: Suspect, *, apart: bool) -> bool:
-    """Return whether a row is the header of a table with other columns."""
+def dated_balances(suspects: Sequence[Suspect]) -> list[int]:
+    """Return a statement's opening and closing balance. An opening balance alone is a booking, and many are data."""
+    found = {suspect.row: text for suspect in suspects if suspect.dated and (text := balance_in(suspect.cells))}
+    return list(found) if len(found) <= 2 and any(re.search(CLOSING, text) for text in found.values()) else []
+
+
+def starts_table(suspect: Suspect, notes: Sequence[Suspect], *, apart: bool) -> bool:
+    """Return whether a row is the header of another table. `notes` stand between the last data row and this one."""
     layout = suspect.layout
-    if not is_names(suspect.raw) or _repeats_header(suspect) or not suspect.following:
+    if not is_names(suspect.raw) or not suspect.following:
+        return False
+    if _repeats_header(suspect):
+        # GA4 repeats its table for each period or segment that is compared, and only the comments tell them apart.
+        title = {text for row in layout.above for text in row}
+        new = [text for note in notes for text in note.texts if text not in title]
+        return layout.date is None and any(text.startswith("# ") or dates_in(text) for text in new)
+    if len(suspect.texts) == 2 and any("".join(row[:1]).endswith(":") for row in (suspect.raw, *suspect.following)):
         return False
     if (not suspect.flaw and layout.fits(suspect.cells)) or suspect.row == layout.header_row + 1:
         return False
@@ -86,6 +100,14 @@ def _is_remark(suspect: Suspect, apart: bool) -> bool:
         return apart and words > 1
     wordy = words > 3 or _PROPERTY.search(text) is not None
     return (suspect.misplaced and words > 1) or suspect.odd + apart + wordy > 1
+
+
+def _is_unsplit_row(suspect: Suspect) -> bool:
+    """Return whether a line of text is a data row with another separator, or with quotes around all of it."""
+    layout = suspect.layout
+    rows = (suspect.texts[0].split(separator) for separator in "\t;,|")
+    split = (layout.project(row) for row in rows if len(row) >= len(layout.columns))
+    return any(layout.fits(row) and any(kind_of(text) in VALUES for text in row) for row in split)
 
 
 def _is_property(suspect: Suspect, in_footer: bool) -> bool:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -20,6 +20,8 @@ _DIRECTIVES = {"m": "%m", "d": "%d", "H": "%H", "M": "%M", "S": "%S", "z": "%#z"
 _COMPACT = re.compile("(?:%[YymdHMS])+")
 _SERIAL = re.compile(r"[2-6][0-9]{4}(?:[.,][0-9]+)?")
 _EPOCH = re.compile("1[0-9]{9}(?:[0-9]{3})?")
+# The hourly reports of GA4 and Microsoft: 2026040107 and 2026-04-01|7.
+_HOUR = re.compile(r"(20[0-9]{6}(?=[0-9]{2})|20[0-9]{2}-[0-9]{2}-[0-9]{2}(?=\|))\|?([0-9]{1,2})")
 _SERIAL_ZERO = datetime(1899, 12, 30)
 _TOKENS = {"YYYY": "%Y", "YY": "%y", "MONTH": "%B", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "DD": "%d"}
 _TOKENS |= {"D": "%d"}
@@ -51,7 +53,9 @@ class DateSpelling:
 
     def dates(self, texts: pl.Series) -> pl.Series:
         def day(text: str) -> date | None:
-            moment = self._moment(text)
+            # Unix time names a day only at midnight, which is how pandas writes a date to JSON.
+            unix = self._unix(text)
+            moment = unix if unix and unix.time() == time() else self._moment(text)
             return moment.date() if moment else None
 
         return self._parse(texts, pl.Date(), lambda rest, form: rest.str.to_date(form, strict=False), day)
@@ -65,9 +69,7 @@ class DateSpelling:
             return moments.dt.convert_time_zone("UTC")
 
         def instant(text: str) -> datetime | None:
-            if self.counted and _EPOCH.fullmatch(text):
-                return datetime.fromtimestamp(int(text[:10]), UTC) + timedelta(milliseconds=int(text[10:] or 0))
-            if moment := self._moment(text):
+            if moment := self._unix(text) or self._moment(text):
                 # In a clock change's gap or fold, this takes the offset from before the change.
                 with suppress(OverflowError):
                     return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(zone)).astimezone(UTC)
@@ -97,10 +99,15 @@ class DateSpelling:
         found = pl.Series([one(text) for text in rest], dtype=dtype)
         return values.fill_null(texts.replace_strict(rest, found, default=None, return_dtype=dtype))
 
+    def _unix(self, text: str) -> datetime | None:
+        if not (self.counted and _EPOCH.fullmatch(text)):
+            return None
+        return datetime.fromtimestamp(int(text[:10]), UTC) + timedelta(milliseconds=int(text[10:] or 0))
+
     def _moment(self, text: str) -> datetime | None:
         if self.counted and _SERIAL.fullmatch(text):
             return _SERIAL_ZERO + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-        value = written(text)
+        value = written(f"{hour[1]} {hour[2]}:00" if (hour := _HOUR.fullmatch(text)) else text)
         return value.moment(self.order) if value and not self._day_follows_year(value) else None
 
     def _day_follows_year(self, value: Written) -> bool:

@@ -23,7 +23,7 @@ _MONTH = rf"(?P<month>{_WORD})"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _TIME = (
     r"(?:(?:T|_|,? +(?:at |um |- )?)(?P<H>\d\d?)[:.](?P<M>\d\d?)(?:[:.](?P<S>\d\d?)(?P<f>[.,;:]\d{1,9})?)?"
-    r"(?:\s?(?P<p>[AaPp])\.?[Mm]\.?| Uhr)?)?"
+    r"(?:\s?(?P<p>[AaPp])(?:\. ?)?[Mm]\.?| Uhr)?)?"
 )
 _ZONE = r"(?: ?(?P<zone>Z|[A-Z]{3,4}))?(?: ?(?P<z>[-+]\d\d?(?::?\d\d)?))?"
 DATE_FORMS: Final = (
@@ -41,6 +41,7 @@ _GRAMMAR = (
     *(re.compile(rf"{_WEEKDAY}{form}\.?{_TIME}{_ZONE}") for form in DATE_FORMS),
     re.compile(_COMPACT + _ZONE),
 )
+_DIRECTION_MARKS = dict.fromkeys((0x200E, 0x200F))
 _MAY_BE_DATE = re.compile(r"\d\d.*\d|\d.+\d\d")
 
 
@@ -76,7 +77,7 @@ def written(text: str) -> Written | None:
 
 @lru_cache(maxsize=8192)
 def _written(text: str) -> Written | None:
-    text = " ".join(unicodedata.normalize("NFC", text).split()).removeprefix("'")
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_DIRECTION_MARKS).split()).removeprefix("'")
     for form in _GRAMMAR:
         if match := form.fullmatch(text):
             parts = match.groupdict()

@@ -35,9 +35,18 @@ class Dialect:
             rows: list[Row] = list(islice(reader, count))
         except csv.Error:
             raise limits.cell_too_large(reader.line_num) from None
+        if '""' in text:
+            rows = list(map(self._opened, rows))
         if '="' in text:
             return [[match[1] if (match := _WRAPPED.fullmatch(cell)) else cell for cell in row] for row in rows]
         return rows
+
+    def _opened(self, row: Row) -> Row:
+        """A spreadsheet that expects another separator takes each line for one cell, and saves it in quotes."""
+        separator = re.escape(self.separator)
+        if len(row) != 1 or not re.search(rf'^"[^"]*"{separator}|{separator}"[^"]*"(?:{separator}|$)', row[0]):
+            return row
+        return row if "\n" in row[0] or "\r" in row[0] else next(csv.reader(row, delimiter=self.separator))
 
     def end_of_rows(self, data: bytes, count: int) -> int:
         """Return the offset after the first rows."""

@@ -30,6 +30,7 @@ _FORMAT_IN_NAME: dict[Order, re.Pattern[str]] = {
     "DMY": re.compile(r"\b(?:dd|tt|jj)[-/.]mm[-/.]", re.IGNORECASE),
     "MDY": re.compile(r"\bmm[-/.]dd[-/.]", re.IGNORECASE),
 }
+_COUNT = re.compile(r"impr\.?|impressions|impressionen|(?:link )?clicks|klicks|sessions|(?:\w+ )?users|reach", re.I)
 
 
 class _Witness:
@@ -39,6 +40,8 @@ class _Witness:
         self.kind: Kind = "empty"
         self.mark_votes: Counter[Mark] = Counter()
         self.mark_in_doubt = False
+        self.mark_if_whole: Mark | None = None
+        """The decimal mark under which a value in doubt, such as 1,234, is a whole number."""
         self.dates: dict[str, Written] = {}
         """Dates whose order doesn't show in how they are written, without their times."""
 
@@ -62,11 +65,14 @@ class _Witness:
             self._see_dates(distinct(column, 50_000))
 
     def _see_numbers(self, texts: Iterable[str]) -> None:
-        for marks in filter(None, map(marks_of, texts)):
+        for text in texts:
+            marks = marks_of(text) or ()
             if len(marks) == 1:
                 self.mark_votes[marks[0]] += 1
-            else:
+            elif marks:
                 self.mark_in_doubt = True
+                if not text.rstrip().endswith("000"):
+                    self.mark_if_whole = "." if "," in text else ","
 
     def _search_numbers(self, column: pa.Array) -> None:
         raw = raw_bytes(column)
@@ -163,6 +169,9 @@ class Witnesses:
         if mark is None and title:
             amounts = re.findall(r"(?<![\w.,])[0-9][0-9.,]*[0-9] ?(?:€|EUR|USD|GBP|CHF)", title)
             mark = _agreed(marks_of(amount) or () for amount in amounts)
+        if mark is None and all(len(column.marks) != 1 for column in spelled):
+            counts = (seen for name, seen in zip(self._columns, self._witnesses, strict=True) if _COUNT.fullmatch(name))
+            mark = _agreed((seen.mark_if_whole,) for seen in counts if seen.mark_if_whole)
         return Shape(columns=self._columns, evidence=tuple(evidence), mark=mark, order=order)
 
     def _evidence(self, position: int) -> Evidence:

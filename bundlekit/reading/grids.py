@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bundlekit.errors import ReadError
 from bundlekit.reading.body import Body
 from bundlekit.reading.cells import batch_of
 from bundlekit.reading.header import Heading, find_header, given_header, only_column
 from bundlekit.reading.layout import Layout
 from bundlekit.reading.ragged import Block
-from bundlekit.reading.stored import StoredValues
+from bundlekit.reading.stored import StoredValues, has_swapped_dates
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
 
@@ -26,8 +27,13 @@ def read_grid(rows: list[list[str]], settings: ReadSettings, notes: dict[str, An
     layout = Layout(heading_of(rows, settings))
     columns = list(zip(*rows[layout.header_row :], strict=True))
     stored = [StoredValues(settings.decimal) for _ in columns]
-    for values, column in zip(stored, columns, strict=True):
+    for name, values, column in zip(layout.header, stored, columns, strict=False):
         values.see(column)
+        if values.mixes_dates_and_text and has_swapped_dates(column):
+            raise ReadError(
+                f"a spreadsheet program has swapped day and month in column {name!r}, and left the days after the 12th"
+                " as text. Use the file as it was downloaded, or correct those dates."
+            )
     height, size = len(rows) - layout.header_row, max(_BATCH_CELLS // layout.width, 1)
 
     def blocks() -> Iterator[Block]:

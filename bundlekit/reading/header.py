@@ -21,6 +21,7 @@ _FAMILIAR = re.compile(
     r"|impressions|impr|conversions|sessions|users|revenue|price|quantity|gross|net|fee|status|type|description"
     r"|datum|tag|kampagne|kosten|klicks|betrag|bedrag|jour|campagne|montant|coût|fecha|campaña|importe|importo)\b"
 )
+_YEAR = re.compile("20[0-9]{2}")
 
 
 def filled(row: Row) -> int:
@@ -120,10 +121,17 @@ def find_header(rows: Sequence[Row]) -> Heading | None:
                 if best.heads_table:
                     break
     above = rows[: best.index if best else HEAD_ROWS]
-    sizes = [0 if is_names(row) or label_in(row) or ":" in "".join(row[:1])[-2:] else filled(row) for row in above]
+    sizes = list(map(_size_with_values, above))
     if best and sum(size >= max(best.size, 3) for size in sizes) < 2:
         return best
     return _with_values_as_names(rows, sizes)
+
+
+def _size_with_values(row: Row) -> int:
+    """Count the cells of a row that holds numbers or dates, and is no total or property. A blank corner counts."""
+    if filled(row) < 2 or is_names(row) or label_in(row[:-1]) or ":" in row[0][-2:]:
+        return 0
+    return filled(row[1:]) + 1
 
 
 def _with_values_as_names(rows: Sequence[Row], sizes: list[int]) -> Heading | None:
@@ -132,9 +140,13 @@ def _with_values_as_names(rows: Sequence[Row], sizes: list[int]) -> Heading | No
         return None
     heading = Heading(rows, sizes.index(max(sizes)))
     own = list(map(kind_of, heading.cells))
-    differs = any(mine == "text" and theirs in VALUES for mine, theirs in zip(own, heading.kinds, strict=False))
-    known = _FAMILIAR.fullmatch(heading.cells[0].strip().lower())
-    return heading if known or (differs and own.count("text") * 2 > heading.size) else None
+    pairs = list(zip(own, heading.kinds, strict=False))
+    over_values = [heading.cells[at] for at, (mine, theirs) in enumerate(pairs) if mine == "text" and theirs in VALUES]
+    known = any(_FAMILIAR.fullmatch(text.strip().lower()) for text in (heading.cells[0], *over_values))
+    years = [int(text) for text in heading.cells if _YEAR.fullmatch(text)]
+    by_year = len(years) > 1 and years == list(range(years[0], years[0] + own.count("number")))
+    by_period = by_year or pairs.count(("date", "number")) > 1
+    return heading if known or by_period or (over_values and own.count("text") * 2 > heading.size) else None
 
 
 def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
@@ -149,6 +161,12 @@ def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
         )
     if len(line := " ".join(rows[index]).split()) > 2 and not any(map(filled, rows[index + 1 :])):
         raise ReadError(f"it holds only the text {' '.join(line)[:200]!r}, and no table. Export it again.")
+    top = ["".join(row) for row in rows[index : index + 2]]
+    if any(all(each in line for line in top) and familiar(top[0].split(each)) > 1 for each in "\t;,|"):
+        raise ReadError(
+            f"each of its lines is one cell, such as {top[0][:60]!r}. A spreadsheet program that expects another"
+            " separator saves it like that. Use the file as it was downloaded."
+        )
     return Heading(rows, index)
 
 

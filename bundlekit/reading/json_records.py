@@ -31,6 +31,8 @@ def read_json(text: Text, settings: ReadSettings) -> Table:
         return read_records(lambda: _rows_of_lines(text, settings.records), notes, settings.decimal)
     document = _decoded(text.read())
     _check_depth(document)
+    if settings.records is None:
+        document = _transposed(document) or document
     path = _records_path(document) if settings.records is None else settings.records
     records = _at(document, path)
     notes = {"format": "json", "records": path or None}
@@ -87,6 +89,22 @@ def _lines(text: Text) -> Iterator[bytes]:
             raise ReadError(f"it has a line of more than {limits.ROW_BYTES >> 20} MB. Export smaller records.")
         yield from (line.rstrip() for line in lines)
     yield rest.rstrip()
+
+
+def _transposed(document: Any) -> list[dict[str, Any]] | None:
+    """Return the records of a document that lists its values by column, in arrays or under row numbers."""
+    if not isinstance(document, dict) or not all(isinstance(each, dict | list) for each in document.values()):
+        return None
+    columns = [
+        each if isinstance(each, dict) else {str(at): value for at, value in enumerate(each)}
+        for each in document.values()
+    ]
+    if len(columns) < 2 or any(column.keys() != columns[0].keys() for column in columns):
+        return None
+    cells = (pair for column in columns for pair in column.items())
+    if not all(row.isdecimal() and not isinstance(value, dict | list) for row, value in cells):
+        return None
+    return [{name: column[row] for name, column in zip(document, columns, strict=True)} for row in columns[0]]
 
 
 def _arrays(node: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -10,7 +10,7 @@ from bundlekit.reading.cells import SAMPLE, VALUES, is_void, kind_of, usual_kind
 from bundlekit.reading.header import Heading, Row, filled, is_names
 from bundlekit.reading.labels import label_in
 from bundlekit.reading.shape import column_names, folded
-from bundlekit.reading.totals import is_additive
+from bundlekit.reading.totals import additive
 
 _ID = re.compile(r"(?i:(?:\b|_)(?:id|reference|number|code|nr|no|year)\b)|[a-z]I[dD]\b")
 
@@ -87,7 +87,7 @@ class Layout:
     @cached_property
     def additive(self) -> list[int]:
         """The measures whose total should be the sum of the rows."""
-        return [at for at in self.measures if is_additive(self.columns[at])]
+        return additive({at: self.columns[at] for at in self.measures})
 
     @cached_property
     def folded_header(self) -> list[str]:

@@ -10,11 +10,18 @@ from iso4217 import Currency
 Mark = Literal[".", ","]
 MARKS: Final[tuple[Mark, ...]] = (".", ",")
 
-PLACEHOLDERS: Final = frozenset(["", "-", "--", "---", "–", "—", "−", "N/A", "n/a", "NULL", "null", "NaN", "nan"])
+# A spreadsheet's accounting format shows nothing as `$-` or `-   €`.
+_ACCOUNTING = [(" " * gap).join(pair) for sign in "$€£" for pair in ((sign, "-"), ("-", sign)) for gap in range(4)]
+PLACEHOLDERS: Final = frozenset(
+    ["", "-", "--", "---", "–", "—", "−", "N/A", "n/a", "NULL", "null", "NaN", "nan", *_ACCOUNTING]
+)
 
 _SPACE = "[ \t\r\n\u00a0\u2009\u202f\u200e\u200f]*"
 _MINUS = "-−–"
-_CODES = "|".join(sorted({currency.code for currency in Currency if currency.code}))
+_NO_CENTS = f"[{_MINUS}]{{1,2}}"
+"""The dash of `5,-` and `Fr. 5.-` is no minus sign."""
+CURRENCY_CODES: Final = frozenset(currency.code for currency in Currency if currency.code)
+_CODES = "|".join(sorted(CURRENCY_CODES))
 _CURRENCY = rf"(?:[A-Z]{{0,3}}[$¢-¥֏৳฿₠-₿￥円元]|{_CODES}|[Kk]r\.?|S?Fr\.?|Rs\.?|R[pM]|zł|Kč|Ft|lei|TL|Euro?)"
 _SCALE_FOR_INTEGERS = 18
 
@@ -25,7 +32,8 @@ def _grammar(mark: Mark) -> str:
     grouped = [rf"[1-9][0-9]{{0,2}}(?:{between}[0-9]{{3}})+" for between in (group, "[ \u00a0\u2009\u202f]", "['’]")]
     if mark == ".":
         grouped.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # India's lakhs and crores
-    digits = rf"(?:(?:[0-9]+|{'|'.join(grouped)})(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
+    fraction = f"(?:{point}(?:{_NO_CENTS}|[0-9]*))?"
+    digits = rf"(?:(?:[0-9]+|{'|'.join(grouped)}){fraction}|{point}[0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
     before, after = f"(?:{_CURRENCY}{_SPACE})?", f"(?:{_SPACE}(?:{_CURRENCY}|%))?"
     sign = f"[{_MINUS}+]"
     forms = (
@@ -106,7 +114,7 @@ def _spelled(text: pl.Expr, mark: Mark | None, dtype: pl.Decimal) -> pl.Expr:
     digits = bare.str.extract("([.,]?[0-9](?:[^A-Za-z]*[0-9])?)").str.replace_all(f"[^0-9{mark}]", "")
     exponent = bare.str.extract("[0-9.,][eE]([-+]?[0-9]+)").cast(pl.Int32, strict=False).fill_null(0)
     percent = text.str.contains("%", literal=True).cast(pl.Int32)
-    negative = text.str.contains(f"(?:^|[^eE])[{_MINUS}(]")
+    negative = text.str.replace(f"[0-9][.,]{_NO_CENTS}", "").str.contains(f"(?:^|[^eE])[{_MINUS}(]")
     plain = pl.concat_str(
         pl.when(negative).then(pl.lit("-")).otherwise(pl.lit("")),
         digits.str.replace(",", ".", literal=True),

@@ -84,7 +84,10 @@ def _table_in(source: Source, settings: ReadSettings) -> Table:
     if len(_CONTROL.findall(start, 0, 500)) > 2 + min(len(start), 500) // 25:
         raise ReadError("it is a binary file, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
     if _WEB_PAGE.match(start):
-        raise ReadError("it is a web page, such as a login or error page, and not an export. Download it again.")
+        raise ReadError(
+            "it is a web page. If it is a login or error page, download the export again. If it shows your table,"
+            " open it in a spreadsheet program and save it as xlsx."
+        )
     if _XML.match(start):
         return read_xml(source, settings)
     if _JSON.match(start) or (_JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`"))):

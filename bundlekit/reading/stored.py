@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from datetime import date
 
+from bundlekit.reading.dates import written
 from bundlekit.reading.numbers import MARKS, Mark, marks_of
 
 
@@ -16,6 +18,21 @@ class Moment(str):
     """A stored date or time, in ISO form."""
 
     __slots__ = ()
+
+
+def has_swapped_dates(cells: Sequence[str]) -> bool:
+    """Return whether a spreadsheet has taken days for months.
+
+    Opening a CSV file in another locale makes 12/04 into 4 December, and leaves 13/04 as text.
+    """
+    distinct = set(cells)
+    stored = [value.days["YMD"] for text in distinct if type(text) is Moment and (value := written(text))]
+    if not stored or any(day.day > 12 for day in stored):
+        return False
+    texts = filter(None, (written(text) for text in distinct if type(text) is str))
+    left = [day for value in texts if not value.certain and (day := value.day(None)) and day.day > 12]
+    as_stored, swapped = left + stored, left + [date(day.year, day.day, day.month) for day in stored]
+    return bool(left) and max(swapped) - min(swapped) < max(as_stored) - min(as_stored)
 
 
 class StoredValues:
@@ -35,6 +52,10 @@ class StoredValues:
     @property
     def any(self) -> bool:
         return Number in self._kinds or Moment in self._kinds
+
+    @property
+    def mixes_dates_and_text(self) -> bool:
+        return {Moment, str} <= self._kinds
 
     @property
     def marks(self) -> tuple[Mark, ...]:

@@ -13,9 +13,9 @@ from bundlekit.frames import ROW, cell
 from bundlekit.reading.cells import VALUES, is_void, kind_of, raw_bytes, texts_of
 from bundlekit.reading.dates import written
 from bundlekit.reading.header import Row
-from bundlekit.reading.labels import FIRM, FORMS, STATISTIC, Label, label_in
+from bundlekit.reading.labels import BALANCE, FIRM, FORMS, STATISTIC, Label, balance_in, label_in
 from bundlekit.reading.layout import Layout
-from bundlekit.reading.numbers import is_blank
+from bundlekit.reading.numbers import CURRENCY_CODES, is_blank
 from bundlekit.reading.ragged import Flaw
 from bundlekit.reading.totals import Sums
 
@@ -63,9 +63,12 @@ class Suspect:
         return self.layout.date is not None and kind_of(self.cells[self.layout.date]) in ("date", "timestamp")
 
     @property
-    def shares_date_with_next(self) -> bool:
+    def label_text(self) -> str | None:
+        return self.cells[self.label.position].strip() if self.label else None
+
+    def shares_date(self, *rows: Row) -> bool:
         at = self.layout.date or 0
-        return any(row[at : at + 1] == self.cells[at : at + 1] for row in self.following[:1])
+        return any(row[at : at + 1] == self.cells[at : at + 1] for row in rows)
 
     @property
     def lacks_date(self) -> bool:
@@ -81,6 +84,12 @@ class Suspect:
         """Whether at least half of its names and ids are empty and, if it has no date to go by, the first."""
         empty = [is_void(self.cells[at]) or (at == 0 and self.misplaced) for at in self.layout.dimensions]
         return 2 * sum(empty) >= len(empty) and (self.layout.date is not None or all(empty[:1]))
+
+    @property
+    def only_label(self) -> bool:
+        """Whether its label is all that it has for names and ids. A total has a currency as any row does."""
+        others = (self.cells[at] for at in self.layout.dimensions if not self.label or at != self.label.position)
+        return all(is_void(text) or text in CURRENCY_CODES for text in others)
 
     @property
     def misplaced(self) -> bool:
@@ -101,7 +110,8 @@ def is_plain(batch: pa.RecordBatch, layout: Layout) -> bool:
     for index in (0, len(batch) - 1):
         cells = [column[index].as_py() or "" for column in columns]
         label = label_in(cells)
-        if (label and label.strength != "partial") or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
+        labelled = (label and label.strength != "partial") or balance_in(cells)
+        if labelled or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
             return False
     holes = [column.is_null() for column in columns if column.null_count]
     if not holes:
@@ -155,7 +165,7 @@ def suspect_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -
             [
                 pl.col(ROW).is_in(list(flawed)),
                 cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
-                *(text.str.contains(FIRM) for text in labelled),
+                *(text.str.contains(f"{FIRM}|{BALANCE}") for text in labelled),
             ]
         ),
     )

@@ -1,20 +1,23 @@
 """Comparing a row with the sums of other rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from math import isqrt
 
 _NOT_ADDITIVE = re.compile(
-    r"%|/|\b(?:avg|average|mean|rate|ratio|per|pro|share|ctr|cvr|e?cp[acilmv]|roas|roi|budget|bid|reach|frequency"
-    r"|position|score|balance|saldo|users|unique|price|durchschn|moy)\b"
+    r"%|/|\b(?:avg|average|mean|rate|ratio|per|pro|share|ctr|cvr|e?cp[acilmv]|roas|roi|budget|bid|frequency"
+    r"|position|score|balance|saldo|durchschn|moy)\b"
 )
+_SELDOM_ADDITIVE = re.compile(r"\b(?:reach|users|unique|price)\b")
 
 
-def is_additive(name: str) -> bool:
-    """Return whether a column's total should be the sum of its rows, going by its name."""
-    return not _NOT_ADDITIVE.search(name.lower().replace("_", " "))
+def additive(names: Mapping[int, str]) -> list[int]:
+    """Return the columns whose total should be the sum of their rows, going by their names; else those whose may be."""
+    words = {at: name.lower().replace("_", " ") for at, name in names.items()}
+    possible = [at for at in words if not _NOT_ADDITIVE.search(words[at])]
+    return [at for at in possible if not _SELDOM_ADDITIVE.search(words[at])] or possible
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,9 @@ class Comparison:
 
     @property
     def adds_up(self) -> bool:
-        return self.sums.rows > 0 and len(self.agreeing) >= max(1, len(self.differing))
+        # A column that differs may be an average that its name doesn't show, but not if there is only one row.
+        excused = len(self.agreeing) if self.sums.rows > 1 else 0
+        return self.sums.rows > 0 and bool(self.agreeing) and len(self.differing) <= excused
 
     @property
     def is_close(self) -> bool:

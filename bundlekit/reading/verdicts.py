@@ -1,9 +1,10 @@
 """Deciding which suspect rows are left out, and comparing a grand total with the rows that stay."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from bundlekit.errors import ReadError
-from bundlekit.reading.asides import NOTE, aside, starts_table
+from bundlekit.reading.asides import NOTE, aside, dated_balances, starts_table
 from bundlekit.reading.cells import is_void
 from bundlekit.reading.header import filled
 from bundlekit.reading.labels import Label, label_in
@@ -28,10 +29,13 @@ def judge(suspects: list[Suspect], plain: Sums, *, header_given: bool) -> Verdic
     """Go through a file's suspects in order. `plain` sums the rows that are beyond suspicion."""
     verdicts = Verdicts()
     reasons = verdicts.reasons
+    notes: list[Suspect] = []
     for index, suspect in enumerate(suspects):
         apart = suspect.after_blank or reasons.get(suspect.row - 1, _MAYBE) != _MAYBE
         last = suspect.before.rows == plain.rows
-        if starts_table(suspect, apart=apart):
+        if notes and notes[-1].before.rows < suspect.before.rows:
+            notes.clear()
+        if starts_table(suspect, notes, apart=apart):
             if not header_given:
                 raise _second_table(suspect)
             verdicts.end, plain, suspects = suspect.row, suspect.before, suspects[:index]
@@ -39,6 +43,12 @@ def judge(suspects: list[Suspect], plain: Sums, *, header_given: bool) -> Verdic
             break
         if reason := aside(suspect, apart=apart, last=last) or _total(suspect, last):
             reasons[suspect.row] = reason
+        if reason == NOTE:
+            notes.append(suspect)
+        elif reason:
+            notes.clear()
+    reasons |= dict.fromkeys(dated_balances(suspects), "balance")
+    reasons |= dict.fromkeys(_daily_totals(suspects, plain, reasons), _TOTAL)
     data = _add_up(suspects, plain, reasons)
     for suspect in suspects:
         if suspect.flaw and suspect.row not in reasons:
@@ -49,7 +59,7 @@ def judge(suspects: list[Suspect], plain: Sums, *, header_given: bool) -> Verdic
 
 def _second_table(start: Suspect) -> ReadError:
     return ReadError(
-        f"a second table with other columns starts in row {start.row}. Set read.header_row to"
+        f"a second table starts in row {start.row}. Set read.header_row to"
         f" {start.layout.header_row} or {start.row} to read one of them, or save each as a file of its own.",
         row=start.row,
     )
@@ -78,10 +88,31 @@ def _total(suspect: Suspect, last: bool) -> str | None:
 
 
 def _dated_total(suspect: Suspect, label: Label) -> str | None:
-    """A row with a date is data whatever its name, unless a platform's own words or its empty cells say otherwise."""
-    if label.strength == "certain" or (label.strength in ("grand", "scoped") and suspect.gaps):
+    """A row with a date is data whatever its name, unless a platform's own words or the sums say otherwise."""
+    if label.strength == "certain" or (label.strength == "grand" and suspect.gaps and suspect.only_label):
         return _TOTAL
-    return _MAYBE if label.strength == "grand" or (label.strength == "bare" and suspect.gaps) else None
+    return _MAYBE if label.strength == "grand" or (label.strength != "partial" and suspect.gaps) else None
+
+
+def _daily_totals(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> list[int]:
+    """Return the dated rows whose label is that of a total without a date, or which together equal all other rows."""
+    known = set()
+    groups: defaultdict[str | None, list[Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        reason, strength = reasons.get(suspect.row), suspect.label and suspect.label.strength
+        if suspect.dated and strength not in (None, "partial") and not suspect.flaw:
+            groups[suspect.label_text].append(suspect)
+        elif reason is None:
+            plain += suspect.sums
+        elif reason in (_TOTAL, _MAYBE) and strength == "scoped":
+            known.add(suspect.label_text)
+
+    def adds_up(group: list[Suspect]) -> bool:
+        together = Comparison.of(sum((each.sums for each in group), plain - plain).values, plain)
+        beside = all(each.shares_date(each.previous, *each.following[:1]) for each in group)
+        return beside and plain.rows > len(group) and together.adds_up and not together.differing
+
+    return [each.row for label, group in groups.items() if label in known or adds_up(group) for each in group]
 
 
 def _undated_total(suspect: Suspect, label: Label, last: bool) -> str | None:
@@ -96,14 +127,23 @@ def _undated_total(suspect: Suspect, label: Label, last: bool) -> str | None:
         closes_group = group and group in cells[label.position] and not label_in([group])
         return _TOTAL if closes_group and suspect.gaps else _MAYBE
     leads = all(map(is_void, cells[: label.position]))
-    alone = all(is_void(cells[at]) for at in layout.dimensions if at != label.position)
-    if label.strength == "grand" and (leads or alone or suspect.gaps):
+    if label.strength == "grand" and (leads or suspect.only_label or suspect.gaps):
         return _TOTAL
     data_follows = any(
         filled(row) > 1 and not label_in(row) and len(row) == len(cells) and layout.fits(row)
         for row in suspect.following[:1]
     )
-    return _TOTAL if (leads and suspect.gaps) or (alone and last and not data_follows) else _MAYBE
+    if label.strength == "bare" and _may_be_a_name(suspect, last):
+        return _MAYBE
+    return _TOTAL if (leads and suspect.gaps) or (suspect.only_label and last and not data_follows) else _MAYBE
+
+
+def _may_be_a_name(suspect: Suspect, last: bool) -> bool:
+    """A customer may be called Total: in a row that continues a day, or one far too small for even a wrong sum."""
+    if suspect.gaps:
+        return suspect.gaps == suspect.lacks_date and suspect.before.rows > 0 and not last
+    pairs = zip(suspect.sums.values, suspect.before.values, strict=True)
+    return any(suspect.stated) and suspect.before.rows > 1 and all(0 <= 2 * own < summed for own, summed in pairs)
 
 
 def _add_up(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> Sums:
@@ -130,6 +170,10 @@ def _add_up(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> Su
 def _convinces(suspect: Suspect, sums: Sums, *, first: bool) -> bool:
     """A data row may equal its neighbours by chance, so a total needs several signs."""
     comparison = Comparison.of(suspect.stated, sums)
+    lacking = sum(own is None and bool(summed) for own, summed in zip(suspect.stated, sums.values, strict=True))
+    like_one_other = sums.rows == 1 and not suspect.nameless
+    if suspect.dated and (lacking > len(comparison.agreeing) or like_one_other):
+        return False
     if comparison.adds_up:
         signs = min(len(comparison.agreeing), 2)
     elif comparison.is_close and sums.rows > 2:
@@ -142,7 +186,7 @@ def _convinces(suspect: Suspect, sums: Sums, *, first: bool) -> bool:
     elif suspect.dated:
         # Meta's total stands first, and has the report's first and last day as its rows do.
         days = sum(kind == "date" for kind in suspect.layout.kinds)
-        signs += (days > 1) - (days < 2 and not suspect.shares_date_with_next) if first else -1
+        signs += (days > 1) - (days < 2 and not suspect.shares_date(*suspect.following[:1])) if first else -1
     return signs >= _SIGNS_OF_A_TOTAL
 
 

@@ -53,6 +53,15 @@ def test_stored_numbers_and_dates_ignore_the_settings_and_never_ask(load):
         assert loaded.typed("date", "Date") == [date(2026, 4, 3)]
 
 
+def test_days_that_a_spreadsheet_took_for_months_stop_the_file(load):
+    def sheet(day):
+        return workbook(Data=[["Date", "Cost"], [day, 1], ["13/04/2026", 2]])
+
+    assert load(sheet(date(2026, 4, 12))).typed("date", "Date") == [date(2026, 4, 12), date(2026, 4, 13)]
+    with pytest.raises(ReadError, match="swapped day and month in column 'Date'"):
+        load(sheet(date(2026, 12, 4)))
+
+
 def test_stored_numbers_are_no_evidence_for_a_csv_file(load):
     with pytest.raises(Question):
         load("Name,Cost\na,1.234\n").typed("number", "Cost", others=[load(workbook(Data=TABLE))])
@@ -149,6 +158,7 @@ def test_json_keeps_digits_and_flattens_objects(load):
     "text",
     ['[{"a": 1}]', '{"a": 1}', '{"data": [{"a": 1}], "included": [{"b": 2}]}',
      '{"data": {"list": [{"a": 1}]}, "errors": []}',
+     '{"a": [1], "b": [2]}', '{"a": {"0": 1}, "b": {"0": 2}}',
      '[["a", "b"], [1, 2]]', '{"columns": ["a", "b"], "data": [[1, 2]]}',
      '{"id": 7, "a": 1, "items": [{"a": 2}, {"a": 3}]}',
      '{"order": {"id": 7, "a": 1, "lines": [{"a": 2}, {"a": 3}]}}'],

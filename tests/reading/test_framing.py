@@ -70,6 +70,25 @@ FRAMED = {
         "Starts,Ends,Campaign,Reach,Spend|2026-04-01,2026-04-07,,8,30|2026-04-01,2026-04-07,a,5,10|2026-04-01,2026-04-07,b,6,20",
         [3, 4],
     ),
+    "totals by day in another language": (
+        f"{HEAD}|{A}|{B}|,Toplam: Hesap,9,99.00|2026-04-01,Toplam: Hesap,4,44.00|2026-04-02,Toplam: Hesap,5,55.00",
+        [2, 3],
+    ),
+    "a total after each day": (
+        f"{HEAD}|{A}|2026-04-01,Total,1,10.00|{B}|{B}|2026-04-02,Total,4,40.00",
+        [2, 4, 5],
+    ),
+    "a total before its day": (f"{HEAD}|2026-04-01,Total,2,20.00|{A}|{A}", [3, 4]),
+    "all campaigns": ("Campaign,Cost|All campaigns,31|a,10|b,20|c,1", [3, 4, 5]),
+    "total that differs, with a currency column": ("Campaign,Currency,Cost|a,EUR,1|b,EUR,2|Total,EUR,9", [2, 3]),
+    "total of users": ("Country,Users|Total,30|DE,10|NL,20", [3, 4]),
+    "total of prices": ("Item,Price|a,10|b,20|,30", [2, 3]),
+    "dated balances": (f"{HEAD}|2026-04-01,Opening balance,,5.00|{A}|2026-04-30,Closing balance,,15.00", [3]),
+    "dated balances at the end": (f"{HEAD}|{A}||2026-04-01,Anfangssaldo,,5.00|2026-04-30,Endsaldo,,15.00", [2]),
+    "footer of properties with words": (f"{HEAD}|{A}|{B}||Group By:,Date|Group By:,Campaign|Partner ID:,12", [2, 3]),
+    "time of export": (f'{HEAD}|{A}|{B}||"Friday, May 1, 2026 10:00 AM"', [2, 3]),
+    "pages without dates": ("Campaign,Cost|a,1||Page 2|Campaign,Cost|b,2", [2, 6]),
+    "days as names": ("Spend by day||,01/04/2026,02/04/2026,Total|a,1,2,3|b,4,5,9|Total,5,7,12", [4, 5]),
     "total with decimal commas": ("Tag;Kampagne;Kosten|13.04.2026;a;1.000,50|14.04.2026;b;2,50|;;1.003,00", [2, 3]),
 }
 
@@ -82,6 +101,18 @@ ALL_DATA = {
     "Total Care without its date": f"{HEAD}|{A}|{B}|,Total Care,7,5.00",
     "Total in the middle": "Campaign,Cost|a,10|Total,7|b,20",
     "Total as a supplier": "Supplier,Country,Cost|Shell,NL,10|Esso,DE,20|Total,FR,7",
+    "Total as the last, small customer": "Customer,Amount|Shell,10|Esso,25|Total,7",
+    "Total in a row that continues a day": "Date,Customer,Amount|2026-04-01,Shell,10|,Total,7|2026-04-02,Esso,1",
+    "Total twice on days with other rows": f"{HEAD}|{A}|2026-04-01,Total,1,10.00|{B}|2026-04-02,Total,5,7.00",
+    "Total in a memo beside an empty cell": "Date,Payee,Memo,Sum|2026-04-01,a,x,1|2026-04-01,,Total for March,5",
+    "Total that equals one row in one column": "Term,Campaign,Clicks,Cost|total,a,1,1.50|shoes,b,1,1.00",
+    "Total as a dated line item": "Name,Paid,Tax,Date,Status,Item,Quantity|#1,9,1,2026-04-01,paid,a,1"
+    "|#1,,,2026-04-01,,Total,1|#2,5,1,2026-04-01,paid,b,1",
+    "Total: Care in an order like the last": "Name,Date,Mail,State,Item,Paid,Tax|#1,2026-04-01,a,paid,a,9,1"
+    "|#2,2026-04-01,,paid,Total: Care,9,1",
+    "an opening balance alone": f"{HEAD}|2026-04-01,Opening balance,,5.00|{A}",
+    "years as names of unknown things": "Channel,2025,2026|a,1,2|b,3,4",
+    "percentages as names": "Video,25%,50%,100%,Spend|a,5,4,3,1.50|b,5,4,3,1.50",
     "Total as a line item": "Name,Date,Item,Quantity|#1,2026-04-01,a,1|#1,,b,1|#2,2026-04-01,a,1|#2,,Total,1",
     "Average as a rating": "Rating,Count|Good,5|Average,3|Poor,1",
     "a dated subtotal line": "Date,Line,Amount|2026-04-01,Subtotal,10|2026-04-01,Tax,2",
@@ -137,6 +168,13 @@ REFUSED = {
     "second table of equal width": (f"{HEAD}|{A}|{B}||Date,Country,Sessions,Revenue|{A}", 5, "second table"),
     "second, wider table": (f"Date,Cost|2026-04-01,1|2026-04-02,2||{HEAD}|{A}", 5, "second table"),
     "columns in another order": (f"{HEAD}|{A}|Date,Campaign,Cost,Clicks|2026-04-02,Other,20.00,2", 3, "second table"),
+    "a row with another separator": (f"{HEAD}|{A}|2026-04-02\tA new summer campaign\t2\t20.00|{A}", 3, "row 3 has 1"),
+    "a row in quotes": (f'{HEAD}|{A}|"2026-04-02,Summer campaign,2,20.00"|{A}', 3, "row 3 has 1 cell"),
+    "periods that are compared": (
+        "# Start date: 20260401|Source,Sessions|a,1|b,2||# Start date: 20260301|Source,Sessions|a,5|b,6",
+        7,
+        "header_row to 2 or 7",
+    ),
     "no header": (f"{A}|{B}", 1, "no header"),
 }
 
@@ -203,6 +241,18 @@ def test_header_row_chooses_one_of_two_tables_and_lists_the_other(load):
         (7, "another table"),
         (8, "another table"),
     ]
+
+
+@pytest.mark.parametrize("header", ["Date,Name,Cost", '"Date,""Name"",""Cost"""'])
+def test_lines_that_a_spreadsheet_has_put_in_quotes_are_opened(load, header):
+    loaded = load(lines(f'{header}|"2026-04-01,""Brand, new"",1.50"|2026-04-02,Other,2.50'))
+
+    assert loaded.rows == [("2026-04-01", "Brand, new", "1.50"), ("2026-04-02", "Other", "2.50")]
+
+
+def test_a_table_that_was_saved_as_one_column_is_an_error_that_says_so(load):
+    with pytest.raises(ReadError, match="each of its lines is one cell"):
+        load(lines(f'"{HEAD}"|"{A}"|"{B}"'))
 
 
 def test_names_are_trimmed_filled_in_and_made_unique(load):

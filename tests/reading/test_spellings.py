@@ -28,6 +28,7 @@ def column(load):
         "−5.25": "-5.25", "+5": "5", "EUR 5,25": "5.25", "5.25 USD": "5.25", "kr. 5,25": "5.25", "Fr. 5.25": "5.25",
         "R$ 5,25": "5.25", "0.54%": "0.0054", "12,5 %": "0.125", "1.5E-3": "0.0015", "1,5E+3": "1500", ".5": "0.5",
         "'-12.50": "-12.5", "120210000000000001": "120210000000000001", "5EUR": "5", "5,25 Kč": "5.25",
+        "5,-": "5", "-5,-": "-5", "Fr. 5.–": "5", "1.234,-- €": "1234", "5-": "-5",
     }.items(),
 )  # fmt: skip
 def test_numbers_are_read_as_they_are_spelled(column, text, number):
@@ -65,6 +66,18 @@ def test_the_mark_comes_from_the_setting_another_column_or_another_file(load, co
     assert column("1.234").typed("number", "Value", others=[column("2.5")]) == [Decimal("1.234")]
     with pytest.raises(Question):
         column("1.234").typed("number", "Value", others=[column("2.5"), column("2,5")])
+
+
+def test_a_count_is_whole_and_so_shows_the_mark(load):
+    assert load("Impr.\tCost\n1,234\t1,500\n").typed("number", "Cost") == [1500]
+    with pytest.raises(Question):
+        load("Impr.\tCost\n1.000\t1.500\n").typed("number", "Cost")
+
+
+def test_the_dash_of_the_accounting_format_is_a_placeholder():
+    cells = pl.DataFrame({"text": [" $-   ", " -   € ", "$-5"]})
+
+    assert cells.select(is_blank(pl.col("text"))).to_series().to_list() == [True, True, False]
 
 
 def test_the_separator_does_not_predict_the_mark(load):
@@ -107,7 +120,7 @@ def test_each_named_format_is_read_when_set_and_when_it_shows(column, date_forma
     ["13/4/26", "4/13/26", "13.04.26", "Mon, 13 Apr 2026", "Monday, April 13th, 2026", "13-Apr-26", "13APR2026",
      "13. April 2026", "lun. 13 avr. 2026", "13 de abril de 2026", "13 kwietnia 2026", "2026年4月13日", "46125",
      "2026-04-13T23:30:00-05:00", "2026-04-13T00:30:00.5+09:00", "4/13/2026 11:30 PM",
-     " 2026-04-13 ", "2026-04-13+02:00"],
+     " 2026-04-13 ", "2026-04-13+02:00", "\u200e2026-04-13", "2026041307", "2026-04-13|7", "1776038400000"],
 )  # fmt: skip
 def test_a_date_is_the_day_as_written(column, text):
     assert column(text).typed("date", "Value") == [APRIL_13]
@@ -118,6 +131,10 @@ def test_a_date_is_the_day_as_written(column, text):
 )
 def test_what_contradicts_a_date_column_is_null(column, text):
     assert column("13/04/2026", "14/04/2026", "15/04/2026", text).typed("date", "Value")[-1] is None
+
+
+def test_unix_time_is_no_date_unless_it_is_midnight(column):
+    assert column("1776038400", "1776120000").typed("date", "Value") == [APRIL_13, None]
 
 
 def test_a_short_year_among_long_ones_is_this_century(column):
@@ -189,6 +206,7 @@ def test_a_date_format_that_is_none_is_an_error(column):
         "Apr 1, 2026, 12:05 AM": "2026-03-31 22:05", "4/13/2026 1:05:00 pm": "2026-04-13 11:05",
         "2026-03-29 02:30:00": "2026-03-29 01:30", "2026-10-25 02:30:00": "2026-10-25 00:30",
         "1775044800": "2026-04-01 12:00", "46113.5": "2026-04-01 10:00", "20260401120000": "2026-04-01 10:00",
+        "1 abr 2026 1:05:00 p. m.": "2026-04-01 11:05", "2026040112": "2026-04-01 10:00",
     }.items(),
 )  # fmt: skip
 def test_timestamps_are_converted_from_their_offset_or_the_zone(column, text, utc):
