@@ -5,18 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
-from iso4217 import Currency
-
 from bundlekit.mapping import is_formula
 from bundlekit.presets.files import BUILT_IN, Preset, find_preset, load, preset_files
 from bundlekit.reading import Shape
+from bundlekit.reading.numbers import CURRENCY_CODES
 from bundlekit.settings.models import DatastreamSettings, Iteration
 
 PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "skip", "write")
 """The keys that go from a preset to a datastream as they are."""
 
 CURRENCY: Final = "{currency}"
-CURRENCY_CODES: Final = frozenset(currency.code for currency in Currency)
 _CODE: Final = re.compile(r"(?<=\()[A-Z]{3}(?=\))")
 _TEXT_OR_COLUMN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`((?:[^`]|``)+)`""")
 

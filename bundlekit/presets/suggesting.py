@@ -10,9 +10,10 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.frames import cell
-from bundlekit.presets.fitting import CURRENCY_CODES, currency_in, quoted, recognise, with_preset
+from bundlekit.presets.fitting import currency_in, quoted, recognise, with_preset
 from bundlekit.presets.vocabulary import names_for, plain
 from bundlekit.reading import Shape
+from bundlekit.reading.numbers import CURRENCY_CODES
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS, FieldType
 from bundlekit.settings.models import DatastreamSettings
 
@@ -24,7 +25,10 @@ _KINDS: Final[dict[FieldType, tuple[str, ...]]] = {
 }
 # The dollar sign is not here, since many currencies share it.
 _SIGNS: Final = {"€": "EUR", "£": "GBP"}
+_DIRECTIONS: Final = {"D": "C", "DR": "CR", "DEBIT": "CREDIT", "DBIT": "CRDT", "S": "H", "SOLL": "HABEN", "AF": "BIJ"}
+"""The words for money out, and for money in."""
 _PERIOD: Final = re.compile("week|month|quarter|year|start|end")
+_NEGATIVE: Final = re.compile("[-−–(]")
 _CLOCK: Final = re.compile(r"\d\d?:\d\d(:\d\d)?")
 
 
@@ -182,6 +186,18 @@ class _Proposer:
         column = self._currency_column()
         return self._by_name("currency") or ((_source(column), "It holds currency codes.") if column else None)
 
+    def _signed(self, column: str, reason: str) -> Proposal:
+        """Give amounts that have no sign the one that another column states."""
+        named = self._column("direction")
+        unsigned = not any(_NEGATIVE.search(value) for value in self._values(column))
+        for other in self._positions if unsigned else ():
+            words = {value.upper() for value in self._values(other)}
+            for out, into in _DIRECTIONS.items():
+                if words == {out, into} or (other == named and words in ({out}, {into})):
+                    sign = f"CASE UPPER(TRIM({quoted(other)})) WHEN '{out}' THEN -1 WHEN '{into}' THEN 1 END"
+                    return f"{sign} * ABS({quoted(column)})", f"{reason} {other!r} gives its sign."
+        return quoted(column), f"{reason} Check its sign against {named!r}." if named else reason
+
     def _money(self, field: str) -> Proposal | None:
         column = self._column(field, ("number",))
         credit, debit = (self._column(side, ("number", "empty")) for side in ("credit", "debit"))
@@ -189,8 +205,8 @@ class _Proposer:
             return f"=CAST({quoted(column)} AS SIGNED)", "Its name says that it is in cents."
         if column:
             value, reason = quoted(column), "Its name fits. It is taken for whole currency units, not cents."
-            if direction := self._column("direction"):
-                reason += f" Check its sign against {direction!r}."
+            if field == "amount":
+                value, reason = self._signed(column, reason)
         elif field == "amount" and credit and debit:
             column, reason = credit, "Money in and out have a column each."
             value = f"IFNULL({quoted(credit)}, 0) - ABS(IFNULL({quoted(debit)}, 0))"

@@ -102,6 +102,24 @@ def test_samples_give_their_known_sums(export, samples, name, preset, days, sums
     assert file.sums(*sums) == tuple(map(Decimal, sums.values()))
 
 
+@pytest.mark.parametrize(
+    ("preset", "header"),
+    [
+        ("google_ads", "Día;Campaña;Impr.;Clics;Coste"),
+        ("google_ads", "Jour;Campagne;Impr.;Clics;Coût"),
+        ("meta_ads", "Día;Nombre de la campaña;Impresiones;Clics en el enlace;Importe gastado (EUR)"),
+        ("meta_ads", "Jour;Nom de la campagne;Impressions;Clics sur un lien;Montant dépensé (EUR)"),
+    ],
+)
+def test_french_and_spanish_headers_fit(export, preset, header):
+    file = export(header, "2026-03-13;Brand;12000;300;12,5")
+
+    assert file.preset == preset
+    assert file.values("date", "campaign_name", "impressions", "clicks", "cost") == [
+        (MARCH_13, "Brand", 12000, 300, Decimal("12.5"))
+    ]
+
+
 def test_ga4_gives_key_events_and_revenue_by_campaign(export):
     file = export(
         "# ----------------------------------------",

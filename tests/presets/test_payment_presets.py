@@ -238,3 +238,19 @@ def test_the_shopify_samples_give_their_known_sums(export, samples):
 
     assert (len(orders), sum(amount for (amount,) in orders)) == (127, 1506300)
     assert export(samples / "orders/shopify_orders.json").values("amount") == [(0,), (500,)]
+
+
+@pytest.mark.parametrize(
+    ("header", "credit"),
+    [
+        ("Date;Heure;Fuseau horaire;Devise;Brut;Commission;Net;Numéro de transaction;Impact sur le solde", "Crédit"),
+        ("Datum;Tijd;Tijdzone;Valuta;Bruto;Kosten;Net;Transactiereferentie;Effect op saldo", "Bij"),
+        ("Fecha;Hora;Zona horaria;Divisa;Bruto;Tarifa;Neto;Id. de transacción;Repercusiones en el saldo", "Crédito"),
+        ("Data;Ora;Fuso orario;Valuta;Lordo;Tariffa;Netto;Codice transazione;Impatto sul saldo", "Accredito"),
+    ],
+)
+def test_paypal_in_other_languages_needs_its_balance_impact(export, header, credit):
+    row = "13/03/2026;10:00:00;CET;EUR;10,00;-0,50;9,50;1AB"
+
+    assert sorted(export(header, f"{row};{credit}", f"{row};Memo").values("amount")) == [(-50,), (1000,)]
+    assert export(header.rpartition(";")[0], row).preset is None

@@ -113,3 +113,18 @@ def test_samples_without_a_preset_give_their_known_sums(export, samples, name, s
     assert suggestion.preset is None
     assert "date" in suggestion.mapping
     assert file.sums(*sums, **suggestion.settings) == tuple(map(Decimal, sums.values()))
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "amounts"),
+    [
+        ("Af Bij", ["10,00;Af", "2,50;Af"], [-1000, -250]),
+        ("Kennzeichen", ["10,00;S", "2,50;H"], [-1000, 250]),
+        ("Size", ["10,00;S", "2,50;S"], [1000, 250]),
+        ("Direction", ["-10,00;Debit", "2,50;Credit"], [-1000, 250]),
+    ],
+)
+def test_an_amount_without_a_sign_takes_it_from_the_column_that_gives_the_direction(export, name, rows, amounts):
+    file = export(f"Date;Amount (EUR);{name}", *(f"2026-03-13;{row}" for row in rows))
+
+    assert file.values("amount", mapping=file.suggest().mapping) == [(amount,) for amount in amounts]

@@ -1,27 +1,28 @@
 title: Google Ads report
 datasource: Google Ads
 recognise:
-  - [Cost, Kosten]
-  - [Impr., Currency code, Währungscode, Conv. value, Conv.-Wert, Campaign state, Conv. (1-per-click)]
-  - [Day, Tag, Campaign, Kampagne, Campaign ID, Customer ID, Ad group]
+  - [Cost, Kosten, Coste, Costo, Coût]
+  - [Impr., Currency code, Währungscode, Conv. value, Conv.-Wert, Campaign state, Conv. (1-per-click),
+     Código de moneda]
+  - [Day, Tag, Día, Jour, Campaign, Kampagne, Campaña, Campagne, Campaign ID, Customer ID, Ad group]
 required:
-  Day: [Date, Tag]
-  Cost: [Kosten]
+  Day: [Date, Tag, Día, Jour]
+  Cost: [Kosten, Coste, Costo, Coût]
 optional:
   Customer ID: [Kundennummer]
   Account name: [Account, Kontoname]
   Campaign ID: [Kampagnen-ID]
-  Campaign: [Campaign name, Kampagne]
+  Campaign: [Campaign name, Kampagne, Campaña, Campagne]
   Ad group ID: [Anzeigengruppen-ID]
-  Ad group: [Ad group name, Anzeigengruppe]
+  Ad group: [Ad group name, Anzeigengruppe, Grupo de anuncios, Groupe d'annonces]
   Ad ID: [Anzeigen-ID]
   Ad name: []
   Country/Territory (Matched): [Country/Territory (User location), Country/Territory]
-  Currency code: [Currency, Währungscode]
+  Currency code: [Currency, Währungscode, Código de moneda, Code de la devise, Code de devise]
   Impr.: [Impressions, Impressionen]
-  Clicks: [Klicks]
-  Conversions: [Conv. (1-per-click)]
-  Conv. value: [Total conv. value, Conv.-Wert]
+  Clicks: [Klicks, Clics]
+  Conversions: [Conv. (1-per-click), Conversiones]
+  Conv. value: [Total conv. value, Conv.-Wert, Valor de conv., Valeur de conv.]
 mapping:
   date: Day
   account_id: Customer ID

@@ -1,31 +1,38 @@
 title: Meta Ads Manager export
 datasource: Meta Ads
 recognise:
-  - ["Amount spent ({currency})", "Ausgegebener Betrag ({currency})", Amount spent]
+  - ["Amount spent ({currency})", "Ausgegebener Betrag ({currency})", "Montant dépensé ({currency})",
+     "Importe gastado ({currency})", Amount spent]
   - [Reporting starts, Berichtsstart, Berichtsbeginn, Ad set name, Link clicks, Link-Klicks, Clicks (all), Reach,
-     Reichweite, "Amount spent ({currency})", "Ausgegebener Betrag ({currency})"]
-  - [Reporting starts, Day, Tag, Campaign name, Kampagnenname, Ad set name, Ad name, Anzeigenname]
+     Reichweite, "Amount spent ({currency})", "Ausgegebener Betrag ({currency})", "Montant dépensé ({currency})",
+     "Importe gastado ({currency})"]
+  - [Reporting starts, Day, Tag, Campaign name, Kampagnenname, Ad set name, Ad name, Anzeigenname, Début des rapports,
+     Nom de la campagne, Inicio del informe, Nombre de la campaña]
 required:
-  Amount spent ({currency}): ["Ausgegebener Betrag ({currency})", Amount spent, Ausgegebener Betrag]
-  Reporting starts: [Berichtsstart, Berichtsbeginn]
-  Reporting ends: [Berichtsende]
+  Amount spent ({currency}): ["Ausgegebener Betrag ({currency})", "Montant dépensé ({currency})",
+                              "Importe gastado ({currency})", Amount spent, Ausgegebener Betrag]
+  Reporting starts: [Berichtsstart, Berichtsbeginn, Début des rapports, Inicio del informe]
+  Reporting ends: [Berichtsende, Fin des rapports, Fin del informe]
 optional:
-  Day: [Date, Tag]
+  Day: [Date, Tag, Jour, Día]
   Account ID: [Konto-ID]
-  Account name: [Kontoname]
+  Account name: [Kontoname, Nom du compte, Nombre de la cuenta]
   Campaign ID: [Kampagnen-ID]
-  Campaign name: [Kampagnenname, Name der Kampagne]
+  Campaign name: [Kampagnenname, Name der Kampagne, Nom de la campagne, Nombre de la campaña]
   Ad set ID: [Anzeigengruppen-ID]
-  Ad set name: [Name der Anzeigengruppe, Anzeigengruppenname]
-  Ad ID: [Anzeigen-ID]
-  Ad name: [Anzeigenname, Name der Anzeige]
-  Country: [Land]
-  Currency: [Währung]
-  Impressions: [Impressionen]
-  Link clicks: [Link-Klicks, Clicks (all), Klicks (alle)]
+  Ad set name: [Name der Anzeigengruppe, Anzeigengruppenname, Nom de l’ensemble de publicités,
+                Nom de l'ensemble de publicités, Nombre del conjunto de anuncios]
+  Ad ID: [Anzeigen-ID, Identifiant de la publicité, Identificador del anuncio]
+  Ad name: [Anzeigenname, Name der Anzeige, Nom de la publicité, Nombre del anuncio]
+  Country: [Land, Pays, País]
+  Currency: [Währung, Devise, Divisa]
+  Impressions: [Impressionen, Impresiones]
+  Link clicks: [Link-Klicks, Clics sur un lien, Clics en el enlace, Clicks (all), Klicks (alle), Clics (tous),
+                Clics (todos)]
   # Not Results, which counts another thing for each campaign's objective: reach, clicks, video plays.
-  Purchases: [Website purchases, Käufe, Website-Käufe]
-  Purchases conversion value: [Website purchases conversion value]
+  Purchases: [Website purchases, Käufe, Website-Käufe, Achats, Compras]
+  Purchases conversion value: [Website purchases conversion value, Valeur de conversion des achats,
+                               Valor de conversión de compras]
 filters:
   # The summary row has no label: it leaves its names and ids empty.
   - - >-

@@ -1,26 +1,33 @@
 title: PayPal activity download
 datasource: PayPal
 recognise:
-  - [Transaction ID, Transaktionscode]
-  - [TimeZone, Time Zone, Zeitzone]
-  - [Gross, Brutto]
-  - [Fee, Gebühr, Entgelt]
+  - &id [Transaction ID, Transaktionscode, Numéro de transaction, Transactiereferentie, Id. de transacción,
+         Codice transazione]
+  - &zone [TimeZone, Time Zone, Zeitzone, Fuseau horaire, Tijdzone, Zona horaria, Fuso orario]
+  - &fee [Fee, Gebühr, Entgelt, Commission, Kosten, Comisión, Tarifa, Tariffa]
+  # In other languages the types of memo rows aren't known. There it takes the balance impact, or a statement's layout.
+  - [Gross, Brutto, Impact sur le solde, Effect op saldo, Repercusiones en el saldo, Impatto sul saldo,
+     Nom de la banque, Naam bank, Nombre del banco, Nome banca]
 required:
-  Date: [Datum]
-  Time: [Uhrzeit]
-  TimeZone: [Time Zone, Zeitzone]
-  Transaction ID: [Transaktionscode]
-  Currency: [Währung]
-  Gross: [Brutto]
-  Fee: [Gebühr, Entgelt]
+  Date: [Datum, Fecha, Data]
+  Time: [Uhrzeit, Heure, Tijd, Hora, Ora]
+  TimeZone: *zone
+  Transaction ID: *id
+  Currency: [Währung, Devise, Valuta, Divisa]
+  Gross: [Brutto, Avant commission, Brut, Bruto, Lordo]
+  Fee: *fee
 optional:
-  Net: [Netto]
-  Type: [Typ, Description, Beschreibung]
-  Status: []
-  Invoice Number: [Invoice ID, Rechnungsnummer]
-  Balance Impact: [Auswirkung auf Guthaben]
+  Net: [Netto, Neto]
+  Type: [Typ, Tipo, Description, Beschreibung, Omschrijving, Descripción, Descrizione]
+  Status: [État, Estado, Stato]
+  Invoice Number: [Invoice ID, Rechnungsnummer, Numéro de facture, Identifiant de facture, Factuurnummer,
+                   Factuurreferentie]
+  Balance Impact: [Auswirkung auf Guthaben, Effect op saldo]
+  Impact sur le solde: [Repercusiones en el saldo, Impatto sul saldo]
 filters:
   - - IFNULL(`Balance Impact`, '') <> 'Memo'
+    - >-
+      `Impact sur le solde` IN ('Crédit', 'Débit', 'Crédito', 'Cargo', 'Débito', 'Accredito', 'Addebito')
     # Without that column, type and status must tell. A pending withdrawal has already left the balance.
     - >-
       IFNULL(`Type`, '') NOT IN ('General Authorization', 'Reauthorization', 'Void of Authorization', 'Order',
