@@ -43,7 +43,7 @@ class ClusterWorkers(Workers):
     def _results(
         self, step: Callable[[Item], Result], items: Sequence[Item], report: Callable[[int, int], None]
     ) -> Iterator[Result]:
-        from distributed import CancelledError, KilledWorker, wait
+        from distributed import CancelledError, KilledWorker
         from distributed.exceptions import WorkerStartTimeoutError
 
         if not items:
@@ -57,7 +57,7 @@ class ClusterWorkers(Workers):
                     while not future.done():
                         report(done, len(items))
                         with suppress(TimeoutError):
-                            wait(future, timeout=0.5)
+                            future.exception(timeout=0.5)
                     yield future.result()
                 report(len(items), len(items))
             except (CancelledError, KilledWorker, WorkerStartTimeoutError) as error:

@@ -69,15 +69,15 @@ class Datastream:
 
     def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
         """Propose a preset or a mapping for a file (default: the last collected). Nothing is applied."""
-        context, found = self._context(), self.details(file)
-        sample = found.text.head(_SAMPLE_ROWS).drop(ROW).collect()
+        context, found = self._context(), self.details(file, limit=_SAMPLE_ROWS)
+        sample = found.text.drop(ROW).collect()
         return suggest(found.shape, sample, context.settings.field_types, context.folder)
 
     def save_preset(self, name: str) -> Path:
         """Save this datastream's read settings and mapping as a preset of the project."""
         context = self._context()
         has_files = any(file.status != "Deleted" for file in context.store.catalog.files(self.name))
-        shape = self.details().shape if has_files else None
+        shape = self.details(limit=0).shape if has_files else None
         return save_preset(name, context.stream(self.name, shape), shape, context.folder)
 
     # Files
@@ -123,9 +123,9 @@ class Datastream:
         """List the collections, fetches and changes to the table, oldest first."""
         return to_pandas(listings.list_log(self._context(), self.name))
 
-    def details(self, file: FileOrPath = None, **unsaved: Any) -> FileDetails:
-        """Show how a file is read: its format, its columns, and the lines that are left out."""
-        return trying.details(self._context(unsaved), self.name, file)
+    def details(self, file: FileOrPath = None, *, limit: int | None = None, **unsaved: Any) -> FileDetails:
+        """Show how a file is read: its format, its columns, the lines that are left out, and `limit` of its rows."""
+        return trying.details(self._context(unsaved), self.name, file, limit)
 
     def raw(self, file: FileOrPath = None) -> "pd.DataFrame":
         """Return a file's data rows as text, after their row numbers."""
@@ -185,7 +185,7 @@ class Datastream:
         file: FileRef | None = None,
     ) -> pl.LazyFrame:
         """Return `table()` as a lazy Polars frame, for a table that is larger than memory."""
-        context, chosen = self._context(), [columns] if isinstance(columns, str) else columns
+        context, chosen = self._context(), None if columns is None else _names(columns)
         rows = viewing.scan_table(context, self.name, as_open_range(start, end), chosen, lineage=lineage, file=file)
         return witnessed(context, self.name, rows)
 
@@ -247,7 +247,7 @@ class Datastream:
 
     def check_keys(self, fields: Sequence[str]) -> list[str]:
         """Return why an upsert by these fields would refuse files: nothing if they are unique in each."""
-        return keys.check_keys(self._context(), self.name, fields)
+        return keys.check_keys(self._context(), self.name, _names(fields))
 
     def _update(self, action: Callable[..., Changes], *files: list[FileRef], **options: bool) -> Changes:
         context = self._context()
@@ -267,6 +267,10 @@ class Datastream:
     def _pandas(self, rows: pl.LazyFrame) -> "pd.DataFrame":
         with self._context().store.explained():
             return to_pandas(rows.collect())
+
+
+def _names(given: object) -> list[str]:
+    return [str(name) for name in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
 
 
 def _references(files: Iterable[Files]) -> list[FileRef]:

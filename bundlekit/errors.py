@@ -96,5 +96,5 @@ class Question(BundlekitError):
 def closest(name: str, known: Iterable[str]) -> str:
     """Return a sentence such as " Closest: 'Campaign'." to end a message with, or nothing."""
     folded = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name.casefold()[:200], folded, n=1, cutoff=0.4)
+    matches = get_close_matches(str(name).casefold()[:200], folded, n=1, cutoff=0.4)
     return f" Closest: {folded[matches[0]]!r}." if matches else ""

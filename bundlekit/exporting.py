@@ -14,6 +14,7 @@ from typing import IO, Any, Final
 import polars as pl
 
 from bundlekit.errors import ExportError
+from bundlekit.paths import as_path
 
 SHEET_ROWS: Final = 1_048_575
 SHEET_COLUMNS: Final = 16_384
@@ -34,7 +35,7 @@ def export(rows: pl.LazyFrame, path: str | PathLike[str], *, exact: bool = False
     In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe, unless `exact` is set.
     CSV and xlsx show timestamps in `zone`.
     """
-    target = Path(path).expanduser()
+    target = as_path(path)
     writers: dict[str, Callable[[IO[bytes]], None]] = {
         ".csv": lambda out: _write_csv(rows, out, exact, zone),
         ".parquet": lambda out: rows.sink_parquet(out),
@@ -49,7 +50,7 @@ def export(rows: pl.LazyFrame, path: str | PathLike[str], *, exact: bool = False
 def copy_parquet(stored: Path, path: str | PathLike[str]) -> Path:
     """Export rows that are a Parquet file already."""
     with stored.open("rb") as source:
-        return _write(Path(path).expanduser(), lambda out: shutil.copyfileobj(source, out, 4 << 20))
+        return _write(as_path(path), lambda out: shutil.copyfileobj(source, out, 4 << 20))
 
 
 def _write(target: Path, write: Callable[[IO[bytes]], None]) -> Path:

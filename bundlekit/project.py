@@ -2,17 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance
+from bundlekit.cluster import ClusterWorkers
 from bundlekit.collecting.collect import check_connector_type
 from bundlekit.datastream import Datastream
 from bundlekit.errors import SettingsError, UsageError
 from bundlekit.feeds.context import Context
 from bundlekit.feeds.listings import list_datastreams
+from bundlekit.paths import as_path
 from bundlekit.settings.document import FILE_NAME, Document
 from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
@@ -52,18 +52,19 @@ _IGNORED: Final = "data/\nruns/\n.env\n.ipynb_checkpoints/\n"
 class Project:
     """Every call reads the project file afresh, so edits from outside count at once."""
 
-    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
-        folder = Path(path).expanduser().resolve()
+    def __init__(self, path: str | os.PathLike[str] = ".", *, cluster: object = None) -> None:
+        """With `cluster`, a Dask client or a scheduler's address, the per-file steps run there."""
+        folder = as_path(path).resolve()
         self.folder = folder.parent if folder.name == FILE_NAME else folder
         self.file = self.folder / FILE_NAME
-        self._store, self._workers = Store(self.folder), Workers()
+        self._workers = Workers() if cluster is None else ClusterWorkers(cluster)
         self._document: Document | None = None
         self.context().store.catalog.names()
 
     @classmethod
     def create(cls, path: str | os.PathLike[str] = ".") -> Self:
         """Open the project in a folder, starting an empty one if there is none."""
-        folder = Path(path).expanduser()
+        folder = as_path(path)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in ((FILE_NAME, _NEW_PROJECT), (".gitignore", _IGNORED)):
@@ -173,7 +174,7 @@ class Project:
         """Write a folder for git and Binder that repeats a run. It has a wheel of bundlekit, unless `git` is a URL."""
         from bundlekit.runs.sharing import share
 
-        return share(self._store, self.find_run(run), Path(folder).expanduser(), git)
+        return share(self._store, self.find_run(run), as_path(folder), git)
 
     def schedules(self, *, now: datetime | None = None) -> "pd.DataFrame":
         """List the schedules, each with its next time and how it last went."""
@@ -212,7 +213,14 @@ class Project:
         if self._document is None or self._document.text != text:
             self._document = self._checked(text, saved=True)
         document = self._checked(edited(text, unsaved), saved=False) if unsaved else self._document
-        return Context(self.folder, document.settings, self._store, self._workers)
+        return self._context_of(document)
+
+    @property
+    def _store(self) -> Store:
+        return self.context().store
+
+    def _context_of(self, document: Document) -> Context:
+        return Context(self.folder, document.settings, Store(self.folder, document.settings.storage), self._workers)
 
     def _needed(self) -> dict[str, str]:
         """Return the hashes of the originals that kept receipts need, each with its run."""
@@ -235,14 +243,14 @@ class Project:
 
     def _checked(self, text: str, *, saved: bool) -> Document:
         document = Document.parse(text, saved=saved)
-        document.refuse(faults(Context(self.folder, document.settings, self._store, self._workers)))
+        document.refuse(faults(self._context_of(document)))
         return document
 
     def _save(self, change: Callable[[str], str]) -> None:
         with self._store.editing():
             before, text = self.context(), self._text()
             document = self._checked(change(text), saved=False)
-            after = replace(before, settings=document.settings)
+            after = self._context_of(document)
             for name, stream in document.settings.datastreams.items():
                 if stream != before.settings.datastreams.get(name):
                     check_connector_type(after, name)

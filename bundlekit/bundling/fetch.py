@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
+from itertools import combinations
 
 import polars as pl
 
 from bundlekit.bundling.joining import Job, Joined, Layout, raw_columns
-from bundlekit.bundling.matching import Member
+from bundlekit.bundling.matching import Member, source_stamp
 from bundlekit.bundling.output import write_file
 from bundlekit.bundling.result import FetchResult, MemberResult
-from bundlekit.days import Range, days_of, span
+from bundlekit.days import Range, days_of, span, spans
 from bundlekit.errors import BundleError, UsageError
 from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.extracts import extract_name, extracts_of
@@ -19,6 +20,7 @@ from bundlekit.feeds.files import label_for
 from bundlekit.frames import DAY, MATCHED
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
 from bundlekit.settings.models import BundleSettings
+from bundlekit.settings.relations import leaves
 from bundlekit.showing import counted
 from bundlekit.store import Fetched, StoredFile
 from bundlekit.work import watching
@@ -58,6 +60,7 @@ def fetch(context: Context, name: str, asked: Range) -> FetchResult:
         members = [Member(context, stream, bundle, asked, strict=True) for stream in bundle.datastreams]
         for member in members:
             _check(name, member, bundle)
+        _check_paths(context, name, members)
         if not any(member.wanted or member.matches for member in members):
             raise _nothing_matches(name, members, asked)
         layout = _layout(name, members, bundle)
@@ -65,7 +68,9 @@ def fetch(context: Context, name: str, asked: Range) -> FetchResult:
         parts, hash = write_file(context, jobs, layout, f"Fetching {name}")
         if not any(member.matches for member in members):
             raise _nothing_matches(name, members, asked)
-        file = _store(context, name, bundle, asked, layout, parts, hash)
+        file = _store(
+            context, name, asked, _fetched(bundle, asked, members, layout, parts), hash, _zone(context, members)
+        )
         with watching(None):
             extracts = [extract.name for extract in extracts_of(Feed(context, name)) if extract.file.id == file.id]
     results = [
@@ -105,15 +110,30 @@ def _check(name: str, member: Member, bundle: BundleSettings) -> None:
     for file in member.wanted:
         if file.id in standing.refusals:
             raise standing.refusals[file.id]
-    for clash in standing.clashes:
-        raise standing.error(clash)
+    for _, question in standing.clashes():
+        raise question
+
+
+def _check_paths(context: Context, name: str, members: Sequence[Member]) -> None:
+    """Refuse to take a datastream's day both directly and through an inner bundle, or through two of them."""
+    reached = [(member, leaves(context.settings, member.name)) for member in members]
+    for (first, ours), (second, theirs) in combinations(reached, 2):
+        if (shared := ours & theirs) and (days := first.covered & second.covered):
+            raise BundleError(
+                f"{name} takes {min(shared)} through both {first.name} and {second.name}, so {spans(days)} would "
+                "count twice. Take it out of one of them.",
+                datastream=name,
+            )
 
 
 def _layout(name: str, members: Sequence[Member], bundle: BundleSettings) -> Layout:
     columns: dict[str, FieldType] = {}
     if not bundle.apply_mapping:
         conversions = {file.converter: None for member in members for file in member.wanted}
-        return Layout({column.name: "text" for one in conversions for column in raw_columns(one)}, False, None)
+        columns = {column.name: "text" for one in conversions for column in raw_columns(one)}
+        for reserved in columns.keys() & {DAY, MATCHED}:
+            raise BundleError(f"{name}: the column name {reserved} is reserved. Map that column to a field instead.")
+        return Layout(columns, False, None)
     for member in members:
         for conversion in {file.converter: None for file in member.wanted}:
             for column in conversion.columns:
@@ -149,19 +169,31 @@ def _jobs(member: Member, layout: Layout) -> Iterator[Job]:
         yield Job(layout, batch, member.name, settings.datasource or member.name, settings.errors == "skip", files, own)
 
 
-def _store(
-    context: Context,
-    name: str,
-    bundle: BundleSettings,
-    asked: Range,
-    layout: Layout,
-    parts: Sequence[Joined],
-    hash: str,
-) -> StoredFile:
+def _fetched(
+    bundle: BundleSettings, asked: Range, members: Sequence[Member], layout: Layout, parts: Sequence[Joined]
+) -> Fetched:
     counts: Counter[tuple[date, date]] = Counter()
     for matched, day, rows in (count for part in parts for count in part.counts):
         counts[matched, day] += rows
-    catalog = context.store.catalog
+    return Fetched(
+        columns=dict(layout.columns),
+        mapped=layout.mapped,
+        concatenated=bundle.concatenate,
+        by_created_date=bundle.match == "created_date",
+        date_key=layout.date_key,
+        counts=sorted((matched, day, rows) for (matched, day), rows in counts.items()),
+        sources={member.name: source_stamp(member.feed, asked) for member in members},
+    )
+
+
+def _zone(context: Context, members: Sequence[Member]) -> str | None:
+    """Return the zone that gave the rows their days, if any have theirs from a timestamp."""
+    keys = (one.column(one.date_key or "") for member in members for one in {file.converter for file in member.wanted})
+    return context.settings.timezone if any(key and key.type == "timestamp" for key in keys) else None
+
+
+def _store(context: Context, name: str, asked: Range, fetched: Fetched, hash: str, zone: str | None) -> StoredFile:
+    catalog, shelf = context.store.catalog, context.store.shelf
     state, id = catalog.register(name), catalog.next_file_id()
     file_name = extract_name(name, asked[0], state.id).removesuffix(".csv") + ".parquet"
     file = StoredFile(
@@ -169,20 +201,14 @@ def _store(
         name=file_name,
         label=label_for(file_name, id, any(other.name == file_name for other in catalog.files(name))),
         hash=hash,
-        size=context.store.shelf.size(context.store.shelf.original(hash)),
+        size=shelf.size(shelf.original(hash)),
         origin="bundle",
         created=datetime.now(UTC),
         call=id,
         start=asked[0],
         end=asked[1],
-        fetched=Fetched(
-            columns=dict(layout.columns),
-            mapped=layout.mapped,
-            concatenated=bundle.concatenate,
-            by_created_date=bundle.match == "created_date",
-            date_key=layout.date_key,
-            counts=sorted((matched, day, rows) for (matched, day), rows in counts.items()),
-        ),
+        zone=zone,
+        fetched=fetched,
     )
     catalog.save(state, [file], log=("fetch", f"fetched {counted(file.rows, 'row')} for {span(*asked)}."))
     return file
@@ -206,11 +232,15 @@ def _notes(context: Context, member: Member) -> Iterator[str]:
         yield f"{member.name} has matched extracts that reach outside the range: {listed(outside, 3)}."
     if unmatched := member.passed_over():
         yield f"{member.name} has extracts with days in the range that didn't match: {listed(unmatched, 3)}."
-    inner = member.feed.settings.bundle
-    if inner and member.wanted:
-        fetched = min(file.id for file in member.wanted)
-        newer = [
-            name for name in inner.datastreams if any(file.id > fetched for file in context.store.catalog.files(name))
-        ]
-        if newer:
-            yield f"{member.name} was fetched before the latest files of {listed(newer)}. Fetch it again for those."
+    fetches = [(file.range, file.stored.fetched.sources) for file in member.wanted if file.stored.fetched]
+    feeds = {
+        name: Feed(context, name) for _, sources in fetches for name in sources if name in context.settings.datastreams
+    }
+    changed = {
+        name
+        for asked, sources in fetches
+        for name in feeds.keys() & sources
+        if sources[name] != source_stamp(feeds[name], asked)
+    }
+    if changed:
+        yield f"{listed(sorted(changed))} changed after {member.name} was fetched. Fetch {member.name} again for that."

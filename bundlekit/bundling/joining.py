@@ -100,13 +100,14 @@ def _mapped(job: Job) -> tuple[pl.DataFrame, int, int]:
 def _raw(job: Job, conversion: TextConversion) -> tuple[pl.DataFrame, int, int]:
     """Take text rows as they are. Of the mapping only the date key counts, since extracts are cut by it."""
     rows = job.batch.read([pl.all()]).with_columns(pl.lit(0, pl.Int32).alias(PART))
-    if not conversion.dated:
-        return rows.with_columns(pl.lit(None, pl.Date).alias(DAY)), 0, 0
+    if conversion.date_key in (None, DAY):
+        return job.batch.wanted(rows.with_columns(pl.lit(None, pl.Date).alias(DAY))), 0, 0
     # The mapper counts days per file, so each row passes as a file of its own.
     alone = rows.select(pl.int_range(pl.len(), dtype=pl.Int32).alias(FILE), *conversion.mapper.day_needs())
     days = conversion.mapper.days(alone).group_by(FILE).agg(pl.col(DAY).min()).sort(FILE)
-    rows = job.batch.on_days(rows.with_columns(days[DAY]))
-    if job.skip_errors or conversion.rules.skip.get(conversion.date_key or "") == "empty":
+    rows = job.batch.wanted(rows.with_columns(days[DAY]))
+    skipped = [conversion.column(name) for name, rule in conversion.rules.skip.items() if rule == "empty"]
+    if job.skip_errors or conversion.column(conversion.date_key) in skipped:
         return rows.drop_nulls(DAY), rows[DAY].null_count(), 0
     return rows, 0, 0
 

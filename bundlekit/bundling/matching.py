@@ -6,7 +6,7 @@ from functools import cached_property
 
 from bundlekit.bundling.patterns import first_days, has_placeholders, matching
 from bundlekit.days import Range, days_of, span, spans
-from bundlekit.feeds.context import Context
+from bundlekit.feeds.context import Context, stamp_of
 from bundlekit.feeds.extracts import Extract, extracts_of
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile
@@ -25,6 +25,13 @@ def matched_days(bundle: BundleSettings, extracts: Sequence[Extract], asked: Ran
     days = [extract.file.created_date if by_creation else extract.scheduled_date for extract in extracts]
     fits = matching(bundle.pattern, names) if bundle.match == "pattern" else [True] * len(names)
     return [day if fit and asked[0] <= day <= asked[1] else None for day, fit in zip(days, fits, strict=True)]
+
+
+def source_stamp(feed: Feed, asked: Range) -> str:
+    """Fingerprint what a datastream holds in a range, to tell later whether a fetch of it is out of date."""
+    files = [file for file in feed.live if file.range[0] <= asked[1] and asked[0] <= file.range[1]]
+    stamps = [(file.id, file.conversion and file.conversion.stamp) for file in files]
+    return stamp_of(stamps, feed.settings.write, feed.settings.overlap)
 
 
 class Member:
@@ -47,7 +54,9 @@ class Member:
         found = [(extract, day) for extract, day in found if extract.file in self._usable]
         among = self._days_by_file([extract for extract, _ in found])
         days = {day for wanted in among.values() for day in wanted if day}
-        self.standing = Standing(self.feed, [file for file in files if file in self._usable], days, among)
+        self.standing = Standing(
+            self.feed, [file for file in files if file in self._usable], days, among, raw=not bundle.apply_mapping
+        )
         self.matches = [(extract, day) for extract, day in found if extract.status(self.standing) != "superseded"]
         """The extracts that go into the bundle, each with its matched day."""
 

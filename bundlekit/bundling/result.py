@@ -13,6 +13,7 @@ from bundlekit.errors import UsageError, closest
 from bundlekit.exporting import copy_parquet, export
 from bundlekit.feeds.totals import currencies_of, measures_of, totals_of
 from bundlekit.frames import DAY, MATCHED
+from bundlekit.paths import as_path
 from bundlekit.settings.fields import DT_DATASTREAM
 from bundlekit.showing import Report, counted, to_pandas
 from bundlekit.store import Fetched, Shelf, StoredFile
@@ -77,7 +78,7 @@ class FetchResult(Report):
 
     def export(self, path: str | PathLike[str], *, exact: bool = False, extract: str | None = None) -> Path:
         """Write the rows to a .csv, .parquet or .xlsx file. `exact` turns off CSV's guard against formulas."""
-        if extract is None and self._fetched.date_key and Path(path).suffix.lower() == ".parquet":
+        if extract is None and self._fetched.date_key and as_path(path).suffix.lower() == ".parquet":
             with self._shelf.reading(self._shelf.original(self.file.hash)) as stored:
                 return copy_parquet(stored, path)
         return export(self.scan(extract), path, exact=exact, zone=self._zone)

@@ -31,6 +31,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Name = Annotated[str, typer.Argument(metavar="DATASTREAM", help="The datastream's name.", show_default=False)]
 Start = Annotated[str | None, typer.Option(metavar="DAY", help="The first day, such as 2026-03-01.")]
 End = Annotated[str | None, typer.Option(metavar="DAY", help="The last day, which is included.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the steps on this Dask scheduler.")]
 HERE: Final = Path()
 
 app = typer.Typer(
@@ -41,8 +42,13 @@ app = typer.Typer(
 )
 
 
-def command(panel: str) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
-    """Register a command under a heading of `--help`. A user's error ends it with a message and status 1."""
+def command(
+    panel: str, *, passes_options: bool = False
+) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
+    """Register a command under a heading of `--help`. A user's error ends it with a message and status 1.
+
+    With `passes_options`, unknown options reach the command among its arguments.
+    """
 
     def register(function: Callable[Arguments, None]) -> Callable[Arguments, None]:
         @wraps(function)
@@ -57,16 +63,16 @@ def command(panel: str) -> Callable[[Callable[Arguments, None]], Callable[Argume
                 _print(f"Error: {error}", err=True)
                 raise typer.Exit(1) from None
 
-        app.command(rich_help_panel=panel)(guarded)
+        app.command(rich_help_panel=panel, context_settings={"ignore_unknown_options": passes_options})(guarded)
         return guarded
 
     return register
 
 
-def open_project(folder: Path) -> "Project":
+def open_project(folder: Path, cluster: str | None = None) -> "Project":
     from bundlekit.project import Project
 
-    return Project(folder)
+    return Project(folder, cluster=cluster)
 
 
 def show(result: Any, as_json: bool, text: str | None = None) -> None:

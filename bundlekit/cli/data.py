@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bundlekit.cli.app import HERE, End, Folder, Json, Name, Start, command, open_project, show, show_table
+from bundlekit.cli.app import HERE, Cluster, End, Folder, Json, Name, Start, command, open_project, show, show_table
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Ids or names, as `files` lists them.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
@@ -21,11 +21,12 @@ def collect(
     start: Start = None,
     end: End = None,
     created: Annotated[str | None, typer.Option(metavar="DAY", help="The day of collection, if not today.")] = None,
+    cluster: Cluster = None,
     folder: Folder = HERE,
     as_json: Json = False,
 ) -> None:
     """Store files in a datastream."""
-    show(open_project(folder)[name].collect(paths or None, start=start, end=end, created=created), as_json)
+    show(open_project(folder, cluster)[name].collect(paths or None, start=start, end=end, created=created), as_json)
 
 
 @command("Data")
@@ -35,11 +36,12 @@ def fetch(
     end: Last,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Export to a .csv, .parquet or .xlsx.")] = None,
     exact: Exact = False,
+    cluster: Cluster = None,
     folder: Folder = HERE,
     as_json: Json = False,
 ) -> None:
     """Bundle the members' extracts for a range."""
-    result = open_project(folder)[name].fetch(start, end)
+    result = open_project(folder, cluster)[name].fetch(start, end)
     written = f"\n\nWrote {result.export(output, exact=exact)}." if output else ""
     show(result, as_json, f"{result!r}{written}")
 
@@ -51,9 +53,11 @@ def explain(name: Name, start: First, end: Last, folder: Folder = HERE, as_json:
 
 
 @command("Data")
-def process(name: Name, dry_run: DryRun = False, folder: Folder = HERE, as_json: Json = False) -> None:
+def process(
+    name: Name, dry_run: DryRun = False, cluster: Cluster = None, folder: Folder = HERE, as_json: Json = False
+) -> None:
     """Bring a datastream's table up to date with its files and settings."""
-    show(open_project(folder)[name].process(dry_run=dry_run), as_json)
+    show(open_project(folder, cluster)[name].process(dry_run=dry_run), as_json)
 
 
 @command("Data")
@@ -97,18 +101,32 @@ def errors(name: Name, folder: Folder = HERE, as_json: Json = False) -> None:
 
 
 @command("Files")
-def delete(name: Name, files: Files, dry_run: DryRun = False, folder: Folder = HERE, as_json: Json = False) -> None:
+def delete(
+    name: Name,
+    files: Files,
+    dry_run: DryRun = False,
+    cluster: Cluster = None,
+    folder: Folder = HERE,
+    as_json: Json = False,
+) -> None:
     """Take files out of the table and of bundles, which brings back the rows that they replaced."""
-    show(open_project(folder)[name].delete(files, dry_run=dry_run), as_json)
+    show(open_project(folder, cluster)[name].delete(files, dry_run=dry_run), as_json)
 
 
 @command("Files")
-def restore(name: Name, files: Files, dry_run: DryRun = False, folder: Folder = HERE, as_json: Json = False) -> None:
+def restore(
+    name: Name,
+    files: Files,
+    dry_run: DryRun = False,
+    cluster: Cluster = None,
+    folder: Folder = HERE,
+    as_json: Json = False,
+) -> None:
     """Undo a deletion."""
-    show(open_project(folder)[name].restore(files, dry_run=dry_run), as_json)
+    show(open_project(folder, cluster)[name].restore(files, dry_run=dry_run), as_json)
 
 
 @command("Files")
-def reprocess(name: Name, files: Files, folder: Folder = HERE, as_json: Json = False) -> None:
+def reprocess(name: Name, files: Files, cluster: Cluster = None, folder: Folder = HERE, as_json: Json = False) -> None:
     """Read files again from their originals, and write their rows anew."""
-    show(open_project(folder)[name].reprocess(files), as_json)
+    show(open_project(folder, cluster)[name].reprocess(files), as_json)

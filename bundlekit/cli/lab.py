@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from bundlekit.cli.app import HERE, Folder, app, command
+from bundlekit.cli.app import HERE, Folder, command
 from bundlekit.errors import UsageError
 
 
-@command("Start")
+@command("Start", passes_options=True)
 def lab(
     options: Annotated[list[str] | None, typer.Argument(help="JupyterLab's own, such as --port=8890.")] = None,
     folder: Folder = HERE,
@@ -20,6 +20,3 @@ def lab(
     if options and not options[0].startswith("-"):
         raise UsageError(f"{options[0]!r} is no option of JupyterLab. Give a project's folder with --project.")
     open_lab(Project.create(folder).folder, options or [])
-
-
-app.registered_commands[-1].context_settings = {"ignore_unknown_options": True}

@@ -5,7 +5,7 @@ from typing import Annotated, Final
 
 import typer
 
-from bundlekit.cli.app import HERE, Folder, Json, app, command, open_project, show, show_table
+from bundlekit.cli.app import HERE, Folder, Json, command, open_project, show, show_table
 from bundlekit.errors import UsageError
 
 _RUN: Final = "A run's folder, or its name as `runs` lists it."
@@ -43,7 +43,8 @@ def demo(
     show(tour(directory or folder), as_json)
 
 
-@command("Runs")
+# Typer has no option that takes two values and can be repeated, so each -p arrives among the arguments.
+@command("Runs", passes_options=True)
 def run(
     notebook: Annotated[str, typer.Argument(metavar="NOTEBOOK", help="bundle, process, collect, or a path.")],
     words: Annotated[
@@ -54,10 +55,6 @@ def run(
 ) -> None:
     """Run a notebook with papermill, and keep it with a report and a receipt under runs/."""
     show(open_project(folder).run(notebook, **_parameters(words or [])), as_json)
-
-
-# Typer has no option that takes two values and can be repeated, so each -p reaches `run` among its arguments.
-app.registered_commands[-1].context_settings = {"ignore_unknown_options": True}
 
 
 @command("Runs")

@@ -61,13 +61,13 @@ class Sources:
         self.skipped: list[tuple[str, str]] = []
 
     def find(self, source: object, name: str | None) -> list[Incoming]:
-        found = list(self._files(source))
+        found = list(self._files(source, name))
         if not found:
             why = "".join(f" {file}: {reason}." for file, reason in self.skipped[:3])
             raise UsageError(f"There is no file to collect in {source}.{why}")
         if name and len(found) > 1:
             raise UsageError(f"`name` is for one file, but there are {len(found)}. Leave it out.")
-        found = [replace(file, name=name) for file in found] if name else found
+        found = [replace(file, name=str(name)) for file in found] if name else found
         return [member for file in found for member in self.unpacked(file)]
 
     def unpacked(self, file: Incoming) -> list[Incoming]:
@@ -92,20 +92,20 @@ class Sources:
             raise ReadError(f"{file.name} holds no data file to collect. Check it, and `file_filter`.", file=file.name)
         return unpacked
 
-    def _files(self, source: object) -> Iterator[Incoming]:
+    def _files(self, source: object, name: str | None) -> Iterator[Incoming]:
         if is_table(source):
             write_table(source, draft := self._shelf.draft())
             yield Incoming(draft, "table.parquet", draft.stat().st_size, 0)
         elif isinstance(source, str | os.PathLike):
             for path in self._paths(Path(source).expanduser()):
-                if self._passes(path.name) or path.suffix.casefold() == ".zip":
+                if self._passes(str(name or path.name)) or path.suffix.casefold() == ".zip":
                     status = path.stat()
                     yield Incoming(path.absolute(), _text(path.name), status.st_size, status.st_mtime)
                 else:
                     self._skip_filtered(path.name)
         elif isinstance(source, Iterable) and not isinstance(source, bytes | dict) and not hasattr(source, "read"):
             for item in source:
-                yield from self._files(item)
+                yield from self._files(item, name)
         else:
             raise UsageError(f"Can't collect a {type(source).__name__}. Give a path, glob, folder, list or DataFrame.")
 

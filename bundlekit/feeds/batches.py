@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 import polars as pl
 
-from bundlekit.feeds.conversions import Column, Conversion, FetchedConversion
+from bundlekit.feeds.conversions import Column, Conversion, FetchedConversion, fetched_days
 from bundlekit.frames import DAY, DTYPES, FILE, MATCHED, PART, ROW
 from bundlekit.mapping import Mapped
 from bundlekit.settings.fields import FieldType
@@ -32,6 +32,8 @@ class Slice:
     """None: all days."""
     replaced: frozenset[date] = frozenset()
     """In a bundle's file, the matched days that a later fetch has replaced."""
+    fetched: tuple[str, str | None] | None = None
+    """If these rows are the text of a bundle's file: that file's key, and the column that has its days."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,30 @@ class Batch:
     def mapped(self) -> Mapped:
         """Convert the wanted rows, whether or not other rows replace them."""
         mapped = self.conversion.apply(self.read(self.conversion.inputs()))
-        rows = mapped.rows
+        rows, filtered, errors = (self.wanted(part) for part in (mapped.rows, mapped.filtered, mapped.errors))
+        return Mapped(rows, filtered, errors)
+
+    def wanted(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Drop the rows of days that aren't wanted, and those that a later fetch has replaced."""
+        if rows.is_empty():
+            return rows
+        if self.slices[0].fetched:
+            rows = self._with_fetched_days(rows)
         for piece in self.slices:
             if piece.replaced:
                 rows = rows.remove((pl.col(FILE) == piece.file) & pl.col(MATCHED).is_in(list(piece.replaced)))
-        return Mapped(self.on_days(rows), self.on_days(mapped.filtered), self.on_days(mapped.errors))
+        return self._on_days(rows)
+
+    def _with_fetched_days(self, rows: pl.DataFrame) -> pl.DataFrame:
+        places = pl.concat(
+            self.shelf.scan([key]).select(
+                pl.lit(file, pl.Int32).alias(FILE), pl.int_range(1, pl.len() + 1).alias(ROW), *fetched_days(column)
+            )
+            for file, (key, column) in {piece.file: piece.fetched for piece in self.slices if piece.fetched}.items()
+        )
+        places = places.filter(pl.col(ROW).is_between(pl.lit(rows[ROW].min()), pl.lit(rows[ROW].max())))
+        rows, places = (rows.drop(DAY), places) if self.conversion.date_key == DAY else (rows, places.drop(DAY))
+        return rows.join(places.collect(), on=[FILE, ROW], how="left", maintain_order="left")
 
     def standing(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Drop the converted rows that others replace."""
@@ -83,8 +104,7 @@ class Batch:
         losers = self.shelf.scan(self.losers).filter(nearby).collect()
         return rows.join(losers, on=[FILE, ROW, PART], how="anti", maintain_order="left") if losers.height else rows
 
-    def on_days(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Drop the rows of days that aren't wanted."""
+    def _on_days(self, rows: pl.DataFrame) -> pl.DataFrame:
         partial = [piece for piece in self.slices if piece.days is not None]
         if not partial or rows.is_empty():
             return rows

@@ -3,21 +3,23 @@
 A contest sees only the key columns of the rows in question, oldest file first, and all rows with the same keys at once.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import combinations
-from typing import Any, Final
+from typing import Any, ClassVar, Final
 
 import polars as pl
 
 from bundlekit.days import Range
 from bundlekit.errors import BundlekitError, WriteError
 from bundlekit.feeds.batches import Batch
-from bundlekit.feeds.overlaps import Clash, newest_of
+from bundlekit.feeds.clashes import Rivalry
+from bundlekit.feeds.overlaps import newest_of
 from bundlekit.frames import DAY, FILE, MATCHED, PART, ROW
 
 HASH: Final = "__hash"
+ACCOUNT: Final = "__account"
+"""A key that stands for account_id or, where that is empty, account_name."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,6 @@ class Entrant:
     """What a contest knows of a file."""
 
     label: str
-    rank: int
     dated: bool
     holds: frozenset[date]
     range: Range
@@ -34,7 +35,7 @@ class Entrant:
 @dataclass
 class Verdict:
     losers: pl.DataFrame | None = None
-    clashes: list[Clash] = field(default_factory=list)
+    rivalries: list[Rivalry] = field(default_factory=list)
     refusals: dict[int, BundlekitError] = field(default_factory=dict)
 
 
@@ -46,6 +47,8 @@ class Contest:
     """The names of the key columns for people; in the frame they are `inner`."""
     by_day: bool
     """Whether only rows of the same day meet."""
+    before_filters: ClassVar[bool] = False
+    """Whether a row that a filter drops still replaces others."""
 
     @property
     def inner(self) -> list[str]:
@@ -74,6 +77,9 @@ def _repeated(rows: pl.DataFrame, columns: Sequence[str], *, within_file: bool =
 class SameTransaction(Contest):
     """The nth equal transaction of a newer file replaces the nth of an older one."""
 
+    # A payment that went from Pending to Denied must leave, also if Denied is filtered out.
+    before_filters = True
+
     def judge(self, rows: pl.DataFrame) -> Verdict:
         repeated = _repeated(rows, self.identity)
         nth = pl.int_range(pl.len()).over(*self.identity, FILE).alias("nth")
@@ -83,12 +89,14 @@ class SameTransaction(Contest):
 class NewestPerAccount(Contest):
     """A newer file replaces each day that it holds of an account."""
 
+    before_filters = True
+
     def judge(self, rows: pl.DataFrame) -> Verdict:
         holdings = rows.group_by(*self.inner, FILE, maintain_order=True).agg(pl.col(DAY).unique())
         verdict, lost = Verdict(), []
         for account in holdings.partition_by(self.inner):
             files = ((file, self.entrants[file], days) for file, days in account.select(FILE, DAY).iter_rows())
-            days, clashes = newest_of(
+            days, partial = newest_of(
                 [
                     (file, entrant.dated, frozenset(days) if entrant.dated else entrant.holds)
                     for file, entrant, days in files
@@ -96,13 +104,13 @@ class NewestPerAccount(Contest):
             )
             places = pl.DataFrame(days, schema={FILE: pl.Int32, DAY: pl.Date}, orient="row")
             lost.append(places.join(account.select(self.inner).head(1), how="cross"))
-            verdict.clashes += clashes
+            verdict.rivalries += partial
         verdict.losers = rows.join(pl.concat(lost), on=[FILE, DAY, *self.inner], how="semi", nulls_equal=True)
         return verdict
 
 
 class SharedDimensions(Contest):
-    """Rows of two files with the same dimensions on one day make a clash."""
+    """Files that have rows with the same dimensions on one day are rivals."""
 
     def judge(self, rows: pl.DataFrame) -> Verdict:
         identity = self.identity if self.by_day else self.inner or [HASH]
@@ -110,16 +118,9 @@ class SharedDimensions(Contest):
         groups = firsts.group_by(identity, maintain_order=True).agg(FILE, ROW).filter(pl.col(FILE).list.len() > 1)
         verdict = Verdict()
         for group in groups.unique(FILE, keep="first", maintain_order=True).iter_rows(named=True):
-            verdict.clashes += self._clashes(group)
+            shared = f"have {self.described(group)}" if self.keys else "have no field that tells them apart"
+            verdict.rivalries.append(Rivalry(dict(zip(group[FILE], group[ROW], strict=True)), group.get(DAY), shared))
         return verdict
-
-    def _clashes(self, group: Mapping[str, Any]) -> Iterator[Clash]:
-        for (older, older_row), (newer, newer_row) in combinations(zip(group[FILE], group[ROW], strict=True), 2):
-            first, second = self.entrants[older], self.entrants[newer]
-            if day := group.get(DAY) or min(first.holds & second.holds, default=None):
-                shared = f"have {self.described(group)}" if self.keys else "have no field that tells them apart"
-                rows = f"row {older_row} of {first.label} and row {newer_row} of {second.label}"
-                yield Clash(older, newer, day, f"{rows} {shared}")
 
 
 @dataclass(frozen=True)

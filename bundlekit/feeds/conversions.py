@@ -1,7 +1,8 @@
 """How a stored file's rows become typed rows: through the mapper, or as they are if a bundle made them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Final
 
 import polars as pl
@@ -33,7 +34,7 @@ def is_measure(name: str, kind: FieldType) -> bool:
 
 
 @dataclass(frozen=True)
-class Conversion:
+class Conversion(ABC):
     """Conversions with the same stamp give the same rows, so their files can be mapped in one batch."""
 
     stamp: str
@@ -47,18 +48,28 @@ class Conversion:
 
     def column(self, name: str) -> Column | None:
         """Find a column, by its exact name if it is there and else in any letter case."""
-        alike = [column for column in self.columns if column.name.casefold() == name.strip().casefold()]
-        return next((column for column in alike if column.name == name), alike[0] if alike else None)
+        return self._by_name.get(name) or self._by_name.get(name.strip().casefold())
 
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        folded = {column.name.casefold(): column for column in reversed(self.columns)}
+        return folded | {column.name: column for column in self.columns}
+
+    @property
+    @abstractmethod
+    def unfiltered(self) -> "Conversion":
+        """The same conversion without its filters."""
+
+    @abstractmethod
     def check(self, file: str) -> None:
         """Raise if the file's rows can't be converted at all."""
 
+    @abstractmethod
     def inputs(self) -> list[pl.Expr]:
         """Select what `apply` needs of the stored rows."""
-        raise NotImplementedError
 
-    def apply(self, rows: pl.DataFrame) -> Mapped:
-        raise NotImplementedError
+    @abstractmethod
+    def apply(self, rows: pl.DataFrame) -> Mapped: ...
 
 
 @dataclass(frozen=True)
@@ -83,6 +94,14 @@ class TextConversion(Conversion):
     @property
     def mapper(self) -> Mapper:
         return _mapper(self)
+
+    @cached_property
+    def unfiltered(self) -> "TextConversion":
+        return (
+            replace(self, stamp=f"{self.stamp}-all", rules=replace(self.rules, filters=()))
+            if self.rules.filters
+            else self
+        )
 
     def check(self, file: str) -> None:
         try:
@@ -125,9 +144,18 @@ class FetchedConversion(Conversion):
         stamp = stamp_of(fetched.columns, fetched.mapped, fetched.date_key)
         return FetchedConversion(stamp, fetched.mapped, columns, fetched.date_key or DAY, fetched.date_key)
 
+    @property
+    def unfiltered(self) -> "FetchedConversion":
+        return self
+
+    def check(self, file: str) -> None:
+        """The fetch has checked its rows."""
+
     def inputs(self) -> list[pl.Expr]:
-        days = [pl.col(self.day_column or name).alias(name) for name in (DAY, MATCHED)]
-        return [*(pl.nth(at).alias(column.inner) for at, column in enumerate(self.columns)), *days]
+        return [
+            *(pl.nth(at).alias(column.inner) for at, column in enumerate(self.columns)),
+            *fetched_days(self.day_column),
+        ]
 
     def apply(self, rows: pl.DataFrame) -> Mapped:
         reasons = dict.fromkeys(("field", "value", "message"), pl.String())
@@ -138,15 +166,30 @@ class FetchedConversion(Conversion):
         )
 
 
+def fetched_days(column: str | None) -> list[pl.Expr]:
+    """Select the day and the matched day of a bundle's file."""
+    return [pl.col(column or name).alias(name) for name in (DAY, MATCHED)]
+
+
 def changes_fetched_rows(rules: Rules) -> bool:
     return bool(rules.mapped or rules.filters or rules.iterations or rules.skip or rules.date_key)
 
 
-def over_fetched(rules: Rules, fetched: Fetched) -> Rules:
-    """Complete a bundle's own rules so that its output keeps its types and dt_ columns."""
-    if not fetched.mapped:
-        return rules
-    kept = [DT_DATASTREAM, DT_DATASOURCE] if rules.mapped else list(fetched.columns)
-    same = {name: f"=CAST(`{name}` AS SIGNED)" if name in MINOR_UNIT_FIELDS else name for name in kept}
-    kinds = {name: fetched.columns[name] for name in kept}
-    return replace(rules, mapping={**rules.mapping, **same}, fields={**rules.fields, **kinds})
+def text_conversion(
+    rules: Rules, fetched: Fetched | None, shape: Shape, spellings: Spellings, reading: str
+) -> TextConversion:
+    """Return the conversion of a file's text.
+
+    Under its own rules, a bundle's rows keep their types and dt_ columns, and also their days unless the rules have a
+    date key themselves.
+    """
+    if not fetched:
+        return TextConversion.of(rules, shape, spellings, reading)
+    has_own_days = rules.date_key or {"date", "timestamp"} & rules.fields.keys()
+    if fetched.mapped:
+        kept = [DT_DATASTREAM, DT_DATASOURCE] if rules.mapped else list(fetched.columns)
+        same = {name: f"=CAST(`{name}` AS SIGNED)" if name in MINOR_UNIT_FIELDS else name for name in kept}
+        kinds = {name: fetched.columns[name] for name in kept}
+        rules = replace(rules, mapping={**rules.mapping, **same}, fields={**rules.fields, **kinds})
+    conversion = TextConversion.of(rules, shape, spellings, reading)
+    return conversion if has_own_days else replace(conversion, date_key=DAY)

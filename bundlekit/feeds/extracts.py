@@ -36,7 +36,8 @@ class Extract:
 
 def extract_name(datastream: str, day: date, fork: int | None = None) -> str:
     # A date in the datastream's own name would make the default pattern match all of its extracts on that day.
-    stem = re.sub(r"-(?=[0-9]{8})", "_", f"fork-{fork}-{datastream}" if fork else datastream)
+    # With a line break, it would match none.
+    stem = re.sub(r"-(?=[0-9]{8})|\s(?<! )", "_", f"fork-{fork}-{datastream}" if fork else datastream)
     return f"{stem}-{compact_day(day)}.csv"
 
 

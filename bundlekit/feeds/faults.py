@@ -18,7 +18,9 @@ def dayless(datastream: str, file: str, row: int, date_key: str | None, *, mappe
     if mapped:
         cause = f"has an empty {date_key}. Mend the file, or leave such rows out with `skip: {{{date_key}: empty}}`"
     else:
-        cause = f"has no readable day in its column {date_key!r}. Mend the file, or set `read.date_format`"
+        cause = (
+            f"has no readable day in its column {date_key!r}. Set `read.date_format`, or `skip: {{{date_key}: empty}}`"
+        )
     return MappingError(
         f"{datastream}: row {row} of {file} {cause}.", datastream=datastream, file=file, row=row, field=date_key
     )

@@ -1,9 +1,10 @@
 """A datastream's files, in order, each with its conversion and its days."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache, partial
+from typing import Literal
 
 import polars as pl
 
@@ -14,19 +15,29 @@ from bundlekit.feeds.conversions import (
     FetchedConversion,
     TextConversion,
     changes_fetched_rows,
-    over_fetched,
+    text_conversion,
 )
 from bundlekit.feeds.copies import Text, in_packs, read_again, reading_stamp
 from bundlekit.feeds.files import FeedFile, FileRef, find_file
 from bundlekit.feeds.headers import check_header, check_positions
 from bundlekit.frames import DAY, FILE
 from bundlekit.reading import Shape, Spellings
-from bundlekit.store import Day, DayIndex
+from bundlekit.store import Day, DayIndex, StoredFile
+
+DayCounts = list[tuple[int, Day, int]]
 
 
 @lru_cache(maxsize=4096)
 def shape_of(stored: str) -> Shape:
     return Shape.model_validate_json(stored)
+
+
+def first_shape(files: Iterable[StoredFile], live: Collection[int], stamp: str) -> tuple[str, Shape] | None:
+    """Return the label and shape of the file that says what __columnN__ is. Once processed, it does so for good."""
+    for file in files:
+        if file.text and file.text.stamp == stamp and file.rows and (file.id in live or file.processed_at):
+            return file.label, shape_of(file.text.shape)
+    return None
 
 
 class Feed:
@@ -44,14 +55,15 @@ class Feed:
         self.rules = context.rules(name)
         self._live = live or {}
         self._load()
-        if reread or self._unread() or self._unindexed():
+        if reread or self._unread() or self._unindexed() or self._uncounted():
             with context.store.writing():
                 self._load()
                 for file in self.live:
                     if file.id in reread:
-                        file.stored.text = file.stored.index = file.conversion = None
+                        file.stored.text = file.stored.index = file.stored.used = file.conversion = None
                 self._read(self._unread())
-                self._index(self._unindexed())
+                self._index(self._unindexed(), "index", _count_days)
+                self._index(self._uncounted(), "used", _count_used_days)
         self.files.sort(key=_order)
         for rank, file in enumerate(self.files):
             file.rank = rank
@@ -96,7 +108,7 @@ class Feed:
                 stored,
                 stored.created.astimezone(zone).date(),
                 self._live.get(stored.id, stored.status != "Deleted"),
-                stored.zone not in (None, zone.key),
+                stored.origin == "request" and stored.zone != zone.key,
             )
             for stored in self._stored
         ]
@@ -133,7 +145,7 @@ class Feed:
             elif file.stored.text and file.stored.text.stamp == stamp:
                 shapes[file] = shape_of(file.stored.text.shape)
         distinct = list({id(shape): shape for shape in shapes.values()}.values())
-        first = next((file for file in shapes if file.stored.rows), None)
+        first = first_shape(self._stored, {file.id for file in self.live}, stamp)
         conversions: dict[int, TextConversion] = {}
         fitting: set[int] = set()
         for file, shape in shapes.items():
@@ -143,23 +155,21 @@ class Feed:
             file.problem = None
             if first and file.stored.rows and id(shape) not in fitting:
                 try:
-                    self._check_fit(file, conversion, first.label, shapes[first])
+                    self._check_fit(file, conversion, *first)
                     fitting.add(id(shape))
                 except BundlekitError as error:
                     file.problem = error
 
     def _conversion(self, file: FeedFile, shape: Shape, others: Sequence[Shape], stamp: str) -> TextConversion:
-        rules = self.context.rules(self.name, shape)
-        if file.stored.fetched:
-            rules = over_fetched(rules, file.stored.fetched)
-        return TextConversion.of(rules, shape, Spellings.settle(shape, others, self.settings.read), stamp)
+        rules, spellings = self.context.rules(self.name, shape), Spellings.settle(shape, others, self.settings.read)
+        return text_conversion(rules, file.stored.fetched, shape, spellings, stamp)
 
-    def _check_fit(self, file: FeedFile, conversion: TextConversion, first: str, first_shape: Shape) -> None:
+    def _check_fit(self, file: FeedFile, conversion: TextConversion, first: str, columns: Shape) -> None:
         shape, header = conversion.shape, self.settings.header
         check_header(self.name, file.label, shape, header)
-        check_positions(self.name, file.label, shape, conversion.mapper.positions, header, first, first_shape)
+        check_positions(self.name, file.label, shape, conversion.mapper.positions, header, first, columns)
         try:
-            if conversion.dated:
+            if conversion.dated and not file.keeps_fetched_days:
                 conversion.check_days(file.label)
         except MappingError as error:
             if not (self.settings.preset and error.field == "date"):
@@ -172,18 +182,31 @@ class Feed:
             file
             for file in self.live
             if isinstance(file.conversion, TextConversion) and file.conversion.dated and not file.problem
+            if not file.keeps_fetched_days
             if not file.stored.index or file.stored.index.stamp != file.conversion.stamp
         ]
 
-    def _index(self, files: Sequence[FeedFile]) -> None:
+    def _uncounted(self) -> list[FeedFile]:
+        """Return the files whose strategy clears by days that filters may empty."""
+        return [
+            file
+            for file in (self.live if self.settings.write.strategy not in ("append", "upsert") else ())
+            if isinstance(conversion := file.conversion, TextConversion)
+            if conversion.rules.filters or conversion.rules.skip or conversion.rules.iterations
+            if not (file.stored.used and file.stored.used.stamp == conversion.stamp) and not self.fault(file)
+        ]
+
+    def _index(
+        self, files: Sequence[FeedFile], name: Literal["index", "used"], step: Callable[[Batch], DayCounts]
+    ) -> None:
         days: defaultdict[int, Counter[Day]] = defaultdict(Counter)
         batches = self.batches(files)
-        for counts in self.context.workers.map(_count_days, batches, f"Finding the days of {self.name}"):
+        for counts in self.context.workers.map(step, batches, f"Finding the days of {self.name}"):
             for file_id, day, rows in counts:
                 days[file_id][day] += rows
         for file in files:
             ordered = sorted(days[file.id].items(), key=lambda counted: counted[0] or date.max)
-            file.stored.index = DayIndex(stamp=file.converter.stamp, days=ordered)
+            setattr(file.stored, name, DayIndex(stamp=file.converter.stamp, days=ordered))
         self._save(files)
 
     def _save(self, files: Sequence[FeedFile], notes: Mapping[int, str] | None = None) -> None:
@@ -197,7 +220,12 @@ def _order(file: FeedFile) -> tuple[object, ...]:
     return stored.created, stored.call, max(file.holds, default=file.range[1]), stored.modified, stored.id
 
 
-def _count_days(batch: Batch) -> list[tuple[int, Day, int]]:
+def _count_used_days(batch: Batch) -> DayCounts:
+    mapped = batch.mapped()
+    return pl.concat(rows.select(FILE, DAY) for rows in (mapped.rows, mapped.errors)).group_by(FILE, DAY).len().rows()
+
+
+def _count_days(batch: Batch) -> DayCounts:
     assert isinstance(batch.conversion, TextConversion)
     mapper = batch.conversion.mapper
     return mapper.days(batch.read([pl.col(name) for name in mapper.day_needs()])).select(FILE, DAY, "rows").rows()

@@ -16,6 +16,7 @@ from bundlekit.feeds.conversions import (
     Conversion,
     TextConversion,
 )
+from bundlekit.frames import DAY
 from bundlekit.reading import range_in_name
 from bundlekit.store import Day, Shelf, StoredFile
 
@@ -54,6 +55,11 @@ class FeedFile:
         """Whether this is a bundle's file whose rows are used as they are."""
         return self.stored.fetched is not None and not isinstance(self.conversion, TextConversion)
 
+    @property
+    def keeps_fetched_days(self) -> bool:
+        """Whether this is a bundle's file whose rows have the days that its members gave them."""
+        return self.as_fetched or (self.conversion is not None and self.conversion.date_key == DAY)
+
     @cached_property
     def dated(self) -> bool:
         return self.conversion.dated if self.conversion else bool(self.stored.index or self.stored.fetched)
@@ -61,7 +67,7 @@ class FeedFile:
     @cached_property
     def days(self) -> dict[Day, int]:
         """Rows per day, before filters."""
-        if self.as_fetched and self.stored.fetched:
+        if self.keeps_fetched_days and self.stored.fetched:
             counts: Counter[Day] = Counter()
             for _, day, rows in self.stored.fetched.counts:
                 counts[day] += rows
@@ -71,8 +77,29 @@ class FeedFile:
         return {None: self.stored.rows} if self.stored.rows else {}
 
     @cached_property
+    def used(self) -> Collection[Day]:
+        """The days that have rows after filters and skip rules. Only the strategies that clear by them keep count."""
+        counted = self.stored.used
+        current = counted and self.conversion and counted.stamp == self.conversion.stamp
+        return dict(counted.days) if counted and current else self.days
+
+    @cached_property
     def range(self) -> Range:
-        stored, days = self.stored, [day for day in self.days if day]
+        return self._range(self.days)
+
+    @cached_property
+    def reach(self) -> Range:
+        """The range in which the file replaces rows. A skipped row of 1970 doesn't widen it."""
+        return self.range if self.used is self.days else self._range(self.used)
+
+    @property
+    def replaces(self) -> Range:
+        """The days that the file covers completely. In another zone, its first and last are only in part."""
+        margin = timedelta(self.rezoned)
+        return self.reach[0] + margin, self.reach[1] - margin
+
+    def _range(self, held: Collection[Day]) -> Range:
+        stored, days = self.stored, [day for day in held if day]
         found = (min(days), max(days)) if days else (stored.text and stored.text.titled) or range_in_name(stored.name)
         if stored.start and stored.end:
             return stored.start, stored.end
@@ -83,12 +110,6 @@ class FeedFile:
         if found and (days or (found[1] - found[0]).days <= MAX_RANGE_DAYS):
             return found
         return self.created_date, self.created_date
-
-    @property
-    def replaces(self) -> Range:
-        """The days that the file covers completely. In another zone, its first and last are only in part."""
-        margin = timedelta(self.rezoned)
-        return self.range[0] + margin, self.range[1] - margin
 
     @cached_property
     def holds(self) -> frozenset[date]:
@@ -106,7 +127,8 @@ class FeedFile:
         row_bytes = max(16 * width, stored.size // max(1, stored.rows), 1)
         if self.as_fetched or not stored.text:
             return Slice(self.id, Shelf.original(stored.hash), 0, stored.rows, row_bytes, wanted, replaced)
-        return Slice(self.id, stored.text.key, stored.text.offset, stored.text.rows, row_bytes, wanted)
+        fetched = (Shelf.original(stored.hash), stored.fetched.date_key) if stored.fetched else None
+        return Slice(self.id, stored.text.key, stored.text.offset, stored.rows, row_bytes, wanted, replaced, fetched)
 
 
 def find_file(

@@ -38,7 +38,7 @@ def check_positions(
             raise MappingError(
                 f"{datastream}: the columns of {file} have moved. A formula uses __column{position + 1}__, which is "
                 f"{names[position]!r} in {source} but {shape.columns[position]!r} here. Name the column in the formula "
-                f"instead, as `{names[position]}`, or delete the file.",
+                f"instead, as `{names[position]}`, delete the file, or give the right order as `header`.",
                 datastream=datastream,
                 file=file,
                 column=names[position],

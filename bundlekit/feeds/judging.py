@@ -11,10 +11,10 @@ import polars as pl
 
 from bundlekit.errors import BundlekitError
 from bundlekit.feeds.batches import Batch
-from bundlekit.feeds.contests import HASH, Contest
+from bundlekit.feeds.clashes import Rivalry
+from bundlekit.feeds.contests import ACCOUNT, HASH, Contest
 from bundlekit.feeds.context import Context
-from bundlekit.feeds.conversions import Column
-from bundlekit.feeds.overlaps import Clash
+from bundlekit.feeds.conversions import Column, Conversion
 from bundlekit.frames import DAY, DECIMAL, FILE, PART, ROW
 from bundlekit.store import Day, Shelf
 
@@ -31,6 +31,8 @@ class Tally:
     rows: int = 0
     first_row: int = 0
     totals: list[Decimal] = field(default_factory=list)
+    absent: int = 0
+    """Rows that could not take part, and so can't lose."""
     lost: int = 0
     digest: int = 0
     """Tells one set of lost rows from another."""
@@ -40,7 +42,7 @@ class Tally:
 class Outcome:
     tallies: defaultdict[Place, Tally] = field(default_factory=lambda: defaultdict(Tally))
     losers: list[str] = field(default_factory=list)
-    clashes: list[Clash] = field(default_factory=list)
+    rivalries: list[Rivalry] = field(default_factory=list)
     refusals: dict[int, BundlekitError] = field(default_factory=dict)
 
 
@@ -51,9 +53,11 @@ def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], me
     outcome = Outcome()
     buckets: defaultdict[int, list[str]] = defaultdict(list)
     deal = partial(_deal, contest.keys, contest.by_day, tuple(measures), count)
-    for dealt, sums in context.workers.map(deal, batches, label):
+    for dealt, sums, absent in context.workers.map(deal, batches, label):
         for number, key in dealt.items():
             buckets[number].append(key)
+        for file, day, rows in absent:
+            outcome.tallies[file, day].absent += rows
         for file, day, rows, first_row, *totals in sums:
             tally = outcome.tallies[file, day]
             tally.totals = (
@@ -64,7 +68,7 @@ def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], me
     judge = partial(_judge, context.store.shelf, contest)
     for part in context.workers.map(judge, [keys for _, keys in sorted(buckets.items())], label):
         outcome.losers += part.losers
-        outcome.clashes += part.clashes
+        outcome.rivalries += part.rivalries
         outcome.refusals = part.refusals | outcome.refusals
         for place, lost in part.tallies.items():
             outcome.tallies[place].lost += lost.lost
@@ -74,15 +78,16 @@ def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], me
 
 def _deal(
     keys: Sequence[str], by_day: bool, measures: Sequence[str], count: int, batch: Batch
-) -> tuple[dict[int, str], list[tuple[Any, ...]]]:
+) -> tuple[dict[int, str], list[tuple[Any, ...]], list[tuple[Any, ...]]]:
     """The step that stores a batch's key columns by bucket, and sums its days."""
-    rows, column = batch.mapped().rows, batch.conversion.column
+    mapped, column = batch.mapped(), batch.conversion.column
+    rows, absent = mapped.rows, mapped.errors.group_by(FILE, DAY).len().rows() if mapped.errors.height else []
     if batch.conversion.dated:
         rows = rows.drop_nulls(DAY)
     sums = rows.group_by(FILE, DAY).agg(
         pl.len(), pl.col(ROW).min(), *(_amount(column(name)).sum().alias(f"m{at}") for at, name in enumerate(measures))
     )
-    named = {f"k{at}": pl.col(source.inner) for at, name in enumerate(keys) if (source := column(name))}
+    named = {f"k{at}": _key(batch.conversion, name) for at, name in enumerate(keys)}
     identity = [*named, DAY] if by_day else list(named)
     hashed = pl.struct(identity).hash() if identity else pl.lit(0, pl.UInt64)
     keyed = rows.select(FILE, ROW, PART, DAY, **named).with_columns(hashed.alias(HASH))
@@ -92,7 +97,12 @@ def _deal(
     for (number,), bucket in bucketed.partition_by("bucket", include_key=False, as_dict=True).items():
         dealt[number] = batch.shelf.new_key("scratch")
         batch.shelf.put(dealt[number], bucket)
-    return dealt, sums.rows()
+    return dealt, sums.rows(), absent
+
+
+def _key(conversion: Conversion, name: str) -> pl.Expr:
+    names = ("account_id", "account_name") if name == ACCOUNT else (name,)
+    return pl.coalesce(pl.col(column.inner) for column in map(conversion.column, names) if column)
 
 
 def _amount(column: Column | None) -> pl.Expr:
@@ -107,7 +117,7 @@ def _amount(column: Column | None) -> pl.Expr:
 def _judge(shelf: Shelf, contest: Contest, keys: Sequence[str]) -> Outcome:
     """The step that judges one bucket and stores its losers."""
     verdict = contest.judge(shelf.scan(keys).collect())
-    outcome = Outcome(defaultdict(Tally), clashes=verdict.clashes, refusals=verdict.refusals)
+    outcome = Outcome(defaultdict(Tally), rivalries=verdict.rivalries, refusals=verdict.refusals)
     if verdict.losers is not None and verdict.losers.height:
         outcome.losers.append(shelf.new_key("scratch"))
         shelf.put(outcome.losers[0], verdict.losers.select(FILE, ROW, PART))

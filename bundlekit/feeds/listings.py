@@ -43,7 +43,7 @@ def _in_zone(rows: pl.DataFrame, context: Context) -> pl.DataFrame:
 
 
 def list_files(feed: Feed, search: str | None, between: tuple[date | None, date | None]) -> pl.DataFrame:
-    first, last, text = between[0] or date.min, between[1] or date.max, (search or "").casefold()
+    first, last, text = between[0] or date.min, between[1] or date.max, str(search or "").casefold()
     files = (
         file
         for file in feed.files

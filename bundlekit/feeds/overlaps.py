@@ -6,51 +6,14 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from bundlekit.days import Range, span, spans
-from bundlekit.errors import Answer, BundlekitError, Question, WriteError
+from bundlekit.errors import WriteError
+from bundlekit.feeds.clashes import Rivalry
 from bundlekit.feeds.files import FeedFile
 from bundlekit.settings.models import WriteSettings
 from bundlekit.store import Day
 
 Kept = dict[FeedFile, set[Day]]
 """The days that files still supply, in the files' order. None stands for the rows that have no day."""
-
-
-@dataclass(frozen=True)
-class Clash:
-    """Two files that hold the same day, with nothing to say which of them counts."""
-
-    older: int
-    newer: int
-    day: date
-    evidence: str | None = None
-    """What the files share. None: one of them has no date key and overlaps the other in part."""
-
-    def error(self, datastream: str, files: Mapping[int, FeedFile]) -> BundlekitError:
-        older, newer = files[self.older], files[self.newer]
-        facts = {"datastream": datastream, "file": newer.label, "files": (older.label, newer.label), "day": self.day}
-        keep = Answer("They are separate data: count both", "overlap", "keep")
-        if self.evidence is None:
-            return Question(
-                f"{datastream}: {older.label} ({span(*older.range)}) and {newer.label} ({span(*newer.range)}) overlap "
-                f"in part, and {older.label} has no date key, so `overlap: newest` can't split it into days. Delete "
-                "one of them, export by day, or set `overlap: keep` if they are separate data.",
-                answers=(keep,),
-                **facts,
-            )
-        shared = older.holds & newer.holds
-        undated = (
-            ""
-            if older.dated and newer.dated
-            else (" A file without a date key holds every day of its range, which start and end set when collecting.")
-        )
-        return Question(
-            f"{datastream}: {older.label} and {newer.label} both hold {spans(shared)}. On {self.day}, "
-            f"{self.evidence}, so counting both may count that day twice. Set `overlap: newest` if the newer file is a "
-            "re-export that replaces those days, or `overlap: keep` if the files are separate data. For two accounts, "
-            f"map account_id or account_name, or use a datastream per account.{undated}",
-            answers=(Answer("The newer file is a re-export: it replaces those days", "overlap", "newest"), keep),
-            **facts,
-        )
 
 
 @dataclass
@@ -94,15 +57,27 @@ def check_strategy(datastream: str, file: FeedFile, write: WriteSettings) -> Non
             )
 
 
+def check_zones(bundle: str, files: Iterable[FeedFile]) -> None:
+    """Fetches that cut timestamps into days in different zones can both hold a row, on different days."""
+    zones = {file.stored.zone: file for file in files if file.stored.fetched and file.stored.zone}
+    if len(zones) > 1:
+        first, second = (f"{file.label} in {zone}" for zone, file in list(zones.items())[:2])
+        raise WriteError(
+            f"{bundle} was fetched in two time zones ({first}, {second}), so rows near midnight would count twice or "
+            "not at all. Fetch all of its days again, or delete the older fetches.",
+            datastream=bundle,
+        )
+
+
 def survivors(files: Sequence[FeedFile], write: WriteSettings) -> Survivors:
     """Apply what a strategy, or a later request for the same days, replaces outright."""
     result = Survivors({file: set(file.days) for file in files})
-    clearing = [file for file in files if file.stored.rows or write.allow_empty]
+    clearing = [file for file in files if file.used or write.allow_empty]
     if write.strategy == "overwrite" and clearing:
         for file in files[: files.index(clearing[-1])]:
             result.kept[file].clear()
     elif write.strategy == "overwrite_by_date_range":
-        ranged = {file for file in clearing if file.holds or file.stored.start or file.stored.end}
+        ranged = {file for file in clearing if any(file.used) or file.stored.start or file.stored.end}
         _clear_ranges(result, {file: file.replaces for file in ranged})
     elif write.strategy == "append":
         snapshots = [at for at, file in enumerate(files) if file.stored.origin == "snapshot"]
@@ -135,7 +110,7 @@ def _clear_ranges(result: Survivors, ranges: Mapping[FeedFile, Range]) -> None:
         drop_days(result.kept, file, covered.days)
         if file in ranges:
             covered.add(ranges[file])
-            covered.days.update(file.holds)
+            covered.days.update(day for day in file.used if day)
 
 
 def _clear_requests(result: Survivors, files: Sequence[FeedFile]) -> None:
@@ -144,13 +119,16 @@ def _clear_requests(result: Survivors, files: Sequence[FeedFile]) -> None:
     A bundle asks for extracts by their matched day, which need not be the day of their rows. So it replaces rows by
     that day: fetching 11 to 20 March must not take those days out of a monthly extract that matched on 1 March.
     """
-    counts = {file: file.stored.fetched.counts for file in files if file.stored.fetched and file.as_fetched}
+    counts = {file: file.stored.fetched.counts for file in files if file.stored.fetched}
     matched = (day for triples in counts.values() for day, _, _ in triples)
     covered = _Covered([*matched, *(day for file in files for day in file.holds)])
     for file in reversed(files):
         if file in counts:
-            result.kept[file] = {day for on, day, _ in counts[file] if on not in covered.days}
-            if shared := {on for on, day, _ in counts[file] if on in covered.days and day in result.kept[file]}:
+            left = {day for on, day, _ in counts[file] if on not in covered.days}
+            # A bundle's own mapping may give its rows other days, which the counts don't know.
+            result.kept[file] = set(left if file.keeps_fetched_days or not left else file.days)
+            mixed = left if file.keeps_fetched_days else {day for _, day, _ in counts[file] if left}
+            if shared := {on for on, day, _ in counts[file] if on in covered.days and day in mixed}:
                 result.replaced[file] = frozenset(shared)
         else:
             drop_days(result.kept, file, covered.days)
@@ -172,13 +150,13 @@ def held(file: FeedFile, days: Collection[Day]) -> frozenset[date]:
     return frozenset(day for day in days if day) if file.dated or not days else file.holds
 
 
-def newest_of(holdings: Sequence[tuple[int, bool, frozenset[date]]]) -> tuple[list[tuple[int, Day]], list[Clash]]:
+def newest_of(holdings: Sequence[tuple[int, bool, frozenset[date]]]) -> tuple[list[tuple[int, Day]], list[Rivalry]]:
     """Apply `overlap: newest` to files given as id, whether dated and days held, oldest first.
 
     Returns the days that files lose (None for the whole of one without a date key), and the partial overlaps.
     """
     lost: list[tuple[int, Day]] = []
-    clashes: list[Clash] = []
+    partial: list[Rivalry] = []
     holder: dict[date, int] = {}
     for file, dated, days in reversed(holdings):
         taken = sorted(day for day in days if day in holder)
@@ -187,6 +165,6 @@ def newest_of(holdings: Sequence[tuple[int, bool, frozenset[date]]]) -> tuple[li
         elif taken and len(taken) == len(days):
             lost.append((file, None))
         else:
-            clashes += [Clash(file, newer, day) for newer, day in {holder[day]: day for day in taken}.items()]
+            partial += [Rivalry({file: 0, newer: 0}, None, None) for newer in {holder[day] for day in taken}]
         holder.update((day, file) for day in days.difference(taken))
-    return lost, clashes
+    return lost, partial

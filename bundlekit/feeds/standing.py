@@ -2,19 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import date
-from itertools import combinations
+from decimal import Decimal
 from typing import Any, Final
 
-from bundlekit.errors import BundlekitError, WriteError, closest
+from bundlekit.errors import BundlekitError, Question, WriteError, closest
 from bundlekit.feeds.batches import Batch, in_batches
-from bundlekit.feeds.contests import Contest, Entrant, NewestPerAccount, SameTransaction, SharedDimensions, Upsert
+from bundlekit.feeds.clashes import Rivalry, clashes
+from bundlekit.feeds.contests import (
+    ACCOUNT,
+    Contest,
+    Entrant,
+    NewestPerAccount,
+    SameTransaction,
+    SharedDimensions,
+    Upsert,
+)
 from bundlekit.feeds.context import stamp_of
 from bundlekit.feeds.conversions import Column
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile
 from bundlekit.feeds.judging import Outcome, Tally, run_contest
-from bundlekit.feeds.overlaps import Clash, Kept, drop_days, held, newest_of, survivors, without_continued
+from bundlekit.feeds.overlaps import Kept, check_zones, drop_days, held, newest_of, survivors, without_continued
 from bundlekit.settings.fields import DT_DATASTREAM
 from bundlekit.store import Day
 
@@ -37,7 +47,7 @@ class Standing:
     """Settles some of a feed's files against each other. Use it inside `Store.writing()`.
 
     With `days`, only those days are settled and kept, unless rows of different days can replace each other. With
-    `among`, only the given days of the given files can clash.
+    `among`, only the given days of the given files can clash. With `raw`, filters don't count.
     """
 
     def __init__(
@@ -46,14 +56,17 @@ class Standing:
         files: Sequence[FeedFile],
         days: Collection[date] | None = None,
         among: Mapping[FeedFile, set[Day]] | None = None,
+        *,
+        raw: bool = False,
     ) -> None:
         self._feed, self._among, self._write = feed, among, feed.settings.write
-        self._outcome = Outcome()
+        self._raw, self._outcome = raw, Outcome()
         self.files = {file.id: file for file in files}
         left = survivors(without_continued(files, feed.files), self._write)
         self.kept: Kept = {file: kept for file, kept in left.kept.items() if kept}
         self.suppliers = list(self.kept)
         """The files that aren't replaced outright, on any day."""
+        check_zones(feed.name, self.suppliers)
         self._replaced = left.replaced
         self._by_day = self._days_are_apart()
         self.days = days if self._by_day else None
@@ -70,18 +83,10 @@ class Standing:
         """By id, the files whose own rows contradict the strategy's keys."""
         return self._outcome.refusals
 
-    @property
-    def clashes(self) -> list[Clash]:
-        """One clash for each pair of files, ordered by the newer file."""
-        pairs = {
-            (clash.older, clash.newer): clash
-            for clash in sorted(self._outcome.clashes, key=lambda c: -c.day.toordinal())
-        }
-        counting = [clash for pair, clash in pairs.items() if all(self._may_clash(self.files[file]) for file in pair)]
-        return sorted(counting, key=lambda clash: (self.files[clash.newer].rank, self.files[clash.older].rank))
-
-    def error(self, clash: Clash) -> BundlekitError:
-        return clash.error(self._feed.name, self.files)
+    def clashes(self, last: Collection[FeedFile] = ()) -> Iterator[tuple[FeedFile, Question]]:
+        """Yield each file that clashes with an earlier one. The files in `last` take their turn after the others."""
+        files = [file for file in self.kept if self._among is None or file in self._among]
+        return clashes(self._feed.name, self._outcome.rivalries, sorted(files, key=lambda file: file in last))
 
     def stamp(self, file: FeedFile, day: Day) -> str:
         """Fingerprint the rows that a file supplies on a day."""
@@ -92,7 +97,7 @@ class Standing:
     def supplies(self, file: FeedFile, day: Day) -> bool:
         """Tell whether a file's day is still of use: not replaced as a whole, nor row by row."""
         tally = self._outcome.tallies.get((file.id, day))
-        return day in self.kept.get(file, ()) and not (tally and tally.lost == tally.rows)
+        return day in self.kept.get(file, ()) and not (tally and tally.lost == tally.rows and not tally.absent)
 
     def batches(self, wanted: Mapping[FeedFile, Collection[Day]]) -> list[Batch]:
         """Return batches over some days of some files, whose `standing` drops the rows that lost."""
@@ -107,9 +112,6 @@ class Standing:
             for day in days
         )
         return in_batches(self._feed.context.store.shelf, slices, self._outcome.losers if partly else ())
-
-    def _may_clash(self, file: FeedFile) -> bool:
-        return self._among is None or file in self._among
 
     def _shared_columns(self, files: Collection[FeedFile]) -> list[Column]:
         conversions = list({file.converter: None for file in files})
@@ -153,16 +155,19 @@ class Standing:
         shared = {file: {day for day in held(file, days) if holders[day] > 1} for file, days in candidates.items()}
         return {file: set(days) if file.dated else {None} for file, days in shared.items() if days}
 
-    def _contest(self, kind: type[Contest], entered: Kept, keys: Sequence[str], by_day: bool, **rest: Any) -> None:
+    def _contest(
+        self, kind: type[Contest], entered: Kept, keys: Sequence[str], measures: Sequence[str] = (), **rest: Any
+    ) -> None:
         for file in entered:
             self._feed.check(file)
         entrants = {
-            file.id: Entrant(file.label, file.rank, file.dated, held(file, days), file.range)
-            for file, days in entered.items()
+            file.id: Entrant(file.label, file.dated, held(file, days), file.reach) for file, days in entered.items()
         }
-        measures = rest.pop("measures", ())
-        contest = kind(self._feed.name, entrants, tuple(keys), by_day, **rest)
-        self._outcome = run_contest(self._feed.context, contest, self.batches(entered), measures)
+        contest = kind(self._feed.name, entrants, tuple(keys), self._by_day, **rest)
+        batches = self.batches(entered)
+        if self._raw or kind.before_filters:
+            batches = [replace(batch, conversion=batch.conversion.unfiltered) for batch in batches]
+        self._outcome = run_contest(self._feed.context, contest, batches, measures)
 
     def _upsert(self) -> None:
         keyless = {file.id: error for file in self.kept if (error := self._lacks_key(file))}
@@ -171,7 +176,6 @@ class Standing:
             Upsert,
             entered,
             self._write.keys,
-            self._by_day,
             within_range=self._write.strategy == "upsert_by_date_range",
             last_wins=self._write.on_duplicate == "last",
             batches=self.batches(entered),
@@ -193,21 +197,19 @@ class Standing:
             entered = self._overlapping(self.kept) if self._by_day else self.kept
             if len(entered) > 1:
                 shared = {column.name for column in self._shared_columns(entered)}
-                self._contest(SameTransaction, entered, [name for name in TRANSACTION if name in shared], self._by_day)
+                self._contest(SameTransaction, entered, [name for name in TRANSACTION if name in shared])
         else:
             self._look_for_clashes()
 
     def _newest(self) -> None:
         entered = self._overlapping(self.kept)
         shared = {column.name for column in self._shared_columns(entered) if next(iter(entered)).converter.mapped}
-        account = [name for name in ("account_id", "account_name") if name in shared]
-        keys = [DT_DATASTREAM, *account] if DT_DATASTREAM in shared else account[:1]
+        keys = [DT_DATASTREAM] * (DT_DATASTREAM in shared) + [ACCOUNT] * bool({"account_id", "account_name"} & shared)
         if keys:
-            self._contest(NewestPerAccount, entered, keys, self._by_day)
+            self._contest(NewestPerAccount, entered, keys)
             return
-        lost, self._outcome.clashes = newest_of(
-            [(file.id, file.dated, held(file, days)) for file, days in entered.items()]
-        )
+        holdings = [(file.id, file.dated, held(file, days)) for file, days in entered.items()]
+        lost, self._outcome.rivalries = newest_of(holdings)
         for file_id, day in lost:
             file = self.files[file_id]
             drop_days(self.kept, file, file.holds if day is None else {day})
@@ -220,31 +222,28 @@ class Standing:
         entered = self._overlapping({file: days for file, days in candidates.items() if days})
         if not entered:
             return
-        first, columns = next(iter(entered)), self._shared_columns(entered)
+        first, columns = next(iter(entered)).converter, self._shared_columns(entered)
+        if self._feed.settings.bundle:
+            # Its members have said which rows count, so two fetches with one member's day are two versions of it.
+            self._contest(
+                SharedDimensions, entered, [DT_DATASTREAM] * bool(first.mapped and first.column(DT_DATASTREAM))
+            )
+            return
         conversions = {file.converter for file in entered}
-        measures = [
-            column.name
+        measures = {
+            column.name: None
             for column in columns
             if any((twin := conversion.column(column.name)) and twin.numeric for conversion in conversions)
-        ]
-        others = [column for column in columns if column.name not in (*measures, first.converter.date_key)]
-        # Nothing says which columns of an unmapped bundle are numbers, so none of them may tell its files apart.
-        keys = (
-            [] if first.as_fetched and not first.converter.mapped else dimensions(others, mapped=first.converter.mapped)
-        )
-        self._contest(SharedDimensions, entered, keys, self._by_day, measures=measures)
-        self._outcome.clashes += self._equal_totals(
-            known={(clash.older, clash.newer) for clash in self._outcome.clashes}
-        )
+        }
+        others = [column for column in columns if column.name not in measures and column.name != first.date_key]
+        self._contest(SharedDimensions, entered, dimensions(others, mapped=first.mapped), list(measures))
+        self._outcome.rivalries += self._equal_totals()
 
-    def _equal_totals(self, known: Collection[tuple[int, int]]) -> Iterator[Clash]:
+    def _equal_totals(self) -> list[Rivalry]:
         """Files with other dimensions but the same totals may be one export whose campaigns were renamed."""
-        alike: defaultdict[tuple[object, ...], list[tuple[FeedFile, Day, Tally]]] = defaultdict(list)
+        alike: defaultdict[tuple[Day, tuple[Decimal, ...]], dict[int, int]] = defaultdict(dict)
         for (file_id, day), tally in self._outcome.tallies.items():
-            alike[day if self._by_day else None, *tally.totals].append((self.files[file_id], day, tally))
-        for group in alike.values():
-            for (older, day, first), (newer, _, second) in combinations(sorted(group, key=lambda one: one[0].rank), 2):
-                shared = day if self._by_day else min(older.holds & newer.holds, default=None)
-                if shared and older is not newer and (older.id, newer.id) not in known:
-                    rows = f"from row {first.first_row} of {older.label} and row {second.first_row} of {newer.label}"
-                    yield Clash(older.id, newer.id, shared, f"their rows ({rows}) have the same totals")
+            if tally.rows:
+                alike[day if self._by_day else None, tuple(tally.totals)][file_id] = tally.first_row
+        evidence = "start rows that have the same totals"
+        return [Rivalry(rows, day, evidence) for (day, _), rows in alike.items() if len(rows) > 1]

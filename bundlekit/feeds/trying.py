@@ -12,9 +12,9 @@ import pyarrow as pa
 from bundlekit.errors import UsageError
 from bundlekit.feeds.batches import BATCH_ROWS
 from bundlekit.feeds.context import Context, listed
-from bundlekit.feeds.conversions import TextConversion, over_fetched
+from bundlekit.feeds.conversions import TextConversion, text_conversion
 from bundlekit.feeds.copies import reading_stamp
-from bundlekit.feeds.feed import shape_of
+from bundlekit.feeds.feed import first_shape, shape_of
 from bundlekit.feeds.files import FileRef, find_file
 from bundlekit.feeds.headers import check_header, check_positions
 from bundlekit.feeds.totals import totals_of
@@ -82,25 +82,36 @@ class FileDetails(Report):
             yield notes.total_check
 
 
-def details(context: Context, name: str, source: FileOrPath) -> FileDetails:
+def details(context: Context, name: str, source: FileOrPath, limit: int | None) -> FileDetails:
     """Open a collected file by id or name, else the file at a path. None: the file that was collected last."""
+    if not (limit is None or (isinstance(limit, int) and limit >= 0)):
+        raise UsageError(f"limit is {limit!r}. Give a number of rows, or leave it out.")
     files, settings = context.store.catalog.files(name), context.stream(name).read
     stored = _collected(name, files, source)
     if stored and stored.text and stored.text.stamp == reading_stamp(settings) and not stored.purged:
         copy, shape = stored.text, shape_of(stored.text.shape)
         notes = Notes.model_validate_json(context.store.catalog.notes(stored.id) or "")
         text = context.store.shelf.scan([copy.key]).slice(copy.offset, copy.rows) if copy.rows else _no_rows(shape)
+        text = text if limit is None else text.head(limit)
         return FileDetails(stored.label, copy.rows, shape, notes, recognise(shape, context.folder), text, stored)
     tables: list[pa.Table] = []
+    count = 0
+
+    def take(rows: pa.Table) -> None:
+        nonlocal count
+        if limit is None or count < limit:
+            tables.append(rows if limit is None else rows.slice(0, limit - count))
+        count += rows.num_rows
+
     if stored:
         with context.store.explained(), context.store.shelf.reading(context.store.shelf.original(stored.hash)) as path:
-            shape, notes = read_file(path, stored.name, settings, tables.append)
+            shape, notes = read_file(path, stored.name, settings, take)
     else:
         path = Path(str(source)).expanduser()
-        shape, notes = read_file(path, path.name, settings, tables.append)
+        shape, notes = read_file(path, path.name, settings, take)
     rows = pl.DataFrame(pa.concat_tables(tables)) if tables else _no_rows(shape).collect()
     label = stored.label if stored else path.name
-    return FileDetails(label, rows.height, shape, notes, recognise(shape, context.folder), rows.lazy(), stored)
+    return FileDetails(label, count, shape, notes, recognise(shape, context.folder), rows.lazy(), stored)
 
 
 def _collected(name: str, files: list[StoredFile], source: FileOrPath) -> StoredFile | None:
@@ -125,14 +136,12 @@ def _no_rows(shape: Shape) -> pl.LazyFrame:
 def conversion_for(context: Context, name: str, file: FileDetails) -> TextConversion:
     """Return a file's conversion as a member of the datastream, or raise why it can't be one."""
     settings, rules = context.stream(name), context.rules(name, file.shape)
-    if file.stored and file.stored.fetched:
-        rules = over_fetched(rules, file.stored.fetched)
-    stamp = reading_stamp(settings.read)
-    live = [one for one in context.store.catalog.files(name) if one.status != "Deleted"]
-    siblings = [(one, shape_of(one.text.shape)) for one in live if one.text and one.text.stamp == stamp]
-    spellings = Spellings.settle(file.shape, {file.shape, *(shape for _, shape in siblings)}, settings.read)
-    conversion = TextConversion.of(rules, file.shape, spellings, stamp)
-    first = next(((one.label, shape) for one, shape in siblings if one.rows), (file.name, file.shape))
+    stamp, files = reading_stamp(settings.read), context.store.catalog.files(name)
+    live = {one.id: one for one in files if one.status != "Deleted"}
+    siblings = {shape_of(one.text.shape) for one in live.values() if one.text and one.text.stamp == stamp}
+    spellings = Spellings.settle(file.shape, {file.shape, *siblings}, settings.read)
+    conversion = text_conversion(rules, file.stored.fetched if file.stored else None, file.shape, spellings, stamp)
+    first = first_shape(files, live, stamp) or (file.name, file.shape)
     check_header(name, file.name, file.shape, settings.header)
     check_positions(name, file.name, file.shape, conversion.mapper.positions, settings.header, *first)
     conversion.check(file.name)
@@ -178,11 +187,9 @@ class MappingTest(Report):
 
 
 def test_mapping(context: Context, name: str, source: FileOrPath, limit: int | None) -> MappingTest:
-    file = details(context, name, source)
+    file = details(context, name, source, limit)
     conversion = conversion_for(context, name, file)
-    text = (
-        (file.text if limit is None else file.text.head(limit)).collect().with_columns(pl.lit(0, pl.Int32).alias(FILE))
-    )
+    text = file.text.collect().with_columns(pl.lit(0, pl.Int32).alias(FILE))
     parts = [conversion.apply(batch) for batch in list(text.iter_slices(BATCH_ROWS)) or [text]]
     rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns), ROW)
     rows.columns = [*(_beside(column.name, [DT_ROW]) for column in conversion.columns), DT_ROW]

@@ -10,8 +10,6 @@ from zoneinfo import ZoneInfo
 from dateutil.rrule import DAILY, rrule
 
 from bundlekit.days import relative_range
-from bundlekit.errors import SettingsError
-from bundlekit.settings.document import FILE_NAME
 from bundlekit.settings.models import Every, ProjectSettings, ScheduleSettings
 
 Verb = Literal["collect", "fetch", "process"]
@@ -70,7 +68,6 @@ def tasks_of(settings: ProjectSettings) -> list[Task]:
     """List the tasks so that each comes after those whose data it takes, in case several are due at once."""
     tasks = []
     for entry, schedule in enumerate(settings.schedules):
-        _check(entry, schedule)
         for verb in VERBS:
             tasks += [
                 Task(verb, name, entry, schedule, ZoneInfo(settings.timezone)) for name in getattr(schedule, verb)
@@ -95,16 +92,3 @@ def _depths(settings: ProjectSettings) -> dict[str, int]:
     for name in TopologicalSorter(members).static_order():
         depths[name] = max((depths[member] + 1 for member in members[name]), default=0)
     return depths
-
-
-def _check(entry: int, schedule: ScheduleSettings) -> None:
-    place = f"{FILE_NAME}, schedules[{entry + 1}]"
-    if schedule.at.tzinfo or schedule.at.second or schedule.at.microsecond:
-        raise SettingsError(
-            f'{place}.at: give only the hour and minute, as in "03:00". The project\'s `timezone` sets the zone.'
-        )
-    if "range" in schedule.model_fields_set and not schedule.fetch:
-        raise SettingsError(
-            f"{place}.range: only a fetch takes a range. A collection goes on from the last one, and processing "
-            "takes every waiting file. Remove the range, or add `fetch`."
-        )

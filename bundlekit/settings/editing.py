@@ -1,8 +1,10 @@
 """Changes the text of the project file, keeping its comments, order and quotes."""
 
 import io
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, time
+from difflib import SequenceMatcher
 from pathlib import PurePath
 from typing import Any
 
@@ -96,17 +98,36 @@ def _put(parent: CommentedMap, key: Any, value: Any) -> None:
     if value is None:
         parent.pop(key, None)
     elif isinstance(value, dict) and value:
-        child = _own_map(parent, key)
-        for gone in [name for name in child if str(name) not in value]:
-            del child[gone]
-        for name, item in value.items():
-            _put(child, _key(child, name), item)
-    elif isinstance(value, list) and isinstance(old, CommentedSeq) and len(old) == len(value) and not old.anchor.value:
-        for index, item in enumerate(value):
-            if old[index] != item:
-                old[index] = item
+        _put_keys(_own_map(parent, key), value)
+    elif isinstance(value, list) and isinstance(old, CommentedSeq) and value and old and not old.anchor.value:
+        _put_items(old, value)
     elif old != value:
         parent[key] = _listed(value) if isinstance(value, list) else value
+
+
+def _put_items(old: CommentedSeq, items: list[Any]) -> None:
+    def texts(values: Iterable[Any]) -> list[str]:
+        return [json.dumps(_simple(value), sort_keys=True) for value in values]
+
+    # From the end, so that the positions of the earlier steps still hold.
+    for verb, start, end, first, last in reversed(SequenceMatcher(None, texts(old), texts(items)).get_opcodes()):
+        paired = min(end - start, last - first)
+        for index in reversed(range(start + paired, end)):
+            del old[index]
+        for item in reversed(items[first + paired : last]):
+            old.insert(start + paired, item)
+        for index, item in enumerate(items[first : first + paired] if verb != "equal" else (), start):
+            if isinstance(item, dict) and isinstance(old[index], CommentedMap):
+                _put_keys(old[index], item)
+            else:
+                old[index] = item
+
+
+def _put_keys(old: CommentedMap, values: dict[str, Any]) -> None:
+    for gone in [name for name in old if str(name) not in values]:
+        del old[gone]
+    for name, item in values.items():
+        _put(old, _key(old, name), item)
 
 
 def _listed(items: list[Any]) -> CommentedSeq:

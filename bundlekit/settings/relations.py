@@ -35,7 +35,7 @@ def why_no_member(project: ProjectSettings, bundle: str, member: str) -> str | N
     home, stream = project.datastreams[bundle].workspace, project.datastreams[member]
     if member == bundle:
         return "A bundle can't be its own member."
-    if _holds(project, member, bundle):
+    if bundle in _reached(project, member):
         return f"{member!r} holds {bundle!r}, so that would make a cycle."
     if (stream.datasource or member).strip().casefold() == NEVER_A_MEMBER.casefold():
         return f"{member!r} has the datasource {NEVER_A_MEMBER}, which can't be bundled."
@@ -55,14 +55,19 @@ def _place(workspace: str | None) -> str:
     return f"the workspace {workspace!r}" if workspace else "no workspace"
 
 
-def _holds(project: ProjectSettings, outer: str, inner: str) -> bool:
-    seen, waiting = set(), [outer]
+def _reached(project: ProjectSettings, start: str) -> set[str]:
+    """Return a datastream's name, with those of its members, their members and so on."""
+    seen, waiting = set(), [start]
     while waiting:
-        name = waiting.pop()
-        if name not in seen and name in project.datastreams and (bundle := project.datastreams[name].bundle):
+        if (name := waiting.pop()) not in seen and name in project.datastreams:
             seen.add(name)
-            waiting += bundle.datastreams
-    return inner in seen
+            waiting += bundle.datastreams if (bundle := project.datastreams[name].bundle) else ()
+    return seen
+
+
+def leaves(project: ProjectSettings, name: str) -> set[str]:
+    """Return the datastreams, other than bundles, whose rows a datastream gives."""
+    return {one for one in _reached(project, name) if not project.datastreams[one].bundle}
 
 
 def _unknown_workspace(project: ProjectSettings, name: str) -> str:
@@ -113,6 +118,10 @@ def _schedule_faults(project: ProjectSettings) -> Iterator[Fault]:
         verbs = {"collect": schedule.collect, "fetch": schedule.fetch, "process": schedule.process}
         if not any(verbs.values()):
             yield ("schedules", index), "name the datastreams to collect, fetch or process."
+        if schedule.at.tzinfo or schedule.at.second or schedule.at.microsecond:
+            yield ("schedules", index, "at"), 'give only the hour and minute, as in "03:00". `timezone` sets the zone.'
+        if "range" in schedule.model_fields_set and not schedule.fetch:
+            yield ("schedules", index, "range"), "only a fetch takes a range. Remove it, or add `fetch`."
         for verb, names in verbs.items():
             for name in names:
                 here, stream = ("schedules", index, verb), project.datastreams.get(name)

@@ -45,6 +45,8 @@ class Fetched(BaseModel):
     """The column that gives each row's day. None: the file has inner columns for the day and the matched day."""
     counts: list[tuple[date, date, int]]
     """The matched day, the rows' own day and the number of rows."""
+    sources: dict[str, str] = {}
+    """For each member, a fingerprint of its files and settings in the range."""
 
 
 class Inspection(BaseModel):
@@ -81,7 +83,7 @@ class StoredFile(BaseModel):
     start: date | None = None
     end: date | None = None
     zone: str | None = None
-    """The zone in which a connector asked for those days."""
+    """The zone whose midnights cut those days, if that mattered."""
     continues: int | None = None
     fetched: Fetched | None = None
     status: Status = "Not processed"
@@ -90,6 +92,8 @@ class StoredFile(BaseModel):
     refusal: str | None = None
     text: Copy | None = None
     index: DayIndex | None = None
+    used: DayIndex | None = None
+    """The same after filters and skip rules."""
     inspection: Inspection | None = None
     shares: dict[str, Share] = {}
 

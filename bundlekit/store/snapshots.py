@@ -13,7 +13,7 @@ from bundlekit.store.records import StoredFile, StreamState
 from bundlekit.store.shelf import Shelf
 from bundlekit.store.store import Store
 
-_DERIVED: Final = {"text", "index", "inspection", "shares", "refusal", "processed_at", "purged"}
+_DERIVED: Final = {"text", "index", "used", "inspection", "shares", "refusal", "processed_at", "purged"}
 
 
 class FileRecord(StoredFile):

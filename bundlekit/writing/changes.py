@@ -113,9 +113,10 @@ class Changes(Report):
         verb = f"would {self.action}" if self.dry_run else _DONE[self.action]
         done = f"{verb} {counted(len(self.files), 'file')} ({listed(self.files, 3)})" if self.files else ""
         rebuilt = "the table follows the changed settings" if self.swap.removed or self.swap.added else ""
-        refused = f"; refused {listed(self.refused, 3)}" if self.refused else ""
+        refused = f"{'would refuse' if self.dry_run else 'refused'} {listed(self.refused, 3)}" if self.refused else ""
         rows = f"{counted(self.rows_before, 'row')} before, {self.rows_after:,} after"
-        return f"{done or rebuilt or f'nothing to {self.action}'}{refused}. The table: {rows}."
+        what = "; ".join(filter(None, [done or rebuilt, refused])) or f"nothing to {self.action}"
+        return f"{what}. The table: {rows}."
 
     def to_dict(self) -> dict[str, Any]:
         names = ("datastream", "action", "dry_run", "files", "failed", "rows_before", "rows_after", "emptied_days")
@@ -146,7 +147,12 @@ class Changes(Report):
             totals_of(swap.scan(keys, columns), columns).select(pl.lit(side).alias("(table)"), pl.all())
             for side, (keys, columns) in sides.items()
         ]
-        both = pl.concat(totals, how="diagonal_relaxed")
+        # Without rows there is no currency to group by, but the side should still show.
+        empty = [pl.DataFrame({"(table)": side, "rows": 0}) for side in sides]
+        both = pl.concat(
+            [one if one.height else none for one, none in zip(totals, empty, strict=True)], how="diagonal_relaxed"
+        )
+        both = both.select(list(dict.fromkeys([*totals[1].columns, *both.columns]))) if totals[1].height else both
         return both if "table" in both else both.rename({"(table)": "table"})
 
     @cached_property

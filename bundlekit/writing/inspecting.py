@@ -54,11 +54,12 @@ def check_file(feed: Feed, file: FeedFile) -> None:
     feed.check(file)
     write, facts = feed.settings.write, {"datastream": feed.name, "file": file.label}
     check_strategy(feed.name, file, write)
-    if not file.stored.rows and write.strategy.startswith("overwrite") and not write.allow_empty:
+    if not file.used and write.strategy.startswith("overwrite") and not write.allow_empty:
         if file.stored.status != "Complete":
+            passing = " that its filters let pass" if file.stored.rows else ""
             raise WriteError(
-                f"{feed.name}: {file.label} has no rows, so {write.strategy} would only remove data. Delete the file, "
-                "or set `write.allow_empty: true` if that is meant.",
+                f"{feed.name}: {file.label} has no rows{passing}, so {write.strategy} would only remove data. "
+                "Delete the file, or set `write.allow_empty: true` if that is meant.",
                 **facts,
             )
     elif not file.converter.mapped:

@@ -6,7 +6,7 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.errors import WriteError
+from bundlekit.errors import UsageError, WriteError
 from bundlekit.feeds.batches import aligned
 from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.conversions import Column
@@ -25,6 +25,8 @@ _OWNERS: Final = ("account_id", "account_name", DT_DATASTREAM)
 
 def check_keys(context: Context, name: str, keys: Sequence[str]) -> list[str]:
     """Return why an upsert by these keys would refuse files. Nothing: the keys are unique in every file."""
+    if not keys:
+        raise UsageError("Name at least one field to check.", datastream=name)
     context = context.with_stream(name, write=WriteSettings(strategy="upsert", keys=tuple(keys)))
     with context.store.writing():
         feed = Feed(context, name)

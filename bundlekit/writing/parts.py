@@ -32,8 +32,16 @@ class Written:
 
 def write_parts(job: Job) -> Written:
     batch = job.batch
-    rows = batch.standing(batch.mapped().rows)
-    counts = rows.group_by(FILE, DAY).agg(pl.len(), (pl.col(PART) == 0).sum()).rows()
+    made = batch.mapped().rows
+    rows = batch.standing(made)
+    # A text row counts as used on the day of its first output row, if any of its rows of that day stands.
+    firsts = made.select(FILE, ROW, DAY).filter(made[PART] == 0)
+    if rows.height < made.height:
+        firsts = firsts.join(rows, on=[FILE, ROW, DAY], how="semi", nulls_equal=True)
+    used = {(file, day): count for file, day, count in firsts.group_by(FILE, DAY).len().rows()}
+    counts = [
+        (file, day, height, used.get((file, day), 0)) for file, day, height in rows.group_by(FILE, DAY).len().rows()
+    ]
     days = {day: compact_day(day) for _, day, _, _ in counts if day}
     rows = rows.with_columns(
         pl.col(DAY).replace_strict(days, default=None, return_dtype=pl.String).alias(DATE_TEXT),

@@ -117,10 +117,8 @@ class Plan:
             standing = Standing(self.feed, self.files, self._touched_days())
             for file_id, error in standing.refusals.items():
                 self._refuse(standing.files[file_id], error)
-            for clash in standing.clashes:
-                older, newer = standing.files[clash.older], standing.files[clash.newer]
-                if older not in self.refused and newer not in self.refused:
-                    self._refuse(newer if newer in self._joining else older, standing.error(clash))
+            for file, question in standing.clashes(last=self._joining):
+                self._refuse(file, question)
             if len(self.refused) == refusals:
                 return standing
 

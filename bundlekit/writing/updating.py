@@ -9,6 +9,7 @@ from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile, FileRef, find_file
 from bundlekit.feeds.standing import TRANSACTION, dimensions
+from bundlekit.frames import ROW
 from bundlekit.settings.fields import DATE_TEXT
 from bundlekit.store import DataFile, Share, StoredFile, TableState
 from bundlekit.writing.changes import Changes, Swap
@@ -75,7 +76,7 @@ def rebuild(context: Context, name: str, *, dry_run: bool) -> Changes:
         if feed.state and not dry_run:
             context.store.drop_if_unreadable(feed.state)
         complete = [file for file in feed.live if file.stored.status == "Complete"]
-        return _update("reprocess", feed, again=complete, dry_run=dry_run)
+        return _update("reprocess", feed, again=complete, dry_run=dry_run, quiet=True)
 
 
 def is_behind(feed: Feed) -> bool:
@@ -99,6 +100,7 @@ def _update(
     *,
     again: Collection[FeedFile] = (),
     dry_run: bool = False,
+    quiet: bool = False,
 ) -> Changes:
     store, state = feed.context.store, feed.state
     if state is None:
@@ -130,7 +132,8 @@ def _update(
     elif records or (state.table and state.table.stamp != plan.stamp):
         state.table = state.table and state.table.model_copy(update={"stamp": plan.stamp})
         store.catalog.save(state, records, log=log)
-    _raise_faults(plan, changes)
+    if not quiet:
+        _raise_faults(plan, changes)
     return changes
 
 
@@ -187,11 +190,15 @@ def _records(
 
 
 def _newly_failing(plan: Plan) -> list[FeedFile]:
-    failing = []
+    """Return the files in which rows fail that didn't before."""
+    shelf, failing = plan.feed.context.store.shelf, []
     for file in plan.files:
-        known = file.stored.inspection.errors if file.stored.inspection and file.stored.status == "Complete" else 0
-        if file in plan.inspections and plan.inspections[file].errors > known:
-            failing.append(file)
+        now, before = plan.inspections.get(file), file.stored.inspection if file.stored.status == "Complete" else None
+        if now and now.errors and now is not before:
+            known = [key for key in before.error_keys if shelf.exists(key)] if before else []
+            rows = shelf.scan(now.error_keys).select(ROW)
+            if not known or rows.join(shelf.scan(known), on=ROW, how="anti").head(1).collect().height:
+                failing.append(file)
     return failing
 
 
@@ -228,7 +235,7 @@ def _identity(plan: Plan) -> list[str]:
 def _raise_faults(plan: Plan, changes: Changes) -> None:
     """All that could be applied has been. A question comes first, since an answer may settle the other files too."""
     refusals = sorted(plan.refused.values(), key=lambda error: not isinstance(error, Question))
-    failing = _newly_failing(plan) if plan.feed.settings.errors != "skip" else []
+    failing = [file for file in plan.files if file.label in changes.failed and plan.feed.settings.errors != "skip"]
     sentences = [str(error) for error in refusals[:1]]
     if refusals:
         sentences.append(f"Not processed: {listed(changes.refused)}.")

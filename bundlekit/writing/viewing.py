@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from bundlekit.days import compact_day
-from bundlekit.errors import UsageError, closest
+from bundlekit.errors import StoreError, UsageError, closest
 from bundlekit.feeds.context import Context
 from bundlekit.feeds.files import FileRef, find_file
 from bundlekit.frames import DTYPES, FILE, ROW
@@ -21,7 +21,13 @@ def table_of(context: Context, name: str) -> Table:
     state = context.store.state(name)
     if not (state and state.table):
         raise UsageError(f"{name} has no table yet. Process it first.", datastream=name)
-    return context.store.table(state)
+    table = context.store.table(state)
+    if table.version < state.table.version:
+        raise StoreError(
+            f"The table of {name} is missing from {table.location}. Put it back, or let process() rebuild it.",
+            datastream=name,
+        )
+    return table
 
 
 def scan_table(
@@ -35,7 +41,7 @@ def scan_table(
 ) -> pl.LazyFrame:
     """Return the table as it is now. Later updates don't change the result, since data files are never rewritten."""
     store, state = context.store, context.store.state(name)
-    keys = store.table(state).keys if state else []
+    keys = table_of(context, name).keys if state and state.table else []
     kinds = state.table.columns if state and state.table else blank_columns(context.rules(name))
     rows = (
         store.shelf.scan(keys[:1])

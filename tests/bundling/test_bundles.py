@@ -217,7 +217,7 @@ def test_an_outer_bundle_takes_an_inner_one_day_by_day_and_each_day_once(project
     assert outer.table()["date_yyyymmdd"].tolist() == ["20210302", "20210302", "20210303"]
 
     project["social"].collect(days(csv, 4))
-    assert "all_ads was fetched before the latest files of social" in repr(outer.fetch(*MARCH))
+    assert "social changed after all_ads was fetched" in repr(outer.fetch(*MARCH))
 
 
 def test_a_later_fetch_replaces_the_days_that_it_asked_for(project, ads, csv):
@@ -282,3 +282,51 @@ def test_an_export_has_the_rows_and_no_inner_columns(project, ads, csv, tmp_path
 def test_a_wrong_range_is_refused(ads, start, end, message):
     with pytest.raises(bk.BundlekitError, match=message):
         ads.fetch(start, end)
+
+
+def test_a_datastream_that_is_reached_twice_stops_the_fetch(project, ads, csv):
+    project["social"].collect(days(csv, 1, 2))
+    ads.fetch("2021-03-01", "2021-03-01")
+    outer = project.add("outer", bundle={"datastreams": ["all_ads", "social"]})
+    assert outer.fetch("2021-03-02", "2021-03-02").rows == 1
+    with pytest.raises(bk.BundlekitError, match="social through both"):
+        outer.fetch(*MARCH)
+
+
+@pytest.mark.parametrize("own", [{"filters": ["cost > 0"]}, {"mapping": {"cost": "=cost * 1"}}])
+def test_a_bundles_own_rules_keep_the_days_that_its_members_gave(project, csv, own):
+    project.add("daily", mapping=PLAIN).collect(days(csv, 1, cost=1))
+    project.add("timed", mapping={"timestamp": "Day", "cost": "Cost"}).collect(days(csv, 2, cost=2))
+    project.add("undated", mapping={"cost": "Cost"}).collect(days(csv, 9, cost=4), start="2021-03-03")
+    inner = project.add("inner", bundle={"datastreams": ["daily", "timed", "undated"]}, **own)
+    outer = project.add("outer", bundle={"datastreams": ["inner"]})
+    inner.fetch(*MARCH)
+    inner.fetch("2021-03-02", "2021-03-02")
+    inner.process()
+    assert inner.table()["date_yyyymmdd"].tolist() == ["20210301", "20210302", "20210303"]
+    assert outer.fetch("2021-03-02", "2021-03-03").to_pandas()["cost"].sum() == 6
+    assert outer.fetch("2021-03-03", "2021-03-03", apply_mapping=False).rows == 1
+
+
+@pytest.mark.parametrize("own", [{}, {"filters": ["cost > 0"]}, {"mapping": {"date": "date", "cost": "cost"}}])
+def test_fetches_by_created_date_replace_what_was_collected_on_their_days(project, csv, own):
+    social = project.add("social", mapping=PLAIN)
+    for day, created in ((2, 3), (1, 2)):
+        social.collect(days(csv, day, cost=day), created=f"2021-03-0{created}")
+    bundle = project.add("all", bundle={"datastreams": ["social"], "match": "created_date"}, **own)
+    for range in [MARCH, (20210303, 20210303), (20210302, 20210302)]:
+        bundle.fetch(*range)
+        bundle.process()
+        assert bundle.table()["cost"].tolist() == [1, 2]
+
+
+def test_fetches_in_two_time_zones_do_not_mix(project, csv):
+    project.add("shop", mapping={"timestamp": "At"}).collect(csv("At", "2021-03-01T23:30:00Z"))
+    bundle = project.add("all", bundle={"datastreams": ["shop"]})
+    bundle.fetch(*MARCH)
+    project.configure(timezone="Europe/Amsterdam")
+    bundle.fetch("2021-03-02", "2021-03-02")
+    with pytest.raises(bk.BundlekitError, match="two time zones"):
+        bundle.process()
+    bundle.fetch(*MARCH)
+    assert bundle.process().rows_after == 1

@@ -138,3 +138,59 @@ def test_contests_give_the_same_rows_in_many_small_batches_and_buckets(ads, bund
     for cost, campaigns in ((1, range(20)), (2, range(5, 30))):
         ads.collect(csv(HEADER, *(f"2021-03-0{day},N,c{number},{cost}" for number in campaigns for day in (1, 2))))
     assert costs(ads, bundle) == [1] * 10 + [2] * 50
+
+
+PAYMENTS = {"transactionid": "Id", "timestamp": "At", "amount": "=CAST(N AS SIGNED)", "cost": "N"}
+
+
+def payments(csv, *lines):
+    return csv("Id,N,Status,At", *(f"{line},2021-03-01 10:00:00" for line in lines))
+
+
+@pytest.mark.parametrize("rule", [{"filters": ["Campaign <> 'Opening'"]}, {"skip": {"campaign_name": ["Opening"]}}])
+def test_a_row_that_is_left_out_does_not_widen_the_range_that_is_overwritten(ads, bundle, csv, rule):
+    ads.configure(write={"strategy": "overwrite_by_date_range"}, **rule)
+    ads.collect(csv(HEADER, "2021-03-01,N,a,1", "2021-03-02,N,a,2"))
+    ads.collect(csv(HEADER, "2021-03-01,N,Opening,100", "2021-03-04,N,a,4"))
+    assert costs(ads, bundle) == [1, 2, 4]
+
+
+def test_a_file_whose_rows_are_all_filtered_overwrites_nothing(ads, csv):
+    ads.configure(write={"strategy": "overwrite"}, filters=["Campaign = 'a'"])
+    ads.collect([csv(HEADER, "2021-03-01,N,a,1"), csv(HEADER, "2021-03-02,N,b,2")])
+    with pytest.raises(bk.BundlekitError, match="no rows that its filters let pass"):
+        ads.process()
+    assert ads.table()["cost"].tolist() == [1]
+
+
+def test_the_newer_version_of_a_transaction_stands_even_if_a_filter_then_drops_it(ads, bundle, csv):
+    ads.configure(mapping=PAYMENTS, filters=["Status <> 'Denied'"])
+    ads.collect(payments(csv, "T1,1,Pending", "T2,2,Paid", "T3,4,Denied"))
+    ads.collect(payments(csv, "T1,1,Denied", "T2,2,Paid"))
+    assert costs(ads, bundle) == [2]
+    assert sorted(bundle.fetch(*MARCH, apply_mapping=False).to_pandas()["Id"]) == ["T1", "T2", "T3"]
+
+
+def test_newest_replaces_an_account_whose_new_rows_are_filtered_or_that_has_a_name_only(ads, bundle, csv):
+    ads.configure(
+        mapping=PLAIN | {"account_id": "Id", "account_name": "Account"}, overlap="newest", filters=["Cost > 0"]
+    )
+    ads.collect(csv(f"{HEADER},Id", "2021-03-01,N,a,1,", "2021-03-01,S,a,2,", "2021-03-01,W,a,4,7"))
+    ads.collect(csv(f"{HEADER},Id", "2021-03-01,N,a,0,", "2021-03-01,West,a,8,7"))
+    assert costs(ads, bundle) == [2, 8]
+
+
+def test_a_bad_row_stops_a_fetch_even_if_all_its_neighbours_are_replaced(ads, bundle, csv):
+    ads.configure(mapping=PAYMENTS)
+    ads.collect(payments(csv, "T1,1,Paid", "T2,lots,Paid"))
+    ads.collect(payments(csv, "T1,1,Paid", "T3,4,Paid"))
+    with pytest.raises(bk.BundlekitError, match="lots"):
+        bundle.fetch(*MARCH)
+
+
+def test_a_row_is_used_while_one_of_its_transactions_stands(ads, csv):
+    ads.configure(mapping=PAYMENTS, iterations=[{}, {"ledger_account": "fee", "when": "Status = 'Fee'"}])
+    ads.collect(payments(csv, "T1,1,Fee"))
+    ads.collect(payments(csv, "T1,1,Paid"))
+    ads.process()
+    assert ads.files()[["used", "duplicates", "transactions"]].to_numpy().tolist() == [[1, 0, 1], [1, 0, 1]]

@@ -135,3 +135,11 @@ def test_removing_keeps_the_data_unless_asked(project, csv):
     project.remove("ads", with_data=True)
     assert project.add("ads").files().empty
     assert not any((project.folder / "data" / "originals").iterdir())
+
+
+def test_saving_a_list_keeps_the_comments_of_the_items_that_stay(load):
+    lines = ["- x > 1  # one", "- x > 2  # two", "- x > 3  # three"]
+    ads = load("datastreams:\n  ads:\n    filters:\n" + "".join(f"      {line}\n" for line in lines))["ads"]
+    ads.configure(filters=["x > 0", "x > 1", "x > 3", "x > 4"])
+    saved = [line.strip() for line in ads.project.file.read_text().splitlines()[3:]]
+    assert saved == ["- x > 0", lines[0], lines[2], "- x > 4"]

@@ -46,6 +46,12 @@ def applied(table, file, choice):
     passing = [(*row, file.name, number) for number, row in enumerate(file.rows, 2)]
     passing = [row for row in passing if not (choice["filtered"] and row[2] == 0)]
     new = [row for row in passing if row[2] != "bad"]
+    if strategy != "append":
+        days = {row[0] for row in passing}
+    if not days:
+        if strategy.startswith("overwrite") and file.status != "Complete":
+            raise Refused
+        return table
     if strategy.startswith("overwrite"):
         if len(new) < len(passing) and choice["errors"] == "stop":
             raise Refused
@@ -61,8 +67,8 @@ def applied(table, file, choice):
     if choice["overlap"] == "newest":
         return [row for row in table if row[0] not in days] + new
     if choice["overlap"] is None and choice["transactions"]:
-        replacing, kept = Counter(row[:3] for row in new), []
-        for row in sorted(table, key=lambda row: row[:3]):
+        replacing, kept = Counter(file.rows), []
+        for row in table:
             replacing[row[:3]] -= 1
             if replacing[row[:3]] < 0:
                 kept.append(row)

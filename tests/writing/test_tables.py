@@ -191,3 +191,19 @@ def test_suggested_keys_are_a_smallest_set_that_no_two_days_share(ads, csv):
     ads.collect(csv(header, "2026-04-03,1,Brand,NL,1", "2026-04-03,1,Brand,NL,2"))
     with pytest.raises(bk.BundlekitError, match="further column"):
         ads.suggest_keys()
+
+
+def test_deleting_the_first_file_does_not_let_moved_columns_through(ads, csv):
+    ads.configure(mapping={"date": "Day", "cost": "=__column3__ * 1"})
+    load(ads, csv(HEADER, "2026-04-01,1,5", name="first.csv"))
+    ads.delete("first.csv")
+    with pytest.raises(bk.BundlekitError, match="have moved"):
+        load(ads, csv("Day,Campaign,Clicks,Cost", "2026-04-02,1,500,5"))
+
+
+def test_process_raises_when_another_row_fails_than_before(ads, csv):
+    with pytest.raises(bk.BundlekitError):
+        load(ads, csv("Day,Campaign,Cost,Spend", "2026-04-01,1,lots,1", "2026-04-01,2,2,lots"))
+    ads.configure(**{"mapping.campaign_name": "Campaign"}).process()
+    with pytest.raises(bk.BundlekitError, match="row 3"):
+        ads.configure(**{"mapping.cost": "Spend"}).process()
