@@ -2,7 +2,7 @@
 
     python benchmarks/formulas.py [--rows 2000000] [--runs 3]
 
-Both sides start from text rows in memory. The mapper gets them in batches, as it does in a datastream, and also
+Both sides start from text rows in memory. The mapper gets them in batches and threads, as in a datastream, and
 explains each bad row; the hand-written query gets them all at once, and just drops the bad ones.
 """
 
@@ -15,12 +15,12 @@ from functools import partial
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from bundlekit.feeds.batches import BATCH_ROWS
 from bundlekit.frames import DECIMAL, FILE, ROW, cell
 from bundlekit.mapping import Mapper, Rules
 from bundlekit.reading import Spellings, read_file
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
-
-BATCH = 200_000
+from bundlekit.work import Workers
 
 PAYMENTS = {
     "transactionid": "=CONCAT(Provider, '-', Id)",
@@ -115,8 +115,8 @@ def by_mapper(mapping: dict[str, str], text: pl.DataFrame) -> Callable[[], pl.Da
 
     def run() -> pl.DataFrame:
         mapper = Mapper(rules, shape, Spellings.settle(shape, [], stream.read), "payments.csv")
-        batches = rows.select(FILE, ROW, *mapper.needs()).iter_slices(BATCH)
-        return pl.concat(mapper.apply(batch).rows for batch in batches).select(list(mapping))
+        batches = list(rows.select(FILE, ROW, *mapper.needs()).iter_slices(BATCH_ROWS))
+        return pl.concat(mapped.rows for mapped in Workers().map(mapper.apply, batches, "")).select(list(mapping))
 
     return run
 

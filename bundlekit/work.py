@@ -36,8 +36,8 @@ def reporter(label: str) -> Callable[[int, int], None]:
 class Workers:
     """Threads on this machine. Polars and Arrow release the interpreter's lock, so the steps use all cores."""
 
-    # Each step holds a batch of rows in memory, and Polars spreads each over the cores again.
-    count = min(os.cpu_count() or 1, 8)
+    # One more than the cores, for a step that waits for the disk. Each holds a batch of rows, so memory caps them.
+    count = min((os.cpu_count() or 1) + 1, 6)
     remote = False
     """Whether the steps run in other processes, so that rows must not be among their results."""
 

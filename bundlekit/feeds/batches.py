@@ -15,8 +15,8 @@ from bundlekit.mapping import Mapped
 from bundlekit.settings.fields import FieldType
 from bundlekit.store import Day, Shelf
 
-BATCH_ROWS: Final = 250_000
-BATCH_BYTES: Final = 48 << 20
+BATCH_ROWS: Final = 160_000
+BATCH_BYTES: Final = 32 << 20
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from bundlekit.reading import read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import Copy, Shelf, StoredFile
 
-PACK_BYTES: Final = 24 << 20
+PACK_BYTES: Final = 16 << 20
 PACK_FILES: Final = 250
-_GROUP_BYTES: Final = 16 << 20
+_GROUP_BYTES: Final = 8 << 20
 
 Item = TypeVar("Item")
 
@@ -90,6 +90,8 @@ class Copier:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+        # Arrow would keep this memory, though Polars does all the work that follows.
+        pa.default_memory_pool().release_unused()
 
     def read(self, source: Path | bytes, name: str) -> Text:
         pack: _Pack | None = None

@@ -56,8 +56,10 @@ class Feed:
         self._live = live or {}
         self._load()
         if reread or self._unread() or self._unindexed() or self._uncounted():
+            waits = not context.store.is_writing
             with context.store.writing():
-                self._load()
+                if waits:
+                    self._load()
                 for file in self.live:
                     if file.id in reread:
                         file.stored.text = file.stored.index = file.stored.used = file.conversion = None
@@ -217,7 +219,13 @@ class Feed:
 def _order(file: FeedFile) -> tuple[object, ...]:
     stored = file.stored
     # The id stands in for the name, since one call numbers its files by name.
-    return stored.created, stored.call, max(file.holds, default=file.range[1]), stored.modified, stored.id
+    return (
+        stored.created,
+        stored.call,
+        max(filter(None, file.days), default=None) or file.range[1],
+        stored.modified,
+        stored.id,
+    )
 
 
 def _count_used_days(batch: Batch) -> DayCounts:

@@ -1,8 +1,9 @@
 """Runs a contest over any number of rows: key columns are dealt into buckets that each fit in memory."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 from functools import partial
 from typing import Any, Final
@@ -18,7 +19,7 @@ from bundlekit.feeds.conversions import Column, Conversion
 from bundlekit.frames import DAY, DECIMAL, FILE, PART, ROW
 from bundlekit.store import Day, Shelf
 
-BUCKET_ROWS: Final = 500_000
+BUCKET_ROWS: Final = 300_000
 
 Place = tuple[int, Day]
 """A file's id and one of its days."""
@@ -46,13 +47,14 @@ class Outcome:
     refusals: dict[int, BundlekitError] = field(default_factory=dict)
 
 
-def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], measures: Sequence[str] = ()) -> Outcome:
-    rows = sum(piece.rows for batch in batches for piece in batch.slices)
-    count = -(-rows // BUCKET_ROWS)
+def run_contest(
+    context: Context, contest: Contest, batches: Sequence[Batch], sizes: Mapping[Day, int], measures: Sequence[str]
+) -> Outcome:
+    """`sizes` gives the rows per day."""
     label = f"Comparing the files of {contest.datastream}"
     outcome = Outcome()
     buckets: defaultdict[int, list[str]] = defaultdict(list)
-    deal = partial(_deal, contest.keys, contest.by_day, tuple(measures), count)
+    deal = partial(_deal, contest.keys, contest.by_day, tuple(measures), _spread(sizes, contest.by_day))
     for dealt, sums, absent in context.workers.map(deal, batches, label):
         for number, key in dealt.items():
             buckets[number].append(key)
@@ -76,8 +78,23 @@ def run_contest(context: Context, contest: Contest, batches: Sequence[Batch], me
     return outcome
 
 
+def _spread(sizes: Mapping[Day, int], by_day: bool) -> pl.DataFrame:
+    """Give each day its first bucket and its number of buckets.
+
+    Where days are apart, neighbours share a bucket, so that a batch adds to a few buckets and not to all.
+    """
+    rows, first, filled = [], 0, 0
+    for day in sorted(sizes, key=lambda day: day or date.max):
+        if by_day and filled and filled + sizes[day] > BUCKET_ROWS:
+            first, filled = first + -(-filled // BUCKET_ROWS), 0
+        filled += sizes[day]
+        rows.append((day, first, -(-sizes[day] // BUCKET_ROWS)))
+    spread = pl.DataFrame(rows, schema={DAY: pl.Date, "first": pl.Int64, "count": pl.Int64}, orient="row")
+    return spread if by_day else spread.with_columns(count=-(-filled // BUCKET_ROWS))
+
+
 def _deal(
-    keys: Sequence[str], by_day: bool, measures: Sequence[str], count: int, batch: Batch
+    keys: Sequence[str], by_day: bool, measures: Sequence[str], spread: pl.DataFrame, batch: Batch
 ) -> tuple[dict[int, str], list[tuple[Any, ...]], list[tuple[Any, ...]]]:
     """The step that stores a batch's key columns by bucket, and sums its days."""
     mapped, column = batch.mapped(), batch.conversion.column
@@ -93,7 +110,8 @@ def _deal(
     keyed = rows.select(FILE, ROW, PART, DAY, **named).with_columns(hashed.alias(HASH))
     dealt = {}
     # The low bits of the hash stay useful inside a bucket.
-    bucketed = keyed.with_columns(bucket=pl.col(HASH) // (1 << 32) % count)
+    first, count = (pl.col(DAY).replace_strict(spread[DAY], spread[name]) for name in ("first", "count"))
+    bucketed = keyed.with_columns(bucket=first + (pl.col(HASH) // (1 << 33)).cast(pl.Int64) % count)
     for (number,), bucket in bucketed.partition_by("bucket", include_key=False, as_dict=True).items():
         dealt[number] = batch.shelf.new_key("scratch")
         batch.shelf.put(dealt[number], bucket)

@@ -167,7 +167,10 @@ class Standing:
         batches = self.batches(entered)
         if self._raw or kind.before_filters:
             batches = [replace(batch, conversion=batch.conversion.unfiltered) for batch in batches]
-        self._outcome = run_contest(self._feed.context, contest, batches, measures)
+        sizes: Counter[Day] = Counter()
+        for file, days in entered.items():
+            sizes.update({day: file.days[day] for day in days})
+        self._outcome = run_contest(self._feed.context, contest, batches, sizes, measures)
 
     def _upsert(self) -> None:
         keyless = {file.id: error for file in self.kept if (error := self._lacks_key(file))}

@@ -42,6 +42,18 @@ def fill(scope: Scope, value: Value, field_type: FieldType) -> pl.Expr:
     return scope.stage(_FILLERS[field_type](scope, value))
 
 
+def intact_id(scope: Scope, filled: pl.Expr) -> pl.Expr:
+    """Fail the ids that a spreadsheet has rounded, since different ones have become the same."""
+    message = "A spreadsheet has rounded this id. Collect the file as it was downloaded, without saving it in between."
+    return scope.checked(scope.program.call(_unless_rounded, [filled]), message, filled)
+
+
+def _unless_rounded(ids: pl.Series) -> pl.Series:
+    if not ids.str.contains("E+", literal=True).any():
+        return ids
+    return ids.set(ids.str.contains(r"^[0-9](?:[.,][0-9]+)?E\+[0-9]{2,3}$").fill_null(False), None)
+
+
 def day_of(scope: Scope, value: Value, filled: pl.Expr, field_type: FieldType, project_zone: str) -> pl.Expr:
     """Return the day that a date key stands for."""
     if field_type == "timestamp":

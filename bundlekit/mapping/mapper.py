@@ -1,8 +1,7 @@
 """The one mapper: text rows in, and each of them out again as typed rows, a filtered row or errors."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any, Final
+from typing import Any
 
 import polars as pl
 
@@ -12,9 +11,6 @@ from bundlekit.mapping.batch import Batch, Mapped
 from bundlekit.mapping.recipe import Recipe, RecipeWriter, date_column
 from bundlekit.mapping.rules import Rules
 from bundlekit.reading import Shape, Spellings
-
-# The steps of a formula wait for each other, so only slices of the rows can keep every core busy.
-_ROWS_PER_THREAD: Final = 100_000
 
 
 class Mapper:
@@ -53,11 +49,9 @@ class Mapper:
     def apply(self, rows: pl.DataFrame) -> Mapped:
         """Map text rows, which have FILE, ROW and the columns of `needs`."""
         recipe = self._recipe
-        slices = _slices(rows, min(recipe.rows_at_once, _ROWS_PER_THREAD if recipe.is_deep else rows.height))
-        if len(slices) == 1:
-            return Batch(recipe, rows).mapped()
-        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-            parts = list(pool.map(lambda some: Batch(recipe, some).mapped(), slices))
+        parts = [Batch(recipe, some).mapped() for some in _slices(rows, recipe.rows_at_once)]
+        if len(parts) == 1:
+            return parts[0]
         return Mapped(
             rows=pl.concat(part.rows for part in parts),
             filtered=pl.concat(part.filtered for part in parts),

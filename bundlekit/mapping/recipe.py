@@ -13,7 +13,7 @@ from bundlekit.formulas.program import Fault, Plan, Program
 from bundlekit.formulas.values import NULL, Scope, Value
 from bundlekit.frames import cell
 from bundlekit.mapping.columns import FileColumns
-from bundlekit.mapping.fields import day_of, fill, is_among, is_empty
+from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty
 from bundlekit.mapping.items import Items
 from bundlekit.mapping.rules import LEDGER_ACCOUNT, Rules, is_formula
 from bundlekit.reading import Shape, Spellings, is_blank
@@ -66,11 +66,6 @@ class Recipe:
     days: list[DaySource]
     needs: list[str]
     rows_at_once: int
-
-    @property
-    def is_deep(self) -> bool:
-        """Whether it does more than cast columns and find their day."""
-        return len(self.plan.levels) > 2
 
 
 def date_column(rules: Rules, shape: Shape) -> str | None:
@@ -169,7 +164,11 @@ class RecipeWriter:
         else:
             value = compile_formula(source, scope, columns) if is_formula(source) else columns.named(source)
         with located(source or field, 0):
-            return value, fill(scope, value, self._type(field))
+            filled = fill(scope, value, self._type(field))
+        is_id = (
+            self.rules.mapped and self._type(field) == "text" and (field.endswith("_id") or field == "transactionid")
+        )
+        return value, intact_id(scope, filled) if is_id else filled
 
     def _type(self, field: str) -> FieldType:
         if not self.rules.mapped:

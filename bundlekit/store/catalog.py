@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Final
 
@@ -25,6 +26,12 @@ CREATE TABLE IF NOT EXISTS log (datastream INTEGER NOT NULL, at TEXT, action TEX
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+
+
+@lru_cache(maxsize=20_000)
+def _parsed(record: str) -> StoredFile:
+    """A call lists a datastream's files several times, and few of them change in between."""
+    return StoredFile.model_validate_json(record)
 
 
 class Catalog:
@@ -93,7 +100,7 @@ class Catalog:
     def files(self, name: str) -> list[StoredFile]:
         query = "SELECT record FROM files JOIN datastreams d ON d.id = datastream WHERE d.name = ? ORDER BY files.id"
         with self._connection() as database:
-            return [StoredFile.model_validate_json(record) for (record,) in database.execute(query, [name])]
+            return [_parsed(record).model_copy() for (record,) in database.execute(query, [name])]
 
     def notes(self, file: int) -> str | None:
         with self._connection() as database:

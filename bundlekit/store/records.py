@@ -57,7 +57,7 @@ class Inspection(BaseModel):
     errors: int = 0
     first_error: str | None = None
     first_dayless_row: int | None = None
-    error_keys: list[str] = []
+    error_keys: tuple[str, ...] = ()
 
 
 class Share(BaseModel):

@@ -74,7 +74,8 @@ class Shelf:
         return (self.root / key).stat().st_size
 
     def keys(self, folder: str) -> list[str]:
-        return sorted(f"{folder}/{path.name}" for path in (self.root / folder).glob("*") if path.is_file())
+        _, _, names = next(os.walk(self.root / folder), ("", [], []))
+        return sorted(f"{folder}/{name}" for name in names)
 
     def remove(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)

@@ -36,10 +36,15 @@ class Store:
         self.shelf = shelf_at(project, storage) if storage else Shelf(self.folder)
         self._elsewhere = storage is not None
 
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread has the turn."""
+        return self.folder in _turns.folders
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Wait for other threads and processes, and finish what a killed one left. Calls may nest."""
-        if self.folder in _turns.folders:
+        if self.is_writing:
             yield
             return
         with self.explained(), self._turn():

@@ -44,7 +44,7 @@ def _inspect(area: Area, batch: Batch) -> list[tuple[int, Inspection]]:
         key, first = batch.shelf.new_key(area), described(errors.row(0, named=True))
         batch.shelf.put(key, errors.select(FILE, ROW, "field", "value", "message"), lasting=True)
         parts.append(
-            (file, Inspection(stamp=stamp, errors=errors[ROW].n_unique(), first_error=first, error_keys=[key]))
+            (file, Inspection(stamp=stamp, errors=errors[ROW].n_unique(), first_error=first, error_keys=(key,)))
         )
     return parts
 

@@ -207,3 +207,10 @@ def test_process_raises_when_another_row_fails_than_before(ads, csv):
     ads.configure(**{"mapping.campaign_name": "Campaign"}).process()
     with pytest.raises(bk.BundlekitError, match="row 3"):
         ads.configure(**{"mapping.cost": "Spend"}).process()
+
+
+def test_an_id_that_a_spreadsheet_has_rounded_is_a_row_error(ads, csv):
+    ads.configure(errors="skip")
+    load(ads, csv(HEADER, "2026-04-01,1.20253E+17,1", '2026-04-01,"1,2E+17",2', "2026-04-01,12E345,4", "2026-04-01,,8"))
+    assert costs(ads) == [4, 8]
+    assert ads.errors()["value"].tolist() == ["1.20253E+17", "1,2E+17"]
