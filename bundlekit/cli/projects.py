@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bundlekit.cli.app import HERE, Folder, Json, command, open_project, show
+from bundlekit.cli.app import HERE, Folder, Json, command, show
 
 
 @command("Start")
@@ -20,25 +20,3 @@ def init(
     project = Project.create(directory or folder)
     advice = "Add datastreams to it, or do so in panels with `bundlekit lab`."
     show({"project": project.folder}, as_json, f"The project file is {project.file}. {advice}")
-
-
-@command("Upkeep")
-def check(
-    repair: Annotated[bool, typer.Option("--repair", help="Rebuild damaged copies and tables.")] = False,
-    folder: Folder = HERE,
-    as_json: Json = False,
-) -> None:
-    """Verify the settings, the stored files, the catalog and the tables."""
-    checkup = open_project(folder).check(repair=repair)
-    show(checkup, as_json)
-    raise typer.Exit(0 if checkup.ok else 1)
-
-
-@command("Upkeep")
-def compact(
-    deleted_files: Annotated[bool, typer.Option("--deleted-files", help="Also remove deleted files for good.")] = False,
-    folder: Folder = HERE,
-    as_json: Json = False,
-) -> None:
-    """Merge the tables' small data files, and free the space of replaced data."""
-    show(open_project(folder).compact(deleted_files=deleted_files), as_json)

@@ -1,6 +1,7 @@
 """Reads originals into their Parquet copies."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,9 @@ class _Pack:
         self._writer = stack.enter_context(
             pq.ParquetWriter(path, schema, compression="lz4", use_dictionary=False, write_statistics=False)
         )
+        self._thread = stack.enter_context(ThreadPoolExecutor(1))
+        self._writing: Future[None] | None = None
+        stack.callback(self._wait)
         stack.callback(self._flush)
 
     def add(self, rows: pa.Table) -> None:
@@ -72,9 +76,15 @@ class _Pack:
             self._flush()
 
     def _flush(self) -> None:
+        """Write beside the reader, so that a single large file has two cores."""
+        self._wait()
         if self._waiting:
-            self._writer.write_table(pa.concat_tables(self._waiting))
+            self._writing = self._thread.submit(self._writer.write_table, pa.concat_tables(self._waiting))
         self._waiting, self._waiting_bytes = [], 0
+
+    def _wait(self) -> None:
+        if self._writing:
+            self._writing.result()
 
 
 class Copier:

@@ -4,12 +4,16 @@ Delta Lake is only the commit layer, since its merge casts silently and inserts 
 """
 
 import json
+import shutil
+import tempfile
 import time
 import uuid
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Final
 from urllib.parse import unquote
 
@@ -69,6 +73,17 @@ class Table:
         self._shelf = shelf
 
     @cached_property
+    def _address(self) -> str:
+        """Delta Lake misreads a path with an escape such as %20. It needs only the log, so a link to that will do."""
+        if unquote(self.location) == self.location:
+            return self.location
+        (log := Path(self.location, "_delta_log")).mkdir(parents=True, exist_ok=True)
+        stand_in = tempfile.mkdtemp(prefix="bundlekit-")
+        weakref.finalize(self, shutil.rmtree, stand_in, ignore_errors=True)
+        Path(stand_in, log.name).symlink_to(log, target_is_directory=True)
+        return stand_in
+
+    @cached_property
     def _delta(self) -> "DeltaTable | None":
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
@@ -77,7 +92,7 @@ class Table:
             return None
         with self._explained():
             try:
-                return DeltaTable(self.location, storage_options=self._shelf.options)
+                return DeltaTable(self._address, storage_options=self._shelf.options)
             except TableNotFoundError:
                 return None
 
@@ -113,7 +128,7 @@ class Table:
         with self._explained():
             if self._delta is None:
                 create_table_with_add_actions(
-                    self.location, schema, additions, storage_options=self._shelf.options, commit_properties=properties
+                    self._address, schema, additions, storage_options=self._shelf.options, commit_properties=properties
                 )
                 return
             removals = [RemoveAction(_name(key), True, now) for key in removed or ()]
@@ -124,11 +139,6 @@ class Table:
     def _explained(self) -> Iterator[None]:
         from deltalake.exceptions import DeltaError
 
-        if unquote(self.location) != self.location:
-            raise StoreError(
-                f"Delta Lake can't use {self.location}, because it takes % and two digits in a path for an escape. "
-                "Rename that folder; the project works on from its new place."
-            )
         try:
             yield
         except (DeltaError, OSError) as error:

@@ -30,7 +30,7 @@ def first(project, pattern):
     return sorted((project.folder / "data").glob(pattern))[0]
 
 
-@pytest.mark.parametrize("name", ["moved", "copy [1]", "a=b *é #?"])
+@pytest.mark.parametrize("name", ["moved", "copy [1]", "a=b *é #?", "my%20project [1]"])
 def test_a_copied_project_works_on_its_own(project, ads, csv, tmp_path, name):
     shutil.copytree(project.folder, tmp_path / name)
     copy = bk.Project(tmp_path / name)["ads"]
@@ -40,12 +40,7 @@ def test_a_copied_project_works_on_its_own(project, ads, csv, tmp_path, name):
     shutil.rmtree(project.folder)
     copy.delete("a.csv")
     assert costs(copy) == [2, 4]
-
-
-def test_a_folder_that_delta_lake_cannot_use_is_named(project, ads, tmp_path):
-    project.folder.rename(tmp_path / "my%20project")
-    with pytest.raises(bk.BundlekitError, match="Rename that folder"):
-        bk.Project(tmp_path / "my%20project")["ads"].table()
+    assert copy.project.check().ok
 
 
 def test_a_newer_format_is_refused(project, ads):
