@@ -90,8 +90,7 @@ def _merge(context: Context, state: StreamState, name: str, result: Compacted) -
 
 def _merged(shelf: Shelf, keys: Sequence[str]) -> DataFile:
     """The step that joins neighbouring data files of one part."""
-    rows, key = shelf.scan(keys).collect(), DataFile.successor(keys[0])
-    return DataFile(key, shelf.put(key, rows, lasting=True), rows.height)
+    return DataFile.put(shelf, DataFile.successor(keys[0]), shelf.scan(keys).collect())
 
 
 def _purge(store: Store, state: StreamState, name: str, needed: Mapping[str, str], result: Compacted) -> None:

@@ -135,10 +135,19 @@ class Shelf:
         _flush(draft)
         draft.replace(self.root / self.original(hash))
 
-    def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False) -> int:
-        """Write rows as Parquet and return the size. Lasting rows are packed tighter and survive a power cut."""
+    def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False, group_rows: int | None = None) -> int:
+        """Write rows as Parquet and return the size. Lasting rows are packed tighter and survive a power cut.
+
+        With `group_rows`, a scan with a filter can skip groups of that many rows.
+        """
         with self.writing(key) as path:
-            rows.write_parquet(path, compression="snappy" if lasting else "lz4", statistics=lasting, mkdir=True)
+            rows.write_parquet(
+                path,
+                compression="snappy" if lasting else "lz4",
+                statistics=lasting or bool(group_rows),
+                row_group_size=group_rows,
+                mkdir=True,
+            )
             if lasting:
                 _flush(path)
             return path.stat().st_size

@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final
 from urllib.parse import unquote
 
+import polars as pl
+
 from bundlekit.errors import StoreError
 from bundlekit.settings.fields import DATE_TEXT, FieldType
 from bundlekit.store.shelf import Shelf
@@ -44,6 +46,10 @@ class DataFile:
     key: str
     size: int
     rows: int
+
+    @staticmethod
+    def put(shelf: Shelf, key: str, rows: pl.DataFrame) -> "DataFile":
+        return DataFile(key, shelf.put(key, rows, lasting=True), rows.height)
 
     @staticmethod
     def new_key(folder: str, part: str, number: int) -> str:

@@ -1,6 +1,6 @@
 """Process, delete, restore and reprocess: each says which files count, and the table follows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -14,7 +14,7 @@ from bundlekit.settings.fields import DATE_TEXT
 from bundlekit.store import DataFile, Share, StoredFile, TableState
 from bundlekit.writing.changes import Changes, Swap
 from bundlekit.writing.inspecting import failed_rows
-from bundlekit.writing.parts import Job, write_parts
+from bundlekit.writing.parts import Written, write_parts
 from bundlekit.writing.planning import Plan
 
 Action = Literal["process", "delete", "restore", "reprocess"]
@@ -107,11 +107,11 @@ def _update(
         return Changes(feed.name, action, dry_run, [], {}, {}, Swap(store.shelf))
     plan = Plan(feed, store.table(state), joining, again, "scratch" if dry_run else "errors")
     writes = bool(plan.parts) or (plan.rewrites_all and bool(plan.files or state.table))
-    added, counts = _write(plan, "scratch" if dry_run else plan.table.folder) if writes else ([], {})
+    written = write_parts(plan, "scratch" if dry_run else plan.table.folder) if writes else Written()
     removed = (
         [key for key in plan.table.keys if plan.rewrites_all or DataFile.part_of(key) in plan.parts] if writes else []
     )
-    records = _records(plan, counts, again)
+    records = _records(plan, written, again)
     leaving = [file for file in feed.files if not file.live and file.stored.status != "Deleted"]
     changes = Changes(
         feed.name,
@@ -120,7 +120,7 @@ def _update(
         files=[file.label for file in leaving or dict.fromkeys([*joining, *again]) if file not in plan.refused],
         refused={file.label: error for file, error in plan.refused.items()},
         failed={file.label: plan.inspections[file].errors for file in _newly_failing(plan)},
-        swap=_swap(plan, records, added, removed),
+        swap=_swap(plan, records, written.files, removed),
     )
     if dry_run:
         return changes.computed()
@@ -128,7 +128,7 @@ def _update(
     if writes:
         marker = max(plan.table.marker, state.table.marker if state.table else 0) + 1
         after = TableState(marker=marker, version=plan.table.version + 1, columns=plan.columns, stamp=plan.stamp)
-        store.commit(state, plan.table, after, added, None if plan.rewrites_all else removed, records, log)
+        store.commit(state, plan.table, after, written.files, None if plan.rewrites_all else removed, records, log)
     elif records or (state.table and state.table.stamp != plan.stamp):
         state.table = state.table and state.table.model_copy(update={"stamp": plan.stamp})
         store.catalog.save(state, records, log=log)
@@ -137,38 +137,13 @@ def _update(
     return changes
 
 
-def _write(plan: Plan, folder: str) -> tuple[list[DataFile], dict[tuple[int, str], tuple[int, int]]]:
-    """Write the plan's parts. Returns the data files, and the rows and text rows of each file in each part."""
-    standing, feed = plan.standing, plan.feed
-    jobs = [
-        Job(
-            batch,
-            number,
-            folder,
-            plan.columns,
-            {piece.file: standing.files[piece.file].label for piece in batch.slices},
-        )
-        for number, batch in enumerate(standing.batches(plan.wanted()))
-    ]
-    added: list[DataFile] = []
-    counts: dict[tuple[int, str], tuple[int, int]] = {}
-    for written in feed.context.workers.map(write_parts, jobs, f"Writing {feed.name}"):
-        added += written.files
-        for file, part, rows, used in written.counts:
-            so_far = counts.get((file, part), (0, 0))
-            counts[file, part] = (so_far[0] + rows, so_far[1] + used)
-    return added, counts
-
-
-def _records(
-    plan: Plan, counts: Mapping[tuple[int, str], tuple[int, int]], again: Collection[FeedFile]
-) -> list[StoredFile]:
+def _records(plan: Plan, written: Written, again: Collection[FeedFile]) -> list[StoredFile]:
     """Return the records that change, as they will be."""
     complete, repeated, now, records = set(plan.files), set(again), datetime.now(UTC), []
     for file in plan.feed.files:
         stored, shares = file.stored, dict(plan.shares[file])
         for part in plan.parts.intersection(shares):
-            rows, used = counts.get((file.id, part), (0, 0))
+            rows, used = written.rows[file.id, part], written.used[file.id, part]
             shares[part] = Share(stamp=shares[part].stamp, rows=rows, used=used)
         after: dict[str, object] = {"shares": shares}
         if file in complete:

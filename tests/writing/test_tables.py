@@ -214,3 +214,12 @@ def test_an_id_that_a_spreadsheet_has_rounded_is_a_row_error(ads, csv):
     load(ads, csv(HEADER, "2026-04-01,1.20253E+17,1", '2026-04-01,"1,2E+17",2', "2026-04-01,12E345,4", "2026-04-01,,8"))
     assert costs(ads) == [4, 8]
     assert ads.errors()["value"].tolist() == ["1.20253E+17", "1,2E+17"]
+
+
+@pytest.mark.parametrize(("gathered_rows", "files_a_day"), [(1000, 1), (50, 1), (4, 3)])
+def test_an_export_sorted_by_campaign_is_gathered_by_day(ads, csv, monkeypatch, gathered_rows, files_a_day):
+    monkeypatch.setattr("bundlekit.feeds.batches.BATCH_ROWS", 30)
+    monkeypatch.setattr("bundlekit.writing.parts.GATHERED_ROWS", gathered_rows)
+    load(ads, csv(HEADER, *(f"2026-04-{day:02},{one},{100 * day + one}" for one in range(10) for day in range(1, 31))))
+    assert costs(ads) == [100 * day + one for day in range(1, 31) for one in range(10)]
+    assert len(DeltaTable(ads.table_location).file_uris()) == 30 * files_a_day
