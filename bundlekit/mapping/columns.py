@@ -42,8 +42,8 @@ class ColumnSpelling:
 class FileColumns:
     def __init__(self, shape: Shape, spellings: Spellings) -> None:
         self.shape = shape
-        self._spellings = spellings
-        self._values: dict[int, Value] = {}
+        self.spellings = spellings
+        self._known: dict[int, ColumnSpelling] = {}
 
     def named(self, name: str) -> Value:
         position = self.shape.find(name)
@@ -54,11 +54,12 @@ class FileColumns:
     def numbered(self, number: int) -> Value:
         if number > len(self.shape.columns):
             raise MappingError(f"The file has no column {number}: its last is {len(self.shape.columns)}.")
-        position = number - 1
-        if position not in self._values:
-            spelling = ColumnSpelling(self._spellings, position, self.shape.kind(position))
-            self._values[position] = Value("text", pl.col(cell(position)), spelling=spelling, unscaled=True)
-        return self._values[position]
+        return Value("text", pl.col(cell(number - 1)), spelling=self.spelling(number - 1), unscaled=True)
+
+    def spelling(self, position: int) -> ColumnSpelling:
+        if position not in self._known:
+            self._known[position] = ColumnSpelling(self.spellings, position, self.shape.kind(position))
+        return self._known[position]
 
     def missing(self, name: str) -> MappingError:
         hint = closest(name, self.shape.columns)

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import polars as pl
 
+from bundlekit.errors import MappingError, closest
 from bundlekit.formulas.compiler import POSITIONAL
 from bundlekit.formulas.documents import ABSENT, as_text, load
 from bundlekit.formulas.program import INDEX
@@ -12,10 +13,10 @@ from bundlekit.formulas.values import Value
 from bundlekit.frames import cell
 from bundlekit.mapping.columns import FileColumns
 from bundlekit.reading import is_blank
+from bundlekit.reading.nested import OWN_TEXT
 
 ITEM: Final = "item"
 
-_OWN_TEXT: Final = "#text"
 _BROKEN: Final = {INDEX: pl.UInt32(), "field": pl.String(), "value": pl.String(), "message": pl.String()}
 
 Flat = dict[str, Any]
@@ -36,7 +37,7 @@ def _flattened(record: Any, key: str = "") -> Iterator[tuple[str, Any]]:
     yield key, record
     if isinstance(record, dict):
         for name, value in record.items():
-            yield from _flattened(value, key if name == _OWN_TEXT else f"{key}.{name.strip().casefold()}".lstrip("."))
+            yield from _flattened(value, key if name == OWN_TEXT else f"{key}.{name.strip().casefold()}".lstrip("."))
 
 
 def _items_at(record: Flat, path: str) -> list[Flat]:
@@ -58,6 +59,7 @@ class Items:
         self._columns = columns
         self._prefix = prefix
         self._keys: dict[str, str] = {}
+        self._positions = columns.shape.paths
         names = [name.casefold() for name in columns.shape.columns]
         self._path = path.strip().strip("`").casefold()
         if (match := POSITIONAL.fullmatch(self._path)) and 0 < int(match[1]) <= len(names):
@@ -79,7 +81,23 @@ class Items:
         if key is None:
             return self._columns.named(name)
         column = self._keys.setdefault(key, f"{self._prefix}{len(self._keys)}")
-        return Value("text", pl.col(column), unscaled=True)
+        position = self._positions.get(f"{self._path}.{key}" if key else self._path)
+        if position is None:
+            self._check_known(key)
+        spelling = None if position is None else self._columns.spelling(position)
+        return Value("text", pl.col(column), spelling=spelling, unscaled=True)
+
+    def _check_known(self, key: str) -> None:
+        """Refuse a key that no item of any file has. A file without items can't tell."""
+
+        def keys_among(paths: Collection[str]) -> list[str]:
+            return [path[len(self._path) + 1 :] for path in paths if path.startswith(f"{self._path}.")]
+
+        own = keys_among(self._positions)
+        known = own + keys_among(self._columns.spellings.elsewhere)
+        if key and own and not any(_within(each, key) for each in known):
+            problem = f"No item of {self._path} has the key {key!r}.{closest(key, known)}"
+            raise MappingError(problem, column=f"{ITEM}.{key}")
 
     def numbered(self, number: int) -> Value:
         return self._columns.numbered(number)

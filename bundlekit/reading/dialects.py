@@ -99,6 +99,9 @@ def dialect_and_header(head: bytes, settings: ReadSettings) -> tuple[Dialect, He
     given = settings.separator or (declared[1].decode() if declared else None)
     if not settings.header_row and not declared and (plain := _at_a_glance(head, given)):
         return plain
+    # Weighing a header takes time for each cell, so a line far past the limit is refused on sight.
+    first = head[: 4 * _LOOK_BYTES].splitlines()[:1]
+    limits.check_columns(max((line.count(each.encode()) for line in first for each in _SEPARATORS), default=0) // 5)
     text = head[: len(head) if settings.header_row else _LOOK_BYTES].decode(errors="replace")
     if text.count("\n") + text.count("\r") < 2 * SAMPLE:
         text = head.decode(errors="replace")

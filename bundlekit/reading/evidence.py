@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from bundlekit.reading.cells import SAMPLE, distinct, is_void, kind_of, raw_bytes, usual_kind
 from bundlekit.reading.dates import ORDERS, Order, Written, written
+from bundlekit.reading.nested import NestedValues
 from bundlekit.reading.numbers import MARKS, Mark, marks_of
 from bundlekit.reading.shape import Evidence, Kind, Shape
 from bundlekit.reading.table import Typed
@@ -50,11 +51,7 @@ class _Witness:
             sample = [text for text in column.slice(0, SAMPLE).to_pylist() if not is_void(text)]
             if len(sample) < 3 and len(column) > SAMPLE:
                 sample = [text for text in distinct(column, 2 * SAMPLE) if not is_void(text)]
-            self.kind = usual_kind(sample)
-            if self.kind != "number":
-                self._see_dates(text for text in sample if kind_of(text) in ("date", "timestamp"))
-            if self.kind in ("number", "text"):
-                self._see_numbers(sample)
+            self.see_first(sample)
             if len(column) <= SAMPLE:
                 return
         if self.kind == "number" and len(_leaders(self.mark_votes)) != 1:
@@ -63,6 +60,13 @@ class _Witness:
             if self.kind == "timestamp":
                 column = pc.replace_substring_regex(column, r"(?:T|,? +)[0-9]+:.*", "")
             self._see_dates(distinct(column, 50_000))
+
+    def see_first(self, sample: Sequence[str]) -> None:
+        self.kind = usual_kind(sample)
+        if self.kind != "number":
+            self._see_dates(text for text in sample if kind_of(text) in ("date", "timestamp"))
+        if self.kind in ("number", "text"):
+            self._see_numbers(sample)
 
     def _see_numbers(self, texts: Iterable[str]) -> None:
         for text in texts:
@@ -86,6 +90,10 @@ class _Witness:
         for value in filter(None, map(written, texts)):
             if not value.certain:
                 self.dates["/".join(value.match.group("a", "b", "c"))] = value
+
+    @property
+    def short_years(self) -> bool:
+        return any("YMD" in value.days for value in self.dates.values())
 
     def marks(self) -> tuple[Mark, ...]:
         return tuple(_leaders(self.mark_votes)) or (MARKS if self.mark_in_doubt else ())
@@ -149,10 +157,13 @@ class Witnesses:
         self._columns = columns
         self._typed = typed
         self._witnesses = [_Witness() for _ in columns]
+        self._nested = [NestedValues(name) for name in columns]
 
     def see(self, columns: Sequence[pa.Array]) -> None:
-        for witness, column in zip(self._witnesses, columns, strict=True):
+        for witness, nested, column in zip(self._witnesses, self._nested, columns, strict=True):
             witness.see(column)
+            if witness.kind == "text":
+                nested.see(column)
 
     def shape(self, name: str, title: str) -> Shape:
         """Conclude, with the hints that the file's name and title give."""
@@ -172,7 +183,12 @@ class Witnesses:
         if mark is None and all(len(column.marks) != 1 for column in spelled):
             counts = (seen for name, seen in zip(self._columns, self._witnesses, strict=True) if _COUNT.fullmatch(name))
             mark = _agreed((seen.mark_if_whole,) for seen in counts if seen.mark_if_whole)
-        return Shape(columns=self._columns, evidence=tuple(evidence), mark=mark, order=order)
+        nested = tuple(
+            (path, _nested_evidence(values, path, self._typed.get(position, ())))
+            for position, values in enumerate(self._nested)
+            for path in sorted(values.texts)
+        )
+        return Shape(columns=self._columns, evidence=tuple(evidence), mark=mark, order=order, nested=nested)
 
     def _evidence(self, position: int) -> Evidence:
         witness = self._witnesses[position]
@@ -181,9 +197,16 @@ class Witnesses:
             name = self._columns[position]
             orders = tuple(order for order, form in _FORMAT_IN_NAME.items() if form.search(name)) or orders
         known = self._typed.get(position)
-        short_years = any("YMD" in value.days for value in witness.dates.values())
         typed = bool(known) or (position in self._typed and not witness.dates and not witness.marks())
-        return _evidence(witness.kind, known or witness.marks(), orders, short_years, typed)
+        return _evidence(witness.kind, known or witness.marks(), orders, witness.short_years, typed)
+
+
+def _nested_evidence(values: NestedValues, path: str, known: tuple[Mark, ...]) -> Evidence:
+    if path in values.with_numbers:
+        return _evidence("number", (".",), (), False, True)
+    witness = _Witness()
+    witness.see_first(sorted(text for text in values.texts[path] if not is_void(text)))
+    return _evidence(witness.kind, known or witness.marks(), witness.orders(), witness.short_years, bool(known))
 
 
 @lru_cache(maxsize=512)

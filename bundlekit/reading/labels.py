@@ -38,6 +38,9 @@ FORMS: Final[dict[Strength, str]] = {
 
 FIRM: Final = "|".join(f"(?:{form})" for strength, form in FORMS.items() if strength != "partial")
 
+MARGIN: Final = "All"
+"""What a pivot table calls the sum over a column's values. It is a usual value too, so only the sums can tell."""
+
 STATISTIC: Final = r"(?i)^\s*(?:average|avg\.?|mean|median|durchschnitt|mittelwert|moyenne|promedio|gemiddelde):?\s*$"
 
 CLOSING: Final = r"(?i:(?:closing|ending) balance|(?:end|eind|schluss)saldo|kontostand)"

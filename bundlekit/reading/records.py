@@ -22,27 +22,21 @@ _quoted = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class _Array(str):
-    """An array as JSON text."""
+    """An array as JSON text, whose commas are no decimal marks."""
 
     __slots__ = ()
 
 
-class _ArrayWithFractions(_Array):
-    __slots__ = ()
-
-
-def json_text(value: Any, depth: int = 0, numbers: list[str] | None = None) -> str:
-    """Return a value as JSON in which numbers keep their digits. `numbers` collects those."""
+def json_text(value: Any, depth: int = 0) -> str:
+    """Return a value as JSON in which numbers keep their digits."""
     if depth > limits.DEPTH:
         raise limits.too_deep()
     if isinstance(value, Number):
-        if numbers is not None:
-            numbers.append(value)
         return value
     if isinstance(value, list):
-        return f"[{','.join(json_text(item, depth + 1, numbers) for item in value)}]"
+        return f"[{','.join(json_text(item, depth + 1) for item in value)}]"
     if isinstance(value, dict):
-        pairs = (f"{_quoted(key)}:{json_text(item, depth + 1, numbers)}" for key, item in value.items())
+        pairs = (f"{_quoted(key)}:{json_text(item, depth + 1)}" for key, item in value.items())
         return f"{{{','.join(pairs)}}}"
     return _quoted(value)
 
@@ -58,9 +52,7 @@ def flattened(record: Record, prefix: str = "", depth: int = 1) -> dict[str, str
         elif isinstance(value, dict):
             cells = flattened(value, f"{prefix}{key}.", depth + 1) or {prefix + key: None}
         elif isinstance(value, list):
-            numbers: list[str] = []
-            text = json_text(value, depth, numbers)
-            cells = {prefix + key: (_ArrayWithFractions if "." in "".join(numbers) else _Array)(text)}
+            cells = {prefix + key: _Array(json_text(value, depth))}
         else:
             cells = {prefix + key: "true" if value else "false"}
         for path, text_or_none in cells.items():
@@ -77,7 +69,6 @@ def read_records(
     """Return flattened records as a table. They are asked for twice, since any of them may add a column."""
     stored: dict[str, StoredValues] = {}
     valued: set[str] = set()
-    with_fractions: set[str] = set()
     for part in _parts(rows(), 2000):
         paths = dict.fromkeys(path for row in part for path in row)
         limits.check_columns(len(stored.keys() | paths))
@@ -85,15 +76,10 @@ def read_records(
             cells = [row[path] for row in part if row.get(path) is not None]
             stored.setdefault(path, StoredValues(decimal)).see(cells)
             valued.update([path] if cells else [])
-            with_fractions.update([path] if _ArrayWithFractions in map(type, cells) else [])
     # An object that is null in one record is no column beside the dotted ones that it has in another.
     parents = {path[:at] for path in stored for at, character in enumerate(path) if character == "."}
     stored = {path: values for path, values in stored.items() if path in valued or path not in parents}
-    typed = {
-        at: (".",) if path in with_fractions else values.marks
-        for at, (path, values) in enumerate(stored.items())
-        if values.any or path in with_fractions
-    }
+    typed = {at: values.marks for at, values in enumerate(stored.values()) if values.any}
 
     def batches() -> Iterator[pa.RecordBatch]:
         first = 1

@@ -38,6 +38,8 @@ class Shape(Frozen):
     """The decimal mark that the file's columns or title agree on."""
     order: Order | None = None
     """The order of day and month that the file's columns or title agree on."""
+    nested: tuple[tuple[str, Evidence], ...] = ()
+    """What stands inside cells that hold JSON, by dotted, lower-case paths that start with the column's name."""
 
     def find(self, name: str) -> int | None:
         """Return a column's position. Letter case, surrounding spaces and Unicode form don't matter."""
@@ -45,7 +47,17 @@ class Shape(Frozen):
 
     def kind(self, position: int) -> Kind:
         """Return what most of a column's first values are."""
-        return self.evidence[position].kind
+        return self.evidence_at(position).kind
+
+    @property
+    def paths(self) -> dict[str, int]:
+        """Number the columns, and after them what is nested. Nested values take the place of their column."""
+        names = (*map(str.casefold, self.columns), *(path for path, _ in self.nested))
+        return {name: position for position, name in enumerate(names)}
+
+    def evidence_at(self, position: int) -> Evidence:
+        beyond = position - len(self.columns)
+        return self.evidence[position] if beyond < 0 else self.nested[beyond][1]
 
 
 class LeftOut(Frozen):

@@ -44,6 +44,9 @@ class Spellings:
     """How a file's columns are parsed. Each method gives NULL where the text is no such value."""
 
     columns: tuple[_Column, ...]
+    """In the order of the shape's `paths`."""
+    elsewhere: tuple[str, ...] = ()
+    """The paths that only the datastream's other files have."""
 
     @staticmethod
     def settle(shape: Shape, others: Collection[Shape], settings: ReadSettings) -> "Spellings":
@@ -58,8 +61,9 @@ class Spellings:
                     None if evidence.typed and evidence.kind in ("date", "timestamp") else strftime,
                     evidence.kind == "number",
                 )
-                for name, evidence in zip(shape.columns, shape.evidence, strict=True)
-            )
+                for name, evidence in (*zip(shape.columns, shape.evidence, strict=True), *shape.nested)
+            ),
+            _paths_elsewhere(shape, others),
         )
 
     def number(self, position: int, text: pl.Expr | None = None, scale: int = 9) -> pl.Expr:
@@ -109,6 +113,13 @@ class Spellings:
         return DateSpelling(column.orders[0] if column.orders else None, column.strftime, column.counted)
 
 
+def _paths_elsewhere(shape: Shape, others: Collection[Shape]) -> tuple[str, ...]:
+    if not shape.nested and "." not in "".join(shape.columns):
+        return ()
+    paths = {path for other in others if other.nested or other.columns != shape.columns for path in other.paths}
+    return tuple(sorted(path for path in paths.difference(shape.paths) if "." in path))
+
+
 def _text(position: int, text: pl.Expr | None) -> pl.Expr:
     return pl.col(cell(position)) if text is None else text.cast(pl.String)
 
@@ -149,6 +160,7 @@ def _namesakes(name: str, others: Collection[Shape]) -> Iterable[Evidence]:
     for other in others:
         if (position := other.find(name)) is not None and not other.evidence[position].typed:
             yield other.evidence[position]
+        yield from (evidence for path, evidence in other.nested if path == name and not evidence.typed)
 
 
 def _narrowed(possible: tuple[_T, ...], *sources: Iterable[_T | None]) -> tuple[_T, ...]:

@@ -13,7 +13,7 @@ from bundlekit.frames import ROW, cell
 from bundlekit.reading.cells import VALUES, is_void, kind_of, raw_bytes, texts_of
 from bundlekit.reading.dates import written
 from bundlekit.reading.header import Row
-from bundlekit.reading.labels import BALANCE, FIRM, FORMS, STATISTIC, Label, balance_in, label_in
+from bundlekit.reading.labels import BALANCE, FIRM, FORMS, MARGIN, STATISTIC, Label, balance_in, label_in
 from bundlekit.reading.layout import Layout
 from bundlekit.reading.numbers import CURRENCY_CODES, is_blank
 from bundlekit.reading.ragged import Flaw
@@ -21,6 +21,7 @@ from bundlekit.reading.totals import Sums
 
 _TOP, _BOTTOM = 3, 30
 _COLUMNS = 50
+_MARGIN_ROWS = 5000
 _NUMERIC_DATE = "[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{8}"
 _NAMED_DATE = "(?:[A-Za-z]+,? )?(?:[A-Za-z]+ [0-9]{1,2},|[0-9]{1,2}[- ][A-Za-z]+,?)[- ][0-9]{4}"
 _LIKE_A_DATE = f"^ *(?:{_NUMERIC_DATE}|{_NAMED_DATE})(?:[ T,]+[0-9].*)?$"
@@ -65,6 +66,10 @@ class Suspect:
     @property
     def label_text(self) -> str | None:
         return self.cells[self.label.position].strip() if self.label else None
+
+    @property
+    def margins(self) -> tuple[int, ...]:
+        return tuple(at for at, text in enumerate(self.cells) if text == MARGIN)
 
     def shares_date(self, *rows: Row) -> bool:
         at = self.layout.date or 0
@@ -113,6 +118,9 @@ def is_plain(batch: pa.RecordBatch, layout: Layout) -> bool:
         labelled = (label and label.strength != "partial") or balance_in(cells)
         if labelled or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
             return False
+        marked = (column for column, text in zip(columns, cells, strict=True) if text == MARGIN)
+        if any(pc.count_distinct(column).as_py() > 1 for column in marked):
+            return False
     holes = [column.is_null() for column in columns if column.null_count]
     if not holes:
         return True
@@ -135,6 +143,11 @@ def _all_dates(column: pa.Array) -> bool:
 
 def _any(conditions: Iterable[pl.Expr]) -> pl.Expr:
     return pl.any_horizontal(pl.lit(False), *(condition.fill_null(False) for condition in conditions))
+
+
+def _is_margin(text: pl.Expr) -> pl.Expr:
+    marked = text == MARGIN
+    return marked & (marked.sum() <= _MARGIN_ROWS) & ~marked.all()
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
@@ -166,6 +179,7 @@ def suspect_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -
                 pl.col(ROW).is_in(list(flawed)),
                 cells[0].str.strip_chars(' \ufeff"').str.to_lowercase() == layout.columns[0].lower(),
                 *(text.str.contains(f"{FIRM}|{BALANCE}") for text in labelled),
+                *(_is_margin(text) for text in labelled),
             ]
         ),
     )

@@ -7,7 +7,7 @@ from bundlekit.errors import ReadError
 from bundlekit.reading.asides import NOTE, aside, dated_balances, starts_table
 from bundlekit.reading.cells import is_void
 from bundlekit.reading.header import filled
-from bundlekit.reading.labels import Label, label_in
+from bundlekit.reading.labels import MARGIN, Label, label_in
 from bundlekit.reading.suspects import Suspect
 from bundlekit.reading.totals import Comparison, Sums
 
@@ -48,6 +48,7 @@ def judge(suspects: list[Suspect], plain: Sums, *, header_given: bool) -> Verdic
         elif reason:
             notes.clear()
     reasons |= dict.fromkeys(dated_balances(suspects), "balance")
+    reasons |= dict.fromkeys(_margins(suspects, plain, reasons), _TOTAL)
     reasons |= dict.fromkeys(_daily_totals(suspects, plain, reasons), _TOTAL)
     data = _add_up(suspects, plain, reasons)
     for suspect in suspects:
@@ -94,6 +95,26 @@ def _dated_total(suspect: Suspect, label: Label) -> str | None:
     return _MAYBE if label.strength == "grand" or (label.strength != "partial" and suspect.gaps) else None
 
 
+def _margins(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> list[int]:
+    """Return the rows that say All in the same columns, and together equal the rows that don't say it."""
+    groups: defaultdict[tuple[int, ...], list[Suspect]] = defaultdict(list)
+    for suspect in suspects:
+        if suspect.margins and not suspect.flaw and reasons.get(suspect.row, _MAYBE) == _MAYBE:
+            groups[suspect.margins].append(suspect)
+        elif suspect.row not in reasons:
+            plain += suspect.sums
+
+    beside = (row for group in groups.values() for each in group for row in (each.previous, *each.following))
+    varying = {at for row in beside for at, text in enumerate(row) if text != MARGIN}
+    margins = (group for columns, group in groups.items() if varying.intersection(columns))
+    return [each.row for group in margins if _equal_together(group, plain) for each in group]
+
+
+def _equal_together(group: list[Suspect], others: Sums) -> bool:
+    together = Comparison.of(sum((each.sums for each in group), others - others).values, others)
+    return others.rows > len(group) and together.adds_up and not together.differing
+
+
 def _daily_totals(suspects: list[Suspect], plain: Sums, reasons: dict[int, str]) -> list[int]:
     """Return the dated rows whose label is that of a total without a date, or which together equal all other rows."""
     known = set()
@@ -108,9 +129,8 @@ def _daily_totals(suspects: list[Suspect], plain: Sums, reasons: dict[int, str])
             known.add(suspect.label_text)
 
     def adds_up(group: list[Suspect]) -> bool:
-        together = Comparison.of(sum((each.sums for each in group), plain - plain).values, plain)
         beside = all(each.shares_date(each.previous, *each.following[:1]) for each in group)
-        return beside and plain.rows > len(group) and together.adds_up and not together.differing
+        return beside and _equal_together(group, plain)
 
     return [each.row for label, group in groups.items() if label in known or adds_up(group) for each in group]
 

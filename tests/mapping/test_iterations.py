@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bundlekit.errors import MappingError
+import bundlekit as bk
+from bundlekit.errors import MappingError, Question
 from bundlekit.frames import DAY, PART, ROW
 
 GROSS_AND_FEE = {
@@ -96,7 +97,7 @@ def test_a_row_with_a_bad_item_or_no_array_is_an_error_as_a_whole(job):
 
     assert mapped.rows.select(ROW, "quantity").rows() == [(5, 3)]
     assert mapped.errors.select(ROW, "field", "message").rows() == [
-        (2, "quantity", "Not a number"),
+        (2, "quantity", "Not a whole number"),
         (3, "for_each Lines", "Not a JSON array"),
         (4, "for_each Lines", "Not a JSON array"),
     ]
@@ -180,3 +181,66 @@ def test_the_camt_sample_gives_its_balance(job, samples):
     bank = job((samples / "bank" / "camt053.xml").read_text(), name="camt.xml", mapping={"amount": amount})
 
     assert bank.mapped().rows["amount"].sum() == 185
+
+
+@pytest.mark.parametrize(("key", "closest"), [("pirce", "price"), ("tax.rat", "tax.rate")])
+def test_a_key_that_no_item_has_is_refused_with_the_closest(job, key, closest):
+    document = orders({"lines": [{"price": 1, "tax": {"rate": 2}}]})
+    shop = job(document, name="o.json", mapping={"cost": f"=item.{key} * 2"}, iterations=[{"for_each": "lines"}])
+
+    with pytest.raises(MappingError, match=f"No item of lines has the key '{key}'. Closest: '{closest}'"):
+        shop.mapped()
+
+
+def test_a_key_that_only_a_late_item_has_is_known(job):
+    document = orders(*({"lines": [{"n": n}]} for n in range(500)), {"lines": [{"n": 1, "tip": "2.5"}]})
+    shop = job(document, name="o.json", mapping={"cost": "item.tip"}, iterations=[{"for_each": "lines"}])
+
+    assert shop.rows() == [(None,)] * 500 + [(Decimal("2.5"),)]
+
+
+def test_a_key_that_only_another_file_has_is_null(tmp_path):
+    (tmp_path / "bundlekit.yml").write_text(
+        "datastreams: {shop: {mapping: {date: day, cost: item.tip}, iterations: [{for_each: lines}]}}"
+    )
+    shop = bk.Project(tmp_path)["shop"]
+    for day, lines in enumerate(([{"n": 1}], [{"n": 1, "tip": 2}], []), start=1):
+        (tmp_path / f"{day}.json").write_text(orders({"day": f"2025-03-0{day}", "lines": lines}))
+    shop.collect(tmp_path / "1.json")
+    with pytest.raises(bk.BundlekitError, match="No item of lines has the key 'tip'"):
+        shop.process()
+
+    shop.collect([tmp_path / "2.json", tmp_path / "3.json"])
+    shop.process()
+
+    assert shop.table()["cost"].fillna(-1).tolist() == [-1, 2]
+
+
+def test_the_text_of_items_is_read_by_its_spelling_and_their_numbers_as_they_are(job):
+    lines = [{"price": "1.234", "on": "03/04/2025", "kg": 1.125}, {"price": "2,50 €", "on": "13/04/2025", "kg": 2}]
+    mapping = {"cost": "item.price", "date": "item.on", "conversions": "item.kg"}
+
+    shop = job(orders({"lines": lines}), name="o.json", mapping=mapping, iterations=[{"for_each": "lines"}])
+
+    assert shop.rows() == [(1234, date(2025, 4, 3), Decimal("1.125")), (Decimal("2.5"), date(2025, 4, 13), 2)]
+
+
+def test_an_item_whose_spelling_is_in_doubt_asks(job):
+    settings = {"name": "o.json", "mapping": {"cost": "item.price"}, "iterations": [{"for_each": "lines"}]}
+    document = orders({"lines": [{"price": "1.234"}]})
+
+    with pytest.raises(Question, match=r"read\.decimal"):
+        job(document, **settings).mapped()
+    assert job(document, read={"decimal": ","}, **settings).rows() == [(1234,)]
+
+
+def test_the_amounts_of_a_statements_items_have_a_decimal_point(job):
+    details = "<Tx><Amt>1.125</Amt></Tx><Tx><Amt>2.250</Amt></Tx>"
+    document = (
+        '<Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.02"><BkToCstmrStmt><Stmt>'
+        f"<Ntry><Amt>3.375</Amt>{details}</Ntry></Stmt></BkToCstmrStmt></Document>"
+    )
+
+    bank = job(document, name="bank.xml", mapping={"cost": "item.Amt"}, iterations=[{"for_each": "Tx"}])
+
+    assert bank.rows() == [(Decimal("1.125"),), (Decimal("2.25"),)]

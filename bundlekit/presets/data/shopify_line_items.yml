@@ -11,6 +11,7 @@ mapping:
   status: financial_status
   reference: name
   country: billing_address.country_code
+read: {decimal: "."}
 iterations:
   - for_each: line_items
     mapping:
