@@ -168,7 +168,7 @@ def sftp(settings: FilesSettings, folder: Path) -> Iterator[Place]:
     from bundlekit.connectors.ssh import connect
 
     # As in curl and OpenSSH, /~/ starts a path in the user's home. So does no path at all.
-    path = unquote(urlsplit(settings.url).path) or "/~"
+    path = unquote(urlsplit(settings.url.replace("?", "%3F"), allow_fragments=False).path) or "/~"
     with connect(settings, folder) as system:
         if path == "/~" or path.startswith("/~/"):
             path = system.ftp.normalize(".").rstrip("/") + path[2:]

@@ -9,6 +9,18 @@ from bundlekit.errors import closest
 _PART: Final = re.compile(
     r"""'[^']*'|"[^"]*"|`[^`]*`|--[^\n]*|/\*.*?(?:\*/|\Z)|(?<![:\w\\]):([A-Za-z_]\w*)""", re.DOTALL
 )
+_UPPER_BOUND: Final = re.compile(
+    r"((?:<=|\bAND)\s*):end\b(?=\s*(?:$|[),;]|--|/\*|(?!AT\b|BETWEEN\b)[A-Z]))|:end(?=\s*>=)", re.IGNORECASE
+)
+
+
+def to_last_moment(query: str) -> str:
+    """Put :last_moment for each :end that is the upper bound of a comparison as it stands.
+
+    Beside a timestamp, a date stands for the start of its day, and would leave the rest of that day out.
+    """
+    bounds = {match.end() for match in _UPPER_BOUND.finditer(query)}
+    return _PART.sub(lambda part: ":last_moment" if part[1] and part.end() in bounds else part[0], query)
 
 
 def parameters(query: str) -> set[str]:

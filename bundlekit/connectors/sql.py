@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
 from typing import TYPE_CHECKING, Final
@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator
 
 from bundlekit.connectors.base import ALL_DAYS, Delivered, Delivery, Request, require
-from bundlekit.connectors.queries import check_parameters, parameters, rewritten
+from bundlekit.connectors.queries import check_parameters, parameters, rewritten, to_last_moment
 from bundlekit.connectors.ranges import DAY, Feed, RangeConnector, RangeSettings, Window
 from bundlekit.connectors.records import Record, write_records
 from bundlekit.days import MAX_RANGE_DAYS, compact_day
@@ -28,7 +28,7 @@ _READ_ONLY: Final = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRAN
 
 class SqlSettings(RangeSettings):
     url: str = Field(description="An SQLAlchemy URL, such as postgresql://me:${DB_PASSWORD}@host/shop.")
-    query: str = Field(description="A SELECT, with :start and :end (dates) or :after_end (timestamps) for a range.")
+    query: str = Field(description="A SELECT, with :start and :end for the first and last day of a range.")
 
     @field_validator("query")
     @classmethod
@@ -50,13 +50,15 @@ class _Rows(Feed):
         dialect = self.connection.dialect.name
         start, stop = window.start.replace(tzinfo=None), window.stop.replace(tzinfo=None)
         bounds = dict(zip(_PARAMETERS, (window.first, window.last, window.last + DAY, start, stop), strict=True))
-        # SQLite keeps dates as text.
-        values = {name: str(bounds[name]) if dialect == "sqlite" else bounds[name] for name in parameters(self.query)}
+        values: dict[str, object] = {**bounds, "last_moment": datetime.combine(window.last, time.max)}
+        if dialect == "sqlite":
+            # SQLite compares dates as text, in which T24 comes after any time, however it is written.
+            values = {name: str(bound) for name, bound in bounds.items()} | {"last_moment": f"{window.last}T24"}
         if dialect == "postgresql":
             # A date that meets a timestamptz stands for midnight in the session's zone.
             self.connection.execute(text("SELECT set_config('TimeZone', :zone, true)"), {"zone": window.zone.key})
         # SQLAlchemy would take a colon in quotes for a parameter, and would misread :start::date.
-        sql = rewritten(self.query, lambda name: f":{name} ", lambda quoted: quoted.replace(":", r"\:"))
+        sql = rewritten(to_last_moment(self.query), lambda name: f":{name} ", lambda quoted: quoted.replace(":", r"\:"))
         with self.connection.execute(text(sql), values, execution_options={"yield_per": 5000}) as result:
             names = column_names(list(result.keys()))
             for row in result:

@@ -1,6 +1,7 @@
 """The `files` connector, on a folder, an SFTP server, an S3 server and a web server."""
 
 import hashlib
+import json
 import logging
 import os
 import socket
@@ -14,6 +15,7 @@ from uuid import uuid4
 import paramiko
 import pytest
 
+import bundlekit as bk
 from bundlekit.errors import ConnectorError
 
 from .standins import SECRET, Reply, Server, basic
@@ -254,6 +256,34 @@ def test_a_url_may_end_in_a_pattern(tree, source):
     tree.put("b.txt", "two")
 
     assert source(tree.keys, url=tree.keys["url"].rstrip("/") + "/*.csv").fetch().names == ["a.csv"]
+
+
+def test_a_pattern_may_hold_question_marks(tree, source):
+    tree.put("day-01.csv", "x")
+    tree.put("day-001.csv", "x")
+
+    assert source(tree.keys, url=tree.keys["url"].rstrip("/") + "/day-??.csv").fetch().names == ["day-01.csv"]
+
+
+def test_files_go_from_the_place_to_the_table_with_the_secret_in_dotenv(place, folder, monkeypatch):
+    monkeypatch.delenv("SECRET")
+    (folder / ".env").write_text(f"SECRET='{SECRET}'\n")
+    stream = {"connector": place.keys, "file_filter": "*.csv", "mapping": {"date": "Day", "cost": "Cost"}}
+    (folder / "bundlekit.yml").write_text(json.dumps({"datastreams": {"ads": stream}}))
+    place.put("first.csv", "Day,Cost\n2025-03-01,1.50\n")
+    place.put("notes.txt", "Not an export")
+    bk.Project(folder)["ads"].collect()
+    place.put("first.csv", "Day,Cost\n2025-03-01,1.50\n2025-03-02,2.00\n")
+    place.put("second.csv", "Day,Cost\n2025-03-03,4.00\n")
+
+    ads = bk.Project(folder)["ads"]
+    ads.collect()
+    ads.collect()
+    ads.process()
+
+    assert sorted(ads.table()["cost"]) == [1.5, 2, 4]
+    stored = [path for path in folder.rglob("*") if path.is_file() and SECRET.encode() in path.read_bytes()]
+    assert stored == [folder / ".env"]
 
 
 def test_no_secret_is_in_the_state_or_the_log(place, source, caplog):

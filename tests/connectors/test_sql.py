@@ -86,6 +86,24 @@ def test_both_days_are_included(database):
     assert database.ids("at >= :start AND at < :after_end") == [2, 3]
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "at BETWEEN :start AND :end",
+        "(at >= :start and at<=:end) -- :end",
+        ":start <= at AND :end >= at",
+        "day BETWEEN :start AND :end AND ' AND :end ' LIKE '%:end%'",
+    ],
+)
+def test_the_end_as_an_upper_bound_takes_in_all_of_the_last_day(database, condition):
+    assert database.ids(condition + "\n") == [2, 3]
+
+
+def test_the_end_in_a_calculation_stays_a_date(postgres):
+    assert postgres.ids("at >= :start AND at < :end + 1") == [2, 3]
+    assert postgres.ids("day >= :start AND day <= :end - 1") == [2]
+
+
 def test_timestamps_in_utc_are_cut_at_the_projects_midnight(database):
     assert database.ids("at >= :start_utc AND at < :after_end_utc", "Europe/Amsterdam") == [1, 2]
 
