@@ -12,6 +12,8 @@ from bundlekit.formulas.values import CLOCK, SPAN
 from bundlekit.formulas.zones import offsets_by_row
 
 MONTHS: Final = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+WEEKS: Final = ("sunday_week", "monday_week")
+_WEEKDAYS: Final = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 OFFSET: Final = r"(?:UTC|GMT)?[+-][0-9]{1,2}(?::?[0-9]{2})?|Z|UTC|GMT"
 
 SECOND: Final = 1_000_000
@@ -126,12 +128,24 @@ def _day(given: set[str]) -> tuple[pl.Expr, pl.Expr]:
     if "month_name" in given:
         name = pl.col("month_name").str.head(3).str.to_lowercase()
         month = name.replace_strict(MONTHS, range(1, 13), default=0, return_dtype=pl.Int64)
+    for week in given.intersection(WEEKS):
+        return _day_of_week(year, _part(given, week, 1), starts_monday=week == "monday_week")
     first = pl.date(year, month.clip(1, 12), 1).cast(pl.Int64)
     if "day_of_year" in given:
         day = (pl.date(year, 1, 1).cast(pl.Int64) + _part(given, "day_of_year", 1) - 1).cast(pl.Date)
         return day, (day.dt.year() == year) & (year > 0)
     day = (first + _part(given, "day", 1) - 1).cast(pl.Date)
     return day, (day.dt.month() == month) & (year > 0)
+
+
+def _day_of_week(year: pl.Expr, week: pl.Expr, starts_monday: bool) -> tuple[pl.Expr, pl.Expr]:
+    """Week 1 starts on the year's first Sunday or, if weeks start on Monday, holds 4 January."""
+    anchor = pl.date(year, 1, 4 if starts_monday else 7)
+    start = anchor.cast(pl.Int64) - (anchor.dt.weekday() - int(starts_monday)) % 7
+    numbers = {key: number for number, name in enumerate(_WEEKDAYS) for key in (name, str(number))}
+    weekday = pl.col("weekday").str.head(3).str.to_lowercase().replace_strict(numbers, default=None)
+    day = start + (week - 1) * 7 + (weekday - int(starts_monday)) % 7
+    return day.cast(pl.Date), (week <= 53) & (year > 0)
 
 
 def _time_of_day(given: set[str]) -> tuple[pl.Expr, pl.Expr]:

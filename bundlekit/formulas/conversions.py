@@ -127,7 +127,7 @@ def integer(scope: Scope, value: Value) -> Value:
         return value
     if value.kind not in ("text", "json"):
         exact = number(scope, value).expr
-        # On a decimal's digits as an integer, this takes half the time of Polars' round and cast.
+        # On a decimal's digits as an integer, this is faster than Polars' round and cast.
         digits, one = exact.to_physical(), 10**SCALE
         nearest = ((digits.abs() + one // 2) // one * digits.sign()).cast(pl.Int64, strict=False)
         return Value("integer", scope.checked(nearest, TOO_LARGE, exact))

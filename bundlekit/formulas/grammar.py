@@ -88,6 +88,8 @@ class _Parser:
 
     def whole(self) -> Node:
         node = self.expression()
+        if self.next.key == ";" and len(self.tokens) == 2:
+            self.take()
         if self.next.kind != "end":
             raise self.unexpected("an operator or the end")
         return node
@@ -113,7 +115,8 @@ class _Parser:
     def predicate(self, name: str, token: Token, left: Node) -> Node:
         if name == "IS":
             negated = self.accept("NOT")
-            node = _operator(f"IS {self.expect('NULL', 'TRUE', 'FALSE').key}", token, left)
+            state = "NULL" if self.accept("UNKNOWN") else self.expect("NULL", "TRUE", "FALSE").key
+            node = _operator(f"IS {state}", token, left)
             return _operator("NOT", token, node) if negated else node
         if name == "IN":
             self.expect("(")
@@ -195,6 +198,8 @@ class _Parser:
         if self.accept("("):
             args += self.arguments()
             self.expect(")")
+        if self.accept("CHARSET") or (self.accept("CHARACTER") and self.expect("SET")):
+            self.expect("UTF8", "UTF8MB4")
         return args
 
     def substring_arguments(self) -> list[Node]:

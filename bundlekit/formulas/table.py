@@ -19,6 +19,10 @@ def _written_out(scope: Scope, value: Value) -> Value:
     return value
 
 
+def among_written(scope: Scope, value: Value) -> Value:
+    return value if value.through else _written_out(scope, value)
+
+
 Text = Annotated[Value, to.text]
 Number = Annotated[Value, to.number]
 Integer = Annotated[Value, to.integer]
@@ -26,6 +30,8 @@ Condition = Annotated[Value, to.boolean]
 Date = Annotated[Value, to.date]
 Timestamp = Annotated[Value, to.timestamp]
 Fixed = Annotated[Value, _written_out]
+Layout = Annotated[Value, among_written]
+"""A format that is written out, or a choice among such formats."""
 Lazy = Callable[[], Value]
 """An argument that is compiled when it is called, so that its faults count only for the rows that reach it."""
 

@@ -11,9 +11,17 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.table import Fixed, function
 from bundlekit.formulas.values import SCALE, Scope, Unfit, Value
 
+_AS_DIGITS: Final = {"date": "%Y%m%d", "time": "%H%M%S", "timestamp": "%Y%m%d%H%M%S"}
+
+
+def _signed(scope: Scope, value: Value) -> Value:
+    if value.kind in _AS_DIGITS:
+        return Value("integer", scope.stage(value.expr.dt.to_string(_AS_DIGITS[value.kind]).cast(pl.Int64)))
+    return to.integer(scope, value)
+
 
 def _unsigned(scope: Scope, value: Value) -> Value:
-    whole = to.integer(scope, value).expr
+    whole = _signed(scope, value).expr
     return Value("integer", scope.checked(pl.when(whole >= 0).then(whole), "Negative, so not UNSIGNED", whole))
 
 
@@ -43,7 +51,7 @@ def _datetime(scope: Scope, value: Value, places: int = 0) -> Value:
 
 # Each type, and how many sizes it takes in brackets.
 _TYPES: Final[dict[str, tuple[Callable[..., Value], int]]] = {
-    **dict.fromkeys(("SIGNED", "INT", "INTEGER", "BIGINT"), (to.integer, 0)),
+    **dict.fromkeys(("SIGNED", "INT", "INTEGER", "BIGINT"), (_signed, 0)),
     "UNSIGNED": (_unsigned, 0),
     **dict.fromkeys(("DECIMAL", "DEC", "NUMERIC", "NUMBER"), (_decimal, 2)),
     **dict.fromkeys(("DOUBLE", "FLOAT", "REAL"), (to.number, 0)),

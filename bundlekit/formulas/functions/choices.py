@@ -10,7 +10,7 @@ import polars as pl
 
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions.comparisons import Compare, compare, compared_as
-from bundlekit.formulas.table import Lazy, function, operator
+from bundlekit.formulas.table import Integer, Lazy, Text, function, operator
 from bundlekit.formulas.values import NULL, SPAN, Conversion, Kind, Scope, Value
 
 _BRANCHES_PER_STEP: Final = 16
@@ -122,6 +122,25 @@ def _coalesce(scope: Scope, first: Lazy, *others: Lazy) -> Value:
 def _ifnull(scope: Scope, value: Lazy, fallback: Lazy) -> Value:
     """The value, or the fallback where it is NULL."""
     return _coalesce(scope, value, fallback)
+
+
+@function("NVL2(value, then, else)", "NVL2(NULL, 'refund', 'sale')", "sale")
+def _nvl2(scope: Scope, value: Lazy, then: Lazy, otherwise: Lazy) -> Value:
+    """One value where the first is not NULL, the other where it is."""
+    return _case(scope, lambda tested: tested.expr.is_not_null(), (value, then, otherwise))
+
+
+@function("ELT(number, value, ...)", "ELT(2, 'open', 'paid')", "paid")
+def _elt(scope: Scope, number: Integer, first: Text, *others: Text) -> Value:
+    """The value at that place in the list, or NULL."""
+    return choose(scope, [(scope.stage(number.expr == at), text) for at, text in enumerate((first, *others), 1)])
+
+
+@function("FIELD(value, option, ...)", "FIELD('paid', 'open', 'paid')", "2")
+def _field(scope: Scope, value: Value, first: Value, *others: Value) -> Value:
+    """The place of the value among the options, or 0."""
+    places = [pl.when(compare(scope, ops.eq, value, each)).then(at) for at, each in enumerate((first, *others), 1)]
+    return Value("integer", pl.coalesce(*places, 0).cast(pl.Int64))
 
 
 @function("NULLIF(value, unwanted)", "NULLIF('N/A', 'N/A')", "NULL")

@@ -14,8 +14,8 @@ from bundlekit.formulas.functions.choices import choose
 from bundlekit.formulas.functions.date_parts import week_of
 from bundlekit.formulas.functions.dates import from_epoch
 from bundlekit.formulas.functions.numbers import divide, multiply
-from bundlekit.formulas.table import Fixed, Number, Timestamp, function
-from bundlekit.formulas.values import SPAN, Scope, Unfit, Value
+from bundlekit.formulas.table import Layout, Number, Timestamp, among_written, function
+from bundlekit.formulas.values import CLOCK, SPAN, Conversion, Kind, Scope, Unfit, Value
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class _Element:
     """How one element of a format is read."""
 
     part: str
+    """Empty for text that is passed over."""
     regex: str
     width: int = 0
     """For a number, how many digits it has if another follows at once."""
@@ -57,7 +58,10 @@ _SPECIFIERS: Final = {
     "%D": _Element("day", "[0-9]{1,2}(?:st|nd|rd|th)"),
     "%j": _number("day_of_year", 3),
     **dict.fromkeys(("%W", "%a"), _WEEKDAY),
-    "%w": _Element("weekday", "[0-6]"),
+    "%w": _Element("weekday", "[0-6]", 1),
+    **dict.fromkeys(("%U", "%V"), _number("sunday_week", 2)),
+    **dict.fromkeys(("%u", "%v"), _number("monday_week", 2)),
+    **dict.fromkeys(("%X", "%x"), _Element("year", "[0-9]{4}", 4)),
     **dict.fromkeys(("%H", "%k"), _HOUR),
     **dict.fromkeys(("%h", "%I", "%l"), _HOUR12),
     "%i": _MINUTE,
@@ -65,6 +69,9 @@ _SPECIFIERS: Final = {
     "%f": _FRACTION,
     "%p": _MERIDIEM,
     "%z": _OFFSET,
+    "%.": _Element("", "[[:punct:]]*"),
+    "%@": _Element("", "[[:alpha:]]*"),
+    "%#": _Element("", "[0-9]*"),
 }
 _SHORTHANDS: Final = {"%T": ("%H", ":", "%i", ":", "%s"), "%r": ("%h", ":", "%i", ":", "%s", " ", "%p"), "%%": ("%",)}
 # Longer names come first, since the first that fits is taken.
@@ -83,7 +90,7 @@ _ELEMENTS: Final = {
     **dict.fromkeys(("AM", "PM"), _MERIDIEM),
     **dict.fromkeys(("TZH:TZM", "TZHTZM", "TZH"), _OFFSET),
 }
-_DATE_PARTS: Final = {"year", "month", "month_name", "day", "day_of_year"}
+_DATE_PARTS: Final = {"year", "month", "month_name", "day", "day_of_year", *clocks.WEEKS}
 _TIME_PARTS: Final = {"hour", "hour12", "minute", "second", "fraction", "offset"}
 
 Format = Sequence[_Element | str]
@@ -110,13 +117,15 @@ def _snowflake_format(layout: str) -> Format:
 
 def _parts(layout: Format, example: str) -> set[str]:
     """Return the parts that a format reads, or refuse a format that can't name one moment."""
-    parts = [piece.part for piece in layout if isinstance(piece, _Element)]
+    parts = [piece.part for piece in layout if isinstance(piece, _Element) and piece.part]
     plain = [part.removesuffix("_name").removesuffix("12") for part in parts]
     if twice := [part for part in plain if plain.count(part) > 1]:
         raise Unfit(f"The format has the {twice[0]} twice. A date and time is written as {example}.")
     dated = _DATE_PARTS.intersection(parts)
     if ("year" not in dated if dated else "hour" not in plain) or ("day" in dated and "month" not in plain):
         raise Unfit(f"The format lacks a part of the date. A date and time is written as {example}.")
+    if dated.intersection(clocks.WEEKS) and "weekday" not in parts:
+        raise Unfit("A week needs a weekday, as in STR_TO_DATE(CONCAT(Week, ' Monday'), '%x-%v %W').")
     if "meridiem" in parts and "hour12" not in parts:
         raise Unfit("AM and PM go with the hour from 1 to 12, which is %h.")
     return set(parts)
@@ -125,6 +134,8 @@ def _parts(layout: Format, example: str) -> set[str]:
 def _regex(piece: _Element | str, following: _Element | str) -> str:
     if isinstance(piece, str):
         return "" if piece.isspace() else r"\s*" + pl.escape_regex(piece)
+    if not piece.part:
+        return piece.regex
     packed = piece.width and isinstance(following, _Element) and following.width
     return rf"\s*(?P<{piece.part}>{f'[0-9]{{{piece.width}}}' if packed else piece.regex})"
 
@@ -149,9 +160,23 @@ def _read(scope: Scope, value: Value, layout: Format, written: object, may_end_e
     return replace(moment, offset=scope.stage(pl.lit(timedelta(0), SPAN))) if layout[-1] == "Z" else moment
 
 
+def _for_each_format(choice: Value, kind: Kind, use: Conversion) -> Value:
+    """Use each format of an IF or CASE on the rows that take it."""
+
+    def checked(scope: Scope, branch: Value) -> Value:
+        return to.null(kind) if branch.kind == "null" else use(scope, among_written(scope, branch))
+
+    assert choice.through
+    return choice.through(checked)
+
+
 @function("STR_TO_DATE(text, format)", "STR_TO_DATE('09/03/2025 14:05', '%d/%m/%Y %H:%i')", "2025-03-09 14:05:00")
-def _str_to_date(scope: Scope, value: Value, written: Fixed) -> Value:
+def _str_to_date(scope: Scope, value: Value, written: Layout) -> Value:
     """Reads a date or time by MySQL's specifiers."""
+    if written.through:
+        return _for_each_format(
+            written, "timestamp", lambda scope, each: to.timestamp(scope, _str_to_date(scope, value, each))
+        )
     layout = [_SPECIFIERS.get(piece, piece) for piece in _specifiers(str(written.constant), _SPECIFIERS)]
     parts = _parts(layout, "'%Y-%m-%d %H:%i:%s'")
     moment = _read(scope, value, layout, written.constant, may_end_early=True)
@@ -198,10 +223,12 @@ def _any_timestamp(scope: Scope, value: Value) -> Value:
     "2025-03-09 14:05:00",
     also="TO_TIMESTAMP_NTZ TO_TIMESTAMP_TZ",
 )
-def _to_timestamp(scope: Scope, value: Value, written: Fixed | None = None) -> Value:
+def _to_timestamp(scope: Scope, value: Value, written: Layout | None = None) -> Value:
     """Reads a timestamp by Snowflake's format. Without one: a usual spelling, or seconds or milliseconds since 1970."""
     if written is None or str(written.constant).upper() == "AUTO":
         return _any_timestamp(scope, value)
+    if written.through:
+        return _for_each_format(written, "timestamp", lambda scope, each: _to_timestamp(scope, value, each))
     if isinstance(written.constant, int) and 0 <= written.constant <= 9:
         unit = to.number(scope, to.number_literal(10**written.constant))
         return _from_seconds(scope, divide(scope, to.number(scope, value), unit), value.expr)
@@ -211,8 +238,15 @@ def _to_timestamp(scope: Scope, value: Value, written: Fixed | None = None) -> V
     return _read(scope, value, layout, written.constant, may_end_early=False)
 
 
+@function("TRY_TO_TIMESTAMP(value[, format])", "TRY_TO_TIMESTAMP('soon')", "NULL")
+def _try_to_timestamp(scope: Scope, value: Value, written: Layout | None = None) -> Value:
+    """Like TO_TIMESTAMP, but a value that doesn't fit is NULL and no error."""
+    with scope.only(pl.lit(False)):
+        return _to_timestamp(scope, value, written)
+
+
 @function("TO_DATE(value[, format])", "TO_DATE('09.03.2025', 'DD.MM.YYYY')", "2025-03-09")
-def _to_date(scope: Scope, value: Value, written: Fixed | None = None) -> Value:
+def _to_date(scope: Scope, value: Value, written: Layout | None = None) -> Value:
     """The date of what TO_TIMESTAMP reads."""
     return to.date(scope, _to_timestamp(scope, value, written))
 
@@ -248,8 +282,10 @@ _WRITERS: Final[dict[str, str | Callable[[pl.Expr], pl.Expr]]] = {
 
 
 @function("DATE_FORMAT(date, format)", "DATE_FORMAT('2025-03-09', '%e %M %Y')", "9 March 2025")
-def _date_format(scope: Scope, moment: Timestamp, written: Fixed) -> Value:
+def _date_format(scope: Scope, moment: Timestamp, written: Layout) -> Value:
     """Writes a date or timestamp by MySQL's specifiers."""
+    if written.through:
+        return _for_each_format(written, "text", lambda scope, each: _date_format(scope, moment, each))
     texts, pending = [], ""
     for piece in _specifiers(str(written.constant), _WRITERS):
         writer = _WRITERS.get(piece, piece.replace("%", "%%"))
@@ -262,8 +298,15 @@ def _date_format(scope: Scope, moment: Timestamp, written: Fixed) -> Value:
     return Value("text", pl.concat_str(*texts, moment.expr.dt.to_string(pending + "|").str.strip_suffix("|")))
 
 
+@function("TIME_FORMAT(time, format)", "TIME_FORMAT('14:05:59', '%l:%i %p')", "2:05 PM")
+def _time_format(scope: Scope, time: Value, written: Layout) -> Value:
+    """Writes a time of day by MySQL's specifiers."""
+    clock = (to.time(scope, time).expr.cast(pl.Int64) // 1000).cast(CLOCK)
+    return _date_format(scope, Value("timestamp", scope.stage(clock)), written)
+
+
 @function("FROM_UNIXTIME(seconds[, format])", "FROM_UNIXTIME(1718000000)", "2024-06-10 06:13:20")
-def _from_unixtime(scope: Scope, seconds: Number, written: Fixed | None = None) -> Value:
+def _from_unixtime(scope: Scope, seconds: Number, written: Layout | None = None) -> Value:
     """The instant so many seconds after 1970 began in UTC, on the datastream's clock."""
     message = "Not a number of seconds since 1970. Divide milliseconds by 1000"
     fitting = scope.checked(

@@ -12,7 +12,7 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.clocks import DAY, SECOND
 from bundlekit.formulas.functions.comparisons import on_one_clock
 from bundlekit.formulas.functions.numbers import divide, multiply, negate
-from bundlekit.formulas.table import Date, Fixed, Integer, Text, Timestamp, function, operator
+from bundlekit.formulas.table import Date, Fixed, Integer, Number, Text, Timestamp, function, operator
 from bundlekit.formulas.values import CLOCK, SPAN, Scope, Unfit, Value
 from bundlekit.formulas.zones import REGIONS, find_zone, offset_in, offsets_by_row, zone_names
 
@@ -44,6 +44,7 @@ _TRUNCATIONS: Final = {"YEAR": "1y", "QUARTER": "1q", "MONTH": "1mo", "WEEK": "1
 _OUT_OF_RANGE: Final = "The date would be outside the years 1 to 9999"
 _NO_ZONE: Final = "Not a time zone such as Europe/Amsterdam, CEST or +02:00"
 _MAX_YEARS: Final = 10_000
+_DAYS_TO_1970: Final = 719_528
 
 
 def _unit(unit: Value, known: Collection[str]) -> str:
@@ -81,9 +82,38 @@ def _timestamp(scope: Scope, moment: Timestamp, time: Value | None = None) -> Va
     """The date with a time of day added."""
     if time is None:
         return moment
-    since_midnight = (to.time(scope, time).expr.cast(pl.Int64) // 1000).cast(SPAN)
-    clock = in_range(scope, moment.expr + since_midnight, moment.expr, since_midnight)
-    return Value("timestamp", clock, offset=moment.offset)
+    return _shifted(scope, moment, _since_midnight(scope, time), "MICROSECOND")
+
+
+def _since_midnight(scope: Scope, time: Value) -> Value:
+    """Return a time of day in microseconds."""
+    return Value("integer", scope.stage(to.time(scope, time).expr.cast(pl.Int64) // 1000))
+
+
+@function("ADDTIME(timestamp, time)", "ADDTIME('2025-03-09 23:00:00', '02:30:00')", "2025-03-10 01:30:00")
+def _addtime(scope: Scope, moment: Timestamp, time: Value) -> Value:
+    """Adds a time of under 24 hours."""
+    return _timestamp(scope, moment, time)
+
+
+@function("SUBTIME(timestamp, time)", "SUBTIME('2025-03-09 01:00:00', '02:30:00')", "2025-03-08 22:30:00")
+def _subtime(scope: Scope, moment: Timestamp, time: Value) -> Value:
+    """Takes away a time of under 24 hours."""
+    return _shifted(scope, moment, negate(scope, _since_midnight(scope, time)), "MICROSECOND")
+
+
+@function("TIME_TO_SEC(time)", "TIME_TO_SEC('00:02:05')", "125")
+def _time_to_sec(scope: Scope, time: Value) -> Value:
+    """The whole seconds since midnight."""
+    return Value("integer", _since_midnight(scope, time).expr // SECOND)
+
+
+@function("SEC_TO_TIME(seconds)", "SEC_TO_TIME(125)", "00:02:05")
+def _sec_to_time(scope: Scope, seconds: Number) -> Value:
+    """The time of day so many seconds after midnight."""
+    micros = to.integer(scope, multiply(scope, seconds, to.number_literal(SECOND))).expr
+    clock = pl.when(micros.is_between(0, DAY - 1)).then(micros.clip(0, DAY)).cast(CLOCK)
+    return Value("time", scope.checked(clock.dt.time(), "Not a number of seconds within a day", seconds.expr))
 
 
 @function("MAKEDATE(year, day)", "MAKEDATE(2025, 68)", "2025-03-09")
@@ -92,6 +122,19 @@ def _makedate(scope: Scope, year: Integer, day: Integer) -> Value:
     first = pl.when(year.expr.is_between(100, 9999) & (day.expr > 0)).then(pl.date(year.expr.clip(1, 9999), 1, 1))
     start = Value("date", scope.checked(first, "Not a year with a day of 1 or more", year.expr, day.expr))
     return _shifted(scope, start, Value("integer", scope.stage(day.expr.clip(1) - 1)), "DAY")
+
+
+@function("TO_DAYS(date)", "TO_DAYS('2025-03-09')", "739684")
+def _to_days(scope: Scope, day: Date) -> Value:
+    """The number of the day, counted from the year 0."""
+    return Value("integer", day.expr.cast(pl.Int64) + _DAYS_TO_1970)
+
+
+@function("FROM_DAYS(number)", "FROM_DAYS(739684)", "2025-03-09")
+def _from_days(scope: Scope, number: Integer) -> Value:
+    """The date that TO_DAYS gives this number."""
+    origin = Value("date", scope.stage(pl.lit(-_DAYS_TO_1970).cast(pl.Date)))
+    return _shifted(scope, origin, number, "DAY")
 
 
 @function("LAST_DAY(date)", "LAST_DAY('2024-02-10')", "2024-02-29")
@@ -223,7 +266,6 @@ def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr
             raise Unfit(f"{_NO_ZONE}: {zone.constant[:60]!r}.{closest(zone.constant, zone_names().values())}")
         return scope.stage(offset_in(found, moment, is_utc))
     offset = scope.program.call(offsets_by_row, [zone.expr, moment], is_utc)
-    scope.checked(zone.expr, "This time has no time zone", moment)
     return scope.checked(offset, _NO_ZONE, zone.expr, moment)
 
 

@@ -79,7 +79,7 @@ def multiply(scope: Scope, left: Value, right: Value) -> Value:
         return divide(scope, to.number(scope, multiply(scope, dividend, replace(right, quotient=None))), divisor)
     a, b = to.number(scope, left), to.number(scope, right)
     places = None if a.places is None or b.places is None else min(a.places + b.places, SCALE)
-    # Polars multiplies by an integer three times as fast as by a decimal.
+    # Polars multiplies by an integer faster than by a decimal.
     product = _apply(scope, ops.mul, a.expr, right.expr if right.kind == "integer" else b.expr)
     return _like(scope, Value("decimal", product, places=places), left, right)
 

@@ -1,6 +1,7 @@
 """LIKE and regular expressions. Polars' engine never backtracks, so no pattern can hang a run."""
 
 import re
+from typing import Final
 
 import polars as pl
 
@@ -8,6 +9,9 @@ from bundlekit.formulas.functions.texts import size, within_limit
 from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.table import Fixed, Text, function, operator
 from bundlekit.formulas.values import Scope, Unfit, Value
+
+# Each search is linear, but some patterns read to the end of the text for every match.
+_MAX_REPLACED: Final = 50_000
 
 
 def _valid(regex: str) -> str:
@@ -87,5 +91,7 @@ def _regexp_replace(scope: Scope, text: Text, pattern: Fixed, new: Fixed) -> Val
         return (char if mark == "\\" else match[0]).replace("$", "$$")
 
     replacement = re.sub(r"\\.|\$[0-9]?", translated, str(new.constant), flags=re.ASCII | re.DOTALL)
-    source = within_limit(scope, text.expr, (size(text.expr) + 1) * len(replacement)) if replacement else text.expr
+    short = size(text.expr) <= _MAX_REPLACED
+    scope.refuse(~short, f"REGEXP_REPLACE takes at most {_MAX_REPLACED:,} bytes", text.expr.str.head(100))
+    source = within_limit(scope, pl.when(short).then(text.expr), (size(text.expr) + 1) * len(replacement))
     return Value("text", source.str.replace_all(regex, replacement))

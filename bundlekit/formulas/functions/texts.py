@@ -67,6 +67,16 @@ def _replace(scope: Scope, text: Text, old: Text, new: Text) -> Value:
     return _text(pl.when(old.expr == "").then(source).otherwise(replaced), old, new)
 
 
+@function("INSERT(text, start, count, new)", "INSERT('4111222233334444', 5, 8, '*')", "4111*4444")
+def _insert(scope: Scope, text: Text, start: Integer, count: Integer, new: Text) -> Value:
+    """Puts new text in the place of so many characters."""
+    before = start.expr.clip(1, _FAR) - 1
+    after = before + pl.when(count.expr >= 0).then(count.expr.clip(0, _FAR)).otherwise(_FAR)
+    changed = text.expr.str.head(before) + new.expr + text.expr.str.slice(after)
+    inside = start.expr.is_between(1, _length(text.expr))
+    return _text(pl.when(inside).then(changed).otherwise(text.expr), start, count, new)
+
+
 @function("LEFT(text, count)", "LEFT('settlement', 6)", "settle")
 def _left(scope: Scope, text: Text, count: Integer) -> Value:
     """The first characters."""
@@ -128,6 +138,20 @@ def _locate(scope: Scope, part: Text, text: Text, start: Integer | None = None) 
 def _instr(scope: Scope, text: Text, part: Text) -> Value:
     """Where the part first stands, or 0."""
     return _locate(scope, part, text)
+
+
+@function("FIND_IN_SET(part, list)", "FIND_IN_SET('BE', 'NL,BE,LU')", "2")
+def _find_in_set(scope: Scope, part: Text, listed: Text) -> Value:
+    """The place of the part in a list with commas, or 0."""
+    pieces = scope.stage(scope.stage("," + listed.expr + ",").str.split(scope.stage("," + part.expr + ",")))
+    found = (pieces.list.len() > 1) & (listed.expr != "") & ~part.expr.str.contains(",")
+    return Value("integer", found.cast(pl.Int64) * (pieces.list.first().str.count_matches(",") + 1))
+
+
+@function("STRCMP(text, other)", "STRCMP('a', 'b')", "-1")
+def _strcmp(scope: Scope, text: Text, other: Text) -> Value:
+    """-1, 0 or 1, as the text sorts before, with or after the other."""
+    return Value("integer", (text.expr > other.expr).cast(pl.Int64) - (text.expr < other.expr).cast(pl.Int64))
 
 
 def _recased(texts: pl.Series, upper: bool) -> pl.Series:
@@ -231,6 +255,12 @@ def _repeat(scope: Scope, text: Text, count: Integer) -> Value:
     return Value("text", _filling(scope, text.expr, _length(text.expr) * count.expr.clip(0, _FAR)))
 
 
+@function("SPACE(count)", "CONCAT('a', SPACE(1), 'b')", "a b")
+def _space(scope: Scope, count: Integer) -> Value:
+    """So many spaces."""
+    return _repeat(scope, to.text_literal(" "), count)
+
+
 @function("REVERSE(text)", "REVERSE('abc')", "cba")
 def _reverse(scope: Scope, text: Text) -> Value:
     """From back to front."""
@@ -258,6 +288,12 @@ def _digests(texts: pl.Series, algorithm: str) -> pl.Series:
 def _md5(scope: Scope, text: Text) -> Value:
     """A checksum of 32 hexadecimal digits, for making an id from several columns."""
     return Value("text", scope.program.call(_digests, [text.expr], "md5"))
+
+
+@function("SHA1(text)", "LEFT(SHA1('abc'), 8)", "a9993e36", also="SHA")
+def _sha1(scope: Scope, text: Text) -> Value:
+    """The SHA-1 hash in hexadecimal digits."""
+    return Value("text", scope.program.call(_digests, [text.expr], "sha1"))
 
 
 @function("SHA2(text, bits)", "LEFT(SHA2('abc', 256), 8)", "ba7816bf")
