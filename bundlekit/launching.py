@@ -48,5 +48,10 @@ def open_lab(folder: Path, options: Sequence[str] = ()) -> None:
     """Serve JupyterLab until it is stopped. `options` are its own."""
     from jupyterlab.labapp import LabApp
 
-    own = [f"--ServerApp.root_dir={folder}", "--LabApp.expose_app_in_browser=True"]
+    own = [
+        f"--ServerApp.root_dir={folder}",
+        "--LabApp.expose_app_in_browser=True",
+        # The address that JupyterLab prints would otherwise lead to its launcher.
+        f"--LabApp.default_url=/lab/tree/{NOTEBOOK}",
+    ]
     LabApp.launch_instance([str(write_notebook(folder)), *own, *options])  # type: ignore[no-untyped-call]

@@ -71,17 +71,17 @@ def file_labels(context: Context, name: str) -> dict[int, str]:
     return {file.id: file.label for file in context.store.catalog.files(name) if file.status != "Deleted"}
 
 
-def file_details(stream: Datastream, file: int | None) -> FileDetails:
-    """After a change of the read settings, `details` alone would read a file into memory, however large."""
+def raw_rows(stream: Datastream, file: int) -> pl.LazyFrame:
+    """Return all rows of a file. After a change of the read settings, a large one is read to disk and not to memory."""
     context = stream.project.context()
-    if any(one.size > _LARGE_BYTES for one in context.store.catalog.files(stream.name)):
+    if any(one.id == file and one.size > _LARGE_BYTES for one in context.store.catalog.files(stream.name)):
         Feed(context, stream.name)
-    return stream.details(file)
+    return stream.details(file).scan()
 
 
 def sample_values(file: FileDetails) -> list[list[str]]:
-    """Return a few different values from the top of each column."""
-    top = file.text.head(200).drop(ROW).collect()
+    """Return a few different values of each column, from details that were asked for with a limit."""
+    top = file.text.drop(ROW).collect()
     return [column.drop_nulls().str.head(100).unique(maintain_order=True).head(3).to_list() for column in top]
 
 

@@ -3,10 +3,11 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote, unquote_plus
 
 from dotenv import set_key
 
-from bundlekit.connectors.secrets import REFERENCE, variables
+from bundlekit.connectors.secrets import REFERENCE, passwords_in, variables
 from bundlekit.errors import UsageError
 from bundlekit.guidance.overview import free_name
 
@@ -31,3 +32,15 @@ def keep_secret(folder: Path, label: str, secret: str, current: str = "") -> str
     except OSError as error:
         raise UsageError(f"Can't write .env in {folder}: {error.strerror}. Check the folder's rights.") from None
     return f"${{{name}}}"
+
+
+def without_passwords(folder: Path, label: str, url: str) -> str:
+    """Move the passwords and tokens in a URL to .env. They are kept unescaped, since filling them in escapes them."""
+    for _ in passwords_in(url):
+        typed = next((match for match in passwords_in(url) if not REFERENCE.search(match["password"])), None)
+        if typed is None:
+            break
+        decode = unquote if "user" in typed.groupdict() else unquote_plus
+        start, end = typed.span("password")
+        url = url[:start] + keep_secret(folder, label, decode(typed["password"])) + url[end:]
+    return url

@@ -2,17 +2,19 @@
 
 import traceback
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Final, TypeVar
 
+from bundlekit.collecting import Collected
 from bundlekit.connectors import redact
 from bundlekit.datastream import Datastream
 from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
 from bundlekit.feeds.listings import list_datastreams
 from bundlekit.feeds.trying import FileDetails
-from bundlekit.guidance.overview import file_details, file_labels, revision, settings_bytes
+from bundlekit.guidance.overview import file_labels, revision, settings_bytes
+from bundlekit.guidance.wording import in_short, remarks
 from bundlekit.panels.echo import Echo, command, method
 from bundlekit.panels.elements import Action, Child, Node, button, el
 from bundlekit.panels.parts import callout, empty
@@ -22,13 +24,15 @@ from bundlekit.settings.models import DatastreamSettings
 T = TypeVar("T")
 
 _MOST_REMEMBERED: Final = 200
+_SAMPLE_ROWS: Final = 200
 
 
 @dataclass(frozen=True)
 class Outcome:
     text: str
     echo: Echo
-    undo: Node | None = None
+    link: Node | None = None
+    """Undoes the action, or leads to the next."""
 
 
 class Desk:
@@ -84,10 +88,17 @@ class Desk:
         self.edit(lambda: self.project[name].configure(**settings))
         self.done(f"Saved {', '.join(settings)} of {name} in bundlekit.yml.", method(name, "configure", **settings))
 
-    def done(self, text: str, python: str, shell: str | None = None, undo: Node | None = None) -> None:
-        self.outcome = Outcome(text, Echo(python, shell), undo)
+    def done(self, text: str, python: str, shell: str | None = None, link: Node | None = None) -> None:
+        self.outcome = Outcome(text, Echo(python, shell), link)
         # A file system with coarse times may not show what was just written.
         self._memory = {}
+
+    def lead_on(self, link: Node | None) -> None:
+        self.outcome = self.outcome and replace(self.outcome, link=link)
+
+    def warn_of(self, *collections: Collected) -> None:
+        if lines := [line for collected in collections for line in remarks(collected)]:
+            self.trouble = callout("warn", (el("p", line) for line in lines))
 
     def command(self, verb: str, *words: object, **options: object) -> str:
         named = {name.replace("_", "-"): value for name, value in options.items()}
@@ -114,7 +125,10 @@ class Desk:
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
             answers = (button(one.label, partial(self._answer, name, one, again)) for one in error.answers)
-            return callout("warn", el("strong", "One question first"), el("p", str(error)), el("div.row", answers))
+            ask, *facts = in_short(error)
+            whole = ask != str(error) and el("details", el("summary", "Details"), el("p", str(error)))
+            lines = (el("p.muted", fact) for fact in facts)
+            return callout("warn", el("strong", ask), lines, el("div.row", answers), whole)
         if isinstance(error, BundlekitError):
             return callout("bad", el("p", str(error), role="alert"))
         headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
@@ -172,7 +186,8 @@ class StreamPage(Page):
         return self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
 
     def details(self, file: int | None = None) -> FileDetails:
-        return self.desk.remember(("details", self.name, file), partial(file_details, self.stream, file))
+        first_rows = partial(self.stream.details, file, limit=_SAMPLE_ROWS)
+        return self.desk.remember(("details", self.name, file), first_rows)
 
     def saver(self, setting: str, default: object = None) -> Callable[[Any], None]:
         """Return a handler that saves one setting. Empty text and the default take it out of the project file."""

@@ -1,6 +1,8 @@
 """The Python and the command that repeat what a panel has just done."""
 
 import shlex
+import shutil
+import sysconfig
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from keyword import iskeyword
@@ -35,3 +37,9 @@ def command(folder: Path, verb: str, words: Sequence[object] = (), options: Mapp
     texts = [str(word) for word in words]
     dashed = any(text.startswith("-") for text in texts)
     return shlex.join(["bundlekit", verb, *([*flags, "--", *texts] if dashed else [*texts, *flags])])
+
+
+def cron_line(shell: str) -> str:
+    """Write a crontab's line for a command. cron knows no virtual environment, and takes % for a line's end."""
+    program = shutil.which("bundlekit", path=sysconfig.get_path("scripts")) or shutil.which("bundlekit") or "bundlekit"
+    return f"*/10 * * * * {shlex.quote(program)}{shell.removeprefix('bundlekit')}".replace("%", r"\%")

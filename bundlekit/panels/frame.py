@@ -58,5 +58,5 @@ def _outcome(outcome: Outcome) -> Node:
     echo = outcome.echo
     lines = [line("Python", echo.python), echo.command and line("Command", echo.command)]
     summary = el("summary", icon("code"), "Python and command" if echo.command else "Python")
-    status = el("div.status", icon("check"), el("p", outcome.text, role="status"), outcome.undo)
+    status = el("div.status", icon("check"), el("p", outcome.text, role="status"), outcome.link)
     return el("footer.outcome", status, el("details", summary, lines, data_name="echo"))

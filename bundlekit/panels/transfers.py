@@ -59,8 +59,8 @@ def chunks_of(path: Path) -> Iterator[bytes]:
         yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
 
 
-def export_path(project: Path, name: str, ending: str) -> Path:
-    """Return a path in the project's exports folder that no file has. Git ignores that folder, since it holds data."""
+def export_path(project: Path, name: str, suffix: str = "") -> Path:
+    """Return an unused path in the project's exports folder. Git ignores that folder, since it holds data."""
     folder, stem = project / "exports", slug(name) or "export"
     try:
         if not folder.is_dir():
@@ -68,5 +68,5 @@ def export_path(project: Path, name: str, ending: str) -> Path:
             (folder / ".gitignore").write_text("*\n")
     except OSError as error:
         raise UsageError(f"Can't make {folder}: {error.strerror}. Check the project folder's rights.") from None
-    paths = (folder / (f"{stem}_{number}.{ending}" if number > 1 else f"{stem}.{ending}") for number in count(1))
+    paths = (folder / (f"{stem}_{number}{suffix}" if number > 1 else f"{stem}{suffix}") for number in count(1))
     return next(path for path in paths if not path.exists())

@@ -62,6 +62,30 @@ def test_three_dropped_exports_become_a_chart_and_a_file_with_the_right_total(la
         assert bench.get_by_role("tabpanel").evaluate("page => page.scrollWidth <= page.clientWidth"), tab
 
 
+def test_the_address_that_lab_prints_leads_to_the_workbench(server):
+    assert server[1].get("/").headers["location"].startswith("/lab/tree/workbench.ipynb")
+
+
+def test_a_notebook_saved_with_its_widget_state_holds_no_rows_and_no_secret(lab, folder, csv):
+    project = bk.Project.create(folder)
+    project.add("shop").collect(csv("Day,Customer", "2026-03-13,planted customer", name="planted.csv"))
+    bench = lab(project)
+    click(bench, "Source", "tab")
+    bench.get_by_label("Connector type").select_option("stripe")
+    bench.get_by_label("API key").fill("sk_planted")
+    click(bench, "Save the connector")
+    click(bench, "Files", "tab")
+    click(bench, "Open file 1, planted.csv")
+    expect(bench.get_by_role("cell", name="planted customer")).to_be_visible()
+
+    for command in ("@jupyter-widgets/jupyterlab-manager:saveWidgetState", "docmanager:save"):
+        bench.page.evaluate("async command => { await jupyterapp.commands.execute(command) }", command)
+
+    saved = (folder / "workbench.ipynb").read_text("utf-8")
+    assert "widget-state+json" in saved and "sk_planted" in (folder / ".env").read_text()
+    assert "planted" not in saved
+
+
 def test_fifty_megabytes_arrive_whole(lab, folder, tmp_path):
     path, number = tmp_path / "large.csv", pl.int_range(250_000)
     pl.select(Date=pl.lit("2026-03-01"), Id=number, Text=pl.format("{}" + "x" * 190, number)).write_csv(path)

@@ -1,7 +1,11 @@
 """The Bundle, Write, Files, Runs and Schedules panels."""
 
+import re
+import subprocess
+
 import polars as pl
 
+import bundlekit as bk
 from bundlekit.panels import BundlePanel, FilesPanel, RunsPanel, SchedulesPanel, WritePanel
 
 MAPPING = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost", "currency": "Currency"}
@@ -133,11 +137,61 @@ def test_a_schedule_is_added_removed_and_put_back(show, demo_project):
     assert demo_project.settings.schedules == schedules
 
 
-def test_a_run_is_started_replayed_and_its_report_downloaded(show, demo_project):
+def test_a_run_is_started_replayed_compared_and_shared(show, demo_project, exports):
     screen = show(demo_project, RunsPanel)
     screen.click("Run")
-    (name,) = demo_project.runs()["run"]
+    demo_project["google"].configure(overlap="newest").collect(exports["restated"])
+    screen.click("Run")
+    later, name = demo_project.runs()["run"]
     screen.click(f"Report of {name}", f"Replay {name}")
     assert screen.downloads == ["report.html"]
     assert "Succeeded" in screen.text
     assert "The result is the same" in screen.text
+
+    screen.set(f"Select {later}", True)
+    assert screen.attribute("Compare two", "disabled")
+    screen.set(f"Select {name}", True)
+    screen.click("Compare two")
+    assert [row[4] for row in screen.rows("Comparison")] == ["20,467.43", "20,442.46", "-24.97"]
+
+    screen.click(f"Share {name}")
+    (folder,) = (demo_project.folder / "exports").glob("shared*")
+    assert "A repository on Binder is public" in screen.text
+    assert bk.Project(folder).replay(name).same
+
+
+def test_what_is_due_runs_once_and_a_failure_is_named(show, project, csv):
+    project.add("ads", mapping=MAPPING).collect(csv(HEADER, "2026-03-01,a,10,EUR"))
+    project.add("broken", mapping=MAPPING).collect(csv(HEADER, "2026-03-01,a,oops,EUR"))
+    project.configure(schedules=[{"process": ["broken", "ads"]}])
+    screen = show(project, SchedulesPanel)
+    assert "Due now" in screen.text
+
+    screen.click("Run what is due")
+
+    assert re.search("process broken.* failed: .*oops", screen.text, re.DOTALL)
+    assert project.datastreams()["table_rows"].tolist() == [1, 0]
+    screen.click("Run what is due")
+    assert "Nothing is due" in screen.text
+
+
+def test_the_line_for_cron_works_without_the_environment(show, tmp_path):
+    project = bk.Project.create(tmp_path / "my project's")
+    screen = show(project, SchedulesPanel)
+    screen.click("New schedule")
+    screen.set("The project's time zone", "Asia/Tokyo")
+    line = re.search(r"\*/10 \* \* \* \* (.*s')", screen.text)[1]
+
+    done = subprocess.run(line, shell=True, env={"PATH": "/usr/bin:/bin"}, capture_output=True, text=True)
+
+    assert (done.stdout.strip(), project.settings.timezone) == ("Nothing is due.", "Asia/Tokyo")
+
+
+def test_an_overlap_is_asked_in_a_few_words_with_the_rest_folded_away(show, demo_project, exports):
+    demo_project["google"].collect(exports["restated"])
+    screen = show(demo_project, WritePanel)
+    screen.click("Process")
+    shown, folded = screen.text.split("Details")
+    assert "Two files of google both hold 2026-03-25" in shown
+    assert f"Newer: {exports['restated'][0].name}" in shown
+    assert "overlap: newest" in folded and "overlap: newest" not in shown

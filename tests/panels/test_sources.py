@@ -4,6 +4,8 @@ import sqlite3
 import zipfile
 from contextlib import closing
 
+import pytest
+
 from bundlekit.connectors.secrets import variables
 from bundlekit.panels import SourcePanel
 
@@ -34,8 +36,31 @@ def test_a_dropped_archive_goes_to_the_datastream_of_its_kind(show, demo_project
 def test_a_question_about_a_dropped_file_is_answered_without_dropping_it_again(show, project, csv):
     screen = show(project)
     screen.drop(csv('{"sales": [{"a": 1}, {"a": 2}], "refunds": [{"b": 3}]}', name="shop.json"))
-    screen.click("Add shop.json", "sales (2)")
+    screen.click("Add shop.json")
+    assert "read.records" not in screen.text.split("Details")[0]
+    screen.click("sales (2)")
     assert project["shop"].files()["rows"].tolist() == [2]
+
+
+def test_a_dropped_file_whose_total_is_off_is_warned_of_even_after_a_question(show, project, csv):
+    screen = show(project)
+    cut = csv("Day,Cost", "2026-03-01,1.00", "2026-03-02,2.00", "Total,9.00", name="cut.csv")
+    screen.drop(cut, csv('{"sales": [{"a": 1}, {"a": 2}], "refunds": [{"b": 3}]}', name="shop.json"))
+    screen.click("Add all 2", "sales (2)")
+    assert project["cut"].details().notes.total_check in screen.text
+    assert "details()" not in screen.text
+
+
+def test_each_step_leads_to_the_next_until_all_files_are_bundled(show, project, exports, csv):
+    own = [csv(f"Date,{name},Cost", "2026-03-13,a,1.50", name=f"{name}.csv") for name in ("Campaign", "Ad")]
+    screen = show(project)
+    screen.drop(exports["google"][0], exports["meta"][0], *own)
+    screen.click("Add all 4")
+    assert "would now leave out" in screen.text
+
+    screen.click(*["Map the next", "Accept all and save"] * 2, "Bundle these 4")
+
+    assert project["bundle"].settings.bundle.datastreams == ("google_ads", "meta_ads", "campaign", "ad")
 
 
 def test_datastreams_are_added_placed_shared_renamed_and_removed(show, demo_project):
@@ -106,6 +131,25 @@ def test_a_typed_secret_goes_to_the_env_file_alone(show, project):
     assert (known["MY_SHOP_API_KEY_2"], known["MY_SHOP_API_KEY"]) == (secret, "someone else's")
     assert "sk_" not in project.file.read_text() + str(screen.tree)
     assert (project.folder / ".gitignore").read_text() == "data/\n.env\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("sftp://me:hunter%402+x@127.0.0.1/out", ["hunter@2+x"]),
+        ("https://me:hunter/2@127.0.0.1/a.csv?token=hunter%2B3&day=1", ["hunter/2", "hunter+3"]),
+    ],
+)
+def test_a_password_typed_into_a_url_goes_to_the_env_file_too(show, project, typed, kept):
+    project.add("shop")
+    screen = show(project, SourcePanel)
+    screen.set("Connector type", "files")
+    screen.set("URL", typed)
+    screen.click("Save the connector")
+
+    assert "hunter" not in project.file.read_text() + str(screen.tree)
+    assert "me:${SHOP_URL_SECRET}@127.0.0.1" in project["shop"].settings.connector.url
+    assert [value for name, value in variables(project.folder).items() if name.startswith("SHOP_URL")] == kept
 
 
 def test_a_connector_form_yields_to_an_outside_edit(show, demo_project):

@@ -90,7 +90,7 @@ class BundlePage(StreamPage):
                 "Tick the datastreams to join. An empty square is a day without data.",
                 self.desk.guarded(self._members),
                 el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
-                self.desk.guarded(self._options),
+                start <= end and self.desk.guarded(self._options),
             ),
             self._fetched is not None and self.desk.guarded(self._fetched.draw),
         ]

@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from bundlekit.connectors import Settings, connector_types
 from bundlekit.feeds.context import listed
-from bundlekit.guidance.secrets import keep_secret
+from bundlekit.guidance.secrets import keep_secret, without_passwords
 from bundlekit.panels.desk import Desk
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
@@ -47,7 +47,9 @@ class ConnectorForm:
             kind is not None and self._form(kind.model),
             bool(kind or changed) and buttons,
             self._verdict and callout("good", el("p", self._verdict)),
-            bool(self._base) and not changed and self._collecting(),
+            bool(self._base)
+            and not changed
+            and self._collecting(kind is not None and "start" in kind.model.model_fields),
             actions=choice("Connector type", self._values.get("type"), options, self._choose),
         )
 
@@ -85,7 +87,8 @@ class ConnectorForm:
         self._verdict = None
 
     def _set(self, key: str, info: FieldInfo, value: str | bool) -> None:
-        text = value.strip() if isinstance(value, str) else value
+        folder, label = self._desk.project.folder, f"{self._name} {key} secret"
+        text = without_passwords(folder, label, value.strip()) if isinstance(value, str) else value
         self._values[key] = int(text) if info.annotation is int and str(text).isdecimal() else text
         if self._values[key] in ("", info.default):
             del self._values[key]
@@ -111,7 +114,10 @@ class ConnectorForm:
         self._desk.save(self._name, self._changes())
         self._reset()
 
-    def _collecting(self) -> Node:
+    def _collecting(self, dated: bool) -> Node:
+        if not dated:
+            hint = el("p.muted.grow", "It brings the files that are new or have changed.")
+            return el("div.card.row", button("Collect now", self._collect, "primary"), hint)
         days = [
             labelled(text_box(label, getattr(self, key), partial(setattr, self, key), type="date"))
             for label, key in (("From", "_start"), ("To", "_end"))
@@ -122,7 +128,9 @@ class ConnectorForm:
     def _collect(self) -> None:
         desk, days = self._desk, {key: day for key, day in (("start", self._start), ("end", self._end)) if day}
         collected = desk.project[self._name].collect(**days)
-        desk.done(repr(collected), method(self._name, "collect", **days), desk.command("collect", self._name, **days))
+        shell = desk.command("collect", self._name, **days)
+        desk.done(collected.headline, method(self._name, "collect", **days), shell)
+        desk.warn_of(collected)
 
 
 def _label(key: str) -> str:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Final
 
-from bundlekit.guidance.overview import free_name, likely_members, workspace_tree
+from bundlekit.guidance.overview import free_name, workspace_tree
 from bundlekit.panels.desk import Desk, Page
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon, icon_button, labelled, text_box
-from bundlekit.panels.pages.bundle import start_bundle
+from bundlekit.panels.pages.advice import Advice
 from bundlekit.panels.pages.inbox import Inbox
-from bundlekit.panels.parts import callout, drop_zone, minute, pill, section
+from bundlekit.panels.parts import drop_zone, minute, pill, section
 from bundlekit.showing import counted
 
 _STEPS: Final = {
@@ -41,7 +41,7 @@ class DatastreamsPage(Page):
         ]
         hint = "A datastream is one feed of data. A bundle joins several into one table."
         return [
-            self._inbox.draw() or self._advice(),
+            self._inbox.draw() or Advice(self.desk).draw(),
             bool(listing or self._adding)
             and section("Datastreams", hint, self._new_form(), self._tree(listing), actions=adding),
             drop_zone("Drop more exports here", "Each goes to the datastream of its kind.", self._inbox.receive),
@@ -60,16 +60,6 @@ class DatastreamsPage(Page):
                 "No files? Start with an empty datastream, for a connector", partial(self._begin, "datastream"), "link"
             ),
         )
-
-    def _advice(self) -> Child:
-        context = self.project.context()
-        streams = context.settings.datastreams
-        members = self.desk.remember("likely members", lambda: likely_members(context))
-        if len(members) < 2 or any(stream.bundle for stream in streams.values()):
-            return None
-        words = el("strong", "Next: make one table"), el("p", f"A bundle joins {', '.join(members)}, field by field.")
-        start = button(f"Bundle these {len(members)}", partial(start_bundle, self.desk), "primary")
-        return callout("info", words, actions=start)
 
     def _begin(self, kind: str) -> None:
         self._adding, self._open, self._typed, self._workspace = kind, None, "", ""
@@ -163,6 +153,8 @@ class DatastreamsPage(Page):
             yield pill(f"{counted(entry['waiting'], 'file')} not processed", "info")
         else:
             yield pill("Processed", "good")
+        if entry["waiting"] and not entry["refused"] and "amount" in self.project.context().rules(name).targets:
+            yield link("Make transactions", "Write", name, "link", aria_label=f"Make the transactions of {name}")
         if entry["errors"]:
             yield pill(f"{counted(entry['errors'], 'row')} with errors", "bad")
 

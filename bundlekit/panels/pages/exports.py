@@ -15,7 +15,7 @@ _FORMATS: Final = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet"}
 
 def export_buttons(desk: Desk, stem: str, write: Callable[[Path], object], echo: Callable[[str], Echo]) -> Child:
     def export(ending: str) -> None:
-        path = export_path(desk.project.folder, stem, ending)
+        path = export_path(desk.project.folder, stem, f".{ending}")
         write(path)
         how = "downloaded it" if desk.download(path) else "left it there: download it from the file browser"
         said = echo(str(path))

@@ -7,6 +7,7 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.days import span
+from bundlekit.guidance.overview import raw_rows
 from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, el, tabs, tick
@@ -129,7 +130,7 @@ class FilesPage(StreamPage):
             else "It isn't processed, so it has none yet."
         )
         views: dict[str, Callable[[], Child]] = {
-            "Raw data": lambda: self._rows.draw(("raw", number), lambda: self.details(number).scan()),
+            "Raw data": lambda: self._rows.draw(("raw", number), partial(raw_rows, stream, number)),
             "Test mapping": partial(self._trial, number),
             "Transactions": lambda: self._rows.draw(
                 ("table", number), lambda: stream.scan(file=number, lineage=True), waiting

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from bundlekit.collecting import Collected
 from bundlekit.guidance.offers import Offer, offers_for
 from bundlekit.panels.desk import Desk
 from bundlekit.panels.echo import call, method
@@ -16,6 +17,8 @@ class Inbox:
         self._desk = desk
         self.offers: list[Offer] = []
         self._uploads: list[Upload] = []
+        self._unreported: list[Collected] = []
+        """What was collected before a question or an error, and whose warnings are still to be shown."""
 
     def receive(self, upload: Upload) -> None:
         paths = [path for offer in self.offers for path in offer.paths]
@@ -51,21 +54,22 @@ class Inbox:
         return el("div.item.offer", el("span.badge", icon("file")), about, target, add, leave)
 
     def _accept(self, *offers: Offer) -> None:
-        desk, python, commands, files, rows, skipped = self._desk, [], [], 0, 0, 0
+        desk, python, commands, collections = self._desk, [], [], self._unreported
         # An answer to a question repeats the call, when the first offers are in already.
         for offer in [offer for offer in offers if offer in self.offers]:
             offer.name = offer.name.strip()
             if (settings := offer.settings(desk.project)) is not None:
                 python.append(call("project.add", offer.name, **settings))
             desk.name, names = offer.name, [path.name for path in offer.paths]
-            collected = desk.edit(partial(offer.accept, desk.project))
+            collections.append(desk.edit(partial(offer.accept, desk.project)))
             python.append(method(offer.name, "collect", names))
             commands.append(desk.command("collect", offer.name, *names))
-            files, rows, skipped = files + len(collected.files), rows + collected.rows, skipped + len(collected.skipped)
             self._forget(offer)
+        files, rows = sum(len(one.files) for one in collections), sum(one.rows for one in collections)
         text = f"Collected {counted(files, 'file')} with {counted(rows, 'row')}."
-        passed = f" Skipped {counted(skipped, 'file')}, held already or not passing the file filter." if skipped else ""
-        desk.done(text + passed, "\n".join(python), "\n".join(commands))
+        desk.done(text, "\n".join(python), "\n".join(commands))
+        desk.warn_of(*collections)
+        collections.clear()
 
     def _forget(self, offer: Offer) -> None:
         self.offers.remove(offer)

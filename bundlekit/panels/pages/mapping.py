@@ -11,6 +11,7 @@ from bundlekit.guidance.overview import field_matrix, sample_values
 from bundlekit.panels.desk import Desk, StreamPage
 from bundlekit.panels.echo import call, method
 from bundlekit.panels.elements import Child, Node, button, choice, el, icon, labelled, text_box
+from bundlekit.panels.pages.advice import Advice
 from bundlekit.panels.pages.formulas import FormulaEditors
 from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
 from bundlekit.panels.parts import callout, conflict, empty, fold, pill, section, table
@@ -109,6 +110,7 @@ class MappingPage(StreamPage):
         if changes := draft.changes():
             draft.check(self.project.context())
             self.desk.save(self.name, changes)
+            self.desk.lead_on(Advice(self.desk).link())
         self._draft = None
 
     def _result(self, trial: Trial) -> Node:

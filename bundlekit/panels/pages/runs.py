@@ -1,4 +1,4 @@
-"""The notebook runs: their history, reports and replays."""
+"""The notebook runs: their history and reports, and replaying, comparing and sharing them."""
 
 from functools import partial
 from typing import Any, Final
@@ -10,6 +10,7 @@ from bundlekit.panels.desk import Desk, Page
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, choice, el, labelled, text_box, tick
 from bundlekit.panels.parts import empty, minute, outcome_pill, report, section
+from bundlekit.panels.transfers import export_path
 from bundlekit.panels.viewer import Column, Viewer
 from bundlekit.showing import Report
 
@@ -89,10 +90,11 @@ class RunsPage(Page):
     def _actions(self, row: Row) -> Child:
         name = row["run"]
         get = button("Report", partial(self._report, name), "small", symbol="download", aria_label=f"Report of {name}")
-        again = button(
-            "Replay", partial(self._replay, name), "small", aria_label=f"Replay {name}", disabled=row["outcome"] != "ok"
+        others = (
+            button(verb, partial(action, name), "small", aria_label=f"{verb} {name}", disabled=row["outcome"] != "ok")
+            for verb, action in (("Replay", self._replay), ("Share", self._share))
         )
-        return el("div.row.end", get, again)
+        return el("div.row.end", get, others)
 
     def _report(self, name: str) -> None:
         path = self.project.find_run(name).report
@@ -106,6 +108,12 @@ class RunsPage(Page):
         verdict = "The result is the same" if replay.same else "The result differs"
         self._shown = f"Replay of {name}", replay
         self.desk.done(f"Replayed {name}. {verdict}.", call("project.replay", name), self.desk.command("replay", name))
+
+    def _share(self, name: str) -> None:
+        folder = export_path(self.project.folder, f"shared {name}")
+        self._shown = f"{name}, ready to share", self.project.share(name, folder)
+        text = f"Wrote exports/{folder.name} in the project. Nothing was published."
+        self.desk.done(text, call("project.share", name, str(folder)), self.desk.command("share", name, folder))
 
     def _compare(self, before: str, after: str) -> None:
         self._shown = "Comparison", self.project.compare(before, after)

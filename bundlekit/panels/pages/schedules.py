@@ -5,13 +5,13 @@ from typing import Any, Final, get_args
 
 import polars as pl
 
-from bundlekit.errors import UsageError
+from bundlekit.errors import RunError, UsageError
 from bundlekit.panels.desk import Desk, Page
-from bundlekit.panels.echo import call
+from bundlekit.panels.echo import call, cron_line
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box
-from bundlekit.panels.parts import callout, empty, minute, outcome_pill, report, section, table
+from bundlekit.panels.parts import callout, empty, minute, outcome_pill, pill, section, table
 from bundlekit.settings.models import Every, ScheduleSettings
-from bundlekit.showing import Report
+from bundlekit.showing import counted
 
 _VERBS: Final = {"process": "Process waiting files", "collect": "Collect with a connector", "fetch": "Fetch a bundle"}
 _DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize()}" for day in get_args(Every)}
@@ -26,7 +26,6 @@ class SchedulesPage(Page):
         self._verb, self._every, self._at = "process", "daily", "06:00"
         self._range: str = ScheduleSettings().range
         self._names: list[str] = []
-        self._ran: Report | None = None
 
     def draw(self) -> Child:
         settings = self.project.settings
@@ -38,14 +37,13 @@ class SchedulesPage(Page):
             button("New schedule", begin, symbol="plus"),
             button("Run what is due", self._run, disabled=not settings.schedules),
         ]
-        keeper = "Schedules run only while something calls them. Have cron run this every few minutes:"
+        keeper = "Schedules run only while something calls them. Add this line with crontab -e:"
         return section(
             "Schedules",
             f"Times are in {settings.timezone}.",
             self._adding and self._form(),
             bool(settings.schedules) and self._table(),
-            self._ran is not None and el("div.card", report(self._ran)),
-            callout("plain", el("p", keeper), el("pre", self._command())),
+            callout("plain", el("p", keeper), el("pre", cron_line(self._command()))),
             actions=actions,
         )
 
@@ -57,7 +55,7 @@ class SchedulesPage(Page):
             [
                 el("strong", row["what"]),
                 row["when"],
-                el("span.moment", minute(row["next_at"])),
+                pill("Due now", "info") if row["due"] else el("span.moment", minute(row["next_at"])),
                 el(
                     "div.row",
                     row["last_outcome"] and outcome_pill(row["last_outcome"]),
@@ -82,6 +80,7 @@ class SchedulesPage(Page):
             labelled(choice("What to do", self._verb, _VERBS, self.setter("_verb"))),
             labelled(choice("How often", self._every, _DAYS, self.setter("_every"))),
             labelled(text_box("At", self._at, self.setter("_at"), type="time")),
+            labelled(text_box("The project's time zone", self.project.settings.timezone, self._set_zone)),
             self._verb == "fetch" and labelled(text_box("Range", self._range, self.setter("_range"))),
         ]
         buttons = (
@@ -90,6 +89,14 @@ class SchedulesPage(Page):
         )
         names = el("div.keys", boxes) if boxes else el("p.muted", "No datastream can do that yet.")
         return el("div.card.stack", el("div.row.form", fields), names, el("div.row", buttons))
+
+    def _set_zone(self, text: str) -> None:
+        change = {"timezone": text.strip() or None}
+        self.desk.edit(lambda: self.project.configure(**change))
+        self.desk.done(
+            "Saved. It also decides when days begin, and how times without an offset are read.",
+            call("project.configure", **change),
+        )
 
     def _written(self) -> list[dict[str, Any]]:
         return [
@@ -100,7 +107,7 @@ class SchedulesPage(Page):
 
     def _save(self, schedules: list[dict[str, Any]], text: str, undo: Node | None = None) -> None:
         self.desk.edit(lambda: self.project.configure(schedules=schedules or None))
-        self.desk.done(text, call("project.configure", schedules=schedules or None), undo=undo)
+        self.desk.done(text, call("project.configure", schedules=schedules or None), link=undo)
 
     def _add(self) -> None:
         names = [name for name in self._eligible() if name in self._names]
@@ -125,9 +132,10 @@ class SchedulesPage(Page):
         self._save(schedules, "Removed the schedule.", button("Undo", put_back, "link"))
 
     def _run(self) -> None:
-        ran = self._ran = self.project.run_due()
-        self.desk.done(
-            "Ran what was due." if ran.ok else "Ran what was due, and some of it failed.",
-            "project.run_due()",
-            self._command(),
-        )
+        ran = self.project.run_due()
+        if not ran.ok:
+            failures = (f"{one.task} failed: {one.error}" for one in ran.done if one.error)
+            raise RunError(ran.error or "\n".join(failures))
+        text = f"Made {counted(len(ran.done), 'run')}." if ran.done else repr(ran)
+        link = self.desk.link("See the reports", "Runs", style="link") if ran.done else None
+        self.desk.done(text, "project.run_due()", self._command(), link)

@@ -72,9 +72,9 @@ class SourcePage(StreamPage):
         names = [path.name for path in upload.paths]
         collected = self.stream.collect(upload.paths)
         upload.discard()
-        self.desk.done(
-            repr(collected), method(self.name, "collect", names), self.desk.command("collect", self.name, *names)
-        )
+        shell = self.desk.command("collect", self.name, *names)
+        self.desk.done(collected.headline, method(self.name, "collect", names), shell)
+        self.desk.warn_of(collected)
 
     def _recognised(self) -> Node:
         file = self.details()

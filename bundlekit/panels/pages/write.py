@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from bundlekit.guidance.overview import has_date_key, key_choices
-from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.panels.desk import Desk, Outcome, StreamPage
 from bundlekit.panels.echo import Echo, method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box, tick
 from bundlekit.panels.pages.changes import preview, sizes
@@ -37,6 +37,7 @@ class WritePage(StreamPage):
         self._preview: tuple[object, Changes] | None = None
         self._verdict: tuple[tuple[str, ...], list[str]] | None = None
         self._viewer = Viewer(desk, "the table")
+        self._processed: Outcome | None = None
 
     def draw(self) -> Child:
         settings, context = self.stream.settings, self.project.context()
@@ -220,6 +221,7 @@ class WritePage(StreamPage):
         )
         text = f"Processed {counted(len(changes.files), 'file')}. {sizes(changes)}"
         self.desk.done(text, method(self.name, "process"), self.desk.command("process", self.name), undo)
+        self._processed = self.desk.outcome
 
     def _table(self, settings: DatastreamSettings) -> Node:
         options: dict[str, Any] = {"table": True} if settings.bundle else {}
@@ -233,4 +235,6 @@ class WritePage(StreamPage):
             )
 
         rows = self._viewer.draw("table", self.stream.scan)
-        return section("Table", None, rows, actions=export_buttons(self.desk, self.name, write, echo))
+        content = section("Table", None, rows, actions=export_buttons(self.desk, self.name, write, echo))
+        just_processed = self._processed is not None and self._processed is self.desk.outcome
+        return el("div", content, data_reveal=str(id(self._processed)) if just_processed else None)
