@@ -3,11 +3,13 @@
 import os
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bundlekit.collecting.sources import Incoming, unreadable
 from bundlekit.errors import BundlekitError
 from bundlekit.feeds.copies import PACK_BYTES, Copier, Text
+from bundlekit.reading import limits, read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import Shelf
 
@@ -24,7 +26,7 @@ def take_in(
     shelf: Shelf, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
 ) -> list[Taken | BundlekitError]:
     with Copier(shelf, settings) as copier:
-        return [_take(shelf, copier, held, file) for file in files]
+        return [_early_refusal(file, settings) or _take(shelf, copier, held, file) for file in files]
 
 
 def take_in_if_seen(
@@ -33,6 +35,25 @@ def take_in_if_seen(
     """The step for a worker on another machine. None: the files are not on a path that it shares with the driver."""
     seen = all(os.path.isfile(file.path) and file.path.stat().st_size == file.size for file in files)  # noqa: PTH113
     return take_in(shelf, settings, held, files) if seen else None
+
+
+class _Readable(Exception):
+    pass
+
+
+def _early_refusal(file: Incoming, settings: ReadSettings) -> BundlekitError | None:
+    """Try the first rows of a huge file, since copying it takes long."""
+
+    def stop(_rows: object) -> None:
+        raise _Readable
+
+    try:
+        with suppress(_Readable):
+            if file.size > limits.DOCUMENT_BYTES:
+                read_file(file.path, file.name, settings, stop)
+    except BundlekitError as error:
+        return error
+    return None
 
 
 def _take(shelf: Shelf, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:

@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Final
 
 from bundlekit.errors import ReadError, UsageError, closest
-from bundlekit.reading import archive_members, is_table, write_table
+from bundlekit.reading import archive_members, is_table, limits, write_table
 from bundlekit.store import Origin, Shelf
 
-MAX_FILE_BYTES: Final = 100 * 10**9
 DATA_ENDINGS: Final = frozenset(
     f".{ending}"
     for ending in (
@@ -72,7 +71,7 @@ class Sources:
 
     def unpacked(self, file: Incoming) -> list[Incoming]:
         """Return the data files inside an archive, or else the file itself."""
-        if file.size > MAX_FILE_BYTES:
+        if file.size > limits.FILE_BYTES:
             raise ReadError(f"{file.name} is larger than the limit of 100 GB. Split it.", file=file.name)
         try:
             members = archive_members(file.path)

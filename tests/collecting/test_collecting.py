@@ -173,3 +173,13 @@ def test_test_mapping_tries_unsaved_settings_and_stores_nothing(project, ads, cs
     ads.collect(path)
     assert len(ads.test_mapping(path.name).rows) == 2
     assert ads.raw(path.name)["dt_row"].tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(("start", "gigabytes"), [(b'{"a": [', 3), (b"Day,Cost\n", 90), (b"Day,Cost\n", 101)])
+def test_a_huge_file_that_cannot_be_read_is_refused_before_it_is_copied(ads, tmp_path, monkeypatch, start, gigabytes):
+    monkeypatch.setattr("shutil.copyfileobj", None)
+    with (tmp_path / "huge.csv").open("wb") as sparse:
+        sparse.write(start)
+        sparse.truncate(gigabytes << 30)
+    with pytest.raises(bk.BundlekitError, match=r"huge\.csv"):
+        ads.collect(tmp_path / "huge.csv")

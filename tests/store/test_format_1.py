@@ -1,0 +1,38 @@
+"""format-1/ is a project as release 0.1.0 stored it. Every later release must open it whole; never write it anew."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bundlekit as bk
+
+
+@pytest.fixture
+def project(tmp_path):
+    return bk.Project(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "project"))
+
+
+def test_its_files_tables_and_errors_are_there(project):
+    ads = project["ads"]
+    assert ads.files()[["name", "status", "rows"]].to_numpy().tolist() == [
+        ["april.csv", "Complete", 3],
+        ["restated.csv", "Complete", 1],
+        ["wrong.csv", "Deleted", 1],
+        ["waiting.csv", "Not processed", 1],
+    ]
+    assert ads.table(lineage=True)[["cost", "dt_file"]].to_numpy().tolist() == [[1, "april.csv"], [20, "restated.csv"]]
+    assert ads.errors()["value"].tolist() == ["lots"]
+    assert project["all"].table()["cost"].tolist() == [1, 20]
+    assert project["shop"].table()["amount"].tolist() == [1999]
+    assert project.check().ok
+
+
+def test_it_can_be_worked_on(project):
+    ads = project["ads"]
+    ads.delete("restated.csv")
+    ads.restore("wrong.csv")
+    ads.process()
+    assert ads.table()["cost"].tolist() == [1, 2, 300, 4]
+    assert project["all"].fetch("2026-04-01", "2026-04-30").rows == 4
+    assert not project["shop"].collect().files
