@@ -3,7 +3,7 @@
 import re
 
 from bundlekit.collecting import Collected
-from bundlekit.errors import Question
+from bundlekit.errors import BundlekitError, Question
 
 
 def in_short(question: Question) -> list[str]:
@@ -13,9 +13,19 @@ def in_short(question: Question) -> list[str]:
         return [str(question)]
     if "files" in facts and "day" in facts:
         older, newer = facts["files"]
-        ask = f"Two files of {question.datastream} both hold {facts['day']}. Does the newer one replace the older?"
+        ask = f"Two files of {question.datastream} overlap, as on {facts['day']}. Does the newer replace the older?"
         return [ask, f"Older: {older}", f"Newer: {newer}"]
     return [re.split(rf" Set `?{re.escape(question.answers[0].setting)}\b", str(question))[0]]
+
+
+def failed_rows(error: BundlekitError) -> int:
+    """Count the rows that a processing left out before it raised."""
+    changes = vars(error).get("changes")
+    return sum(changes.failed.values()) if changes else 0
+
+
+def without_calls(error: BundlekitError) -> str:
+    return re.sub(r" errors\(\) lists .*$", "", str(error))
 
 
 def remarks(collected: Collected) -> list[str]:

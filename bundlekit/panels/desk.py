@@ -14,12 +14,13 @@ from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, Settin
 from bundlekit.feeds.listings import list_datastreams
 from bundlekit.feeds.trying import FileDetails
 from bundlekit.guidance.overview import file_labels, revision, settings_bytes
-from bundlekit.guidance.wording import in_short, remarks
+from bundlekit.guidance.wording import failed_rows, in_short, remarks, without_calls
 from bundlekit.panels.echo import Echo, command, method
 from bundlekit.panels.elements import Action, Child, Node, button, el
 from bundlekit.panels.parts import callout, empty
 from bundlekit.project import Project
 from bundlekit.settings.models import DatastreamSettings
+from bundlekit.showing import counted
 
 T = TypeVar("T")
 
@@ -128,12 +129,16 @@ class Desk:
             ask, *facts = in_short(error)
             whole = ask != str(error) and el("details", el("summary", "Details"), el("p", str(error)))
             lines = (el("p.muted", fact) for fact in facts)
-            return callout("warn", el("strong", ask), lines, el("div.row", answers), whole)
+            return callout("warn", el("strong", ask), lines, el("div.row", answers, self._failures(error)), whole)
         if isinstance(error, BundlekitError):
-            return callout("bad", el("p", str(error), role="alert"))
+            return callout("bad", el("p", without_calls(error), role="alert"), actions=self._failures(error))
         headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
         trace = el("pre", self._redacted("".join(traceback.format_exception(error))))
         return callout("bad", el("p", headline, role="alert"), el("details", el("summary", "Details"), trace))
+
+    def _failures(self, error: BundlekitError) -> Node | None:
+        count = failed_rows(error)
+        return self.link(f"See {counted(count, 'failed row')}", "Files", error.datastream, "link") if count else None
 
     def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
         self.save(name, {answer.setting: answer.value})

@@ -98,7 +98,7 @@ def test_each_file_shows_its_raw_rows_transactions_and_errors(show, project, csv
     screen.set("Search the files", "MARCH")
     assert len(screen.rows("the files")) == 1
 
-    screen.click("Open file 1, march.csv", "Sort by Campaign", "Sort by Campaign")
+    screen.click("Open file 1, march.csv", "Raw data", "Sort by Campaign", "Sort by Campaign")
     assert [row[3] for row in screen.rows("the rows")] == ["oops", "1.5"]
     screen.click("Transactions")
     assert [row[:3] for row in screen.rows("the rows")] == [["2026-03-01", "a", "1.50"]]
@@ -106,6 +106,15 @@ def test_each_file_shows_its_raw_rows_transactions_and_errors(show, project, csv
     assert screen.rows("the rows")[0][:3] == ["3", "cost", "oops"]
     screen.click("Test mapping")
     assert "2 rows of march.csv: 1 with errors" in screen.text
+
+
+def test_failed_rows_are_two_clicks_from_their_message(show, project, csv):
+    project.add("ads", mapping=MAPPING).collect(csv(HEADER, "2026-03-01,a,1,EUR", "2026-03-01,b,x,EUR", name="a.csv"))
+    screen = show(project)
+    screen.click("Write", "Process")
+    assert "can't be mapped" in screen.text and "errors()" not in screen.text
+    screen.click("See 1 failed row", "Open file 1, a.csv")
+    assert screen.rows("the rows")[0][:3] == ["3", "cost", "x"]
 
 
 def test_a_deletion_is_previewed_and_can_be_undone(show, demo_project):
@@ -192,6 +201,6 @@ def test_an_overlap_is_asked_in_a_few_words_with_the_rest_folded_away(show, demo
     screen = show(demo_project, WritePanel)
     screen.click("Process")
     shown, folded = screen.text.split("Details")
-    assert "Two files of google both hold 2026-03-25" in shown
+    assert "Two files of google overlap, as on 2026-03-25" in shown
     assert f"Newer: {exports['restated'][0].name}" in shown
     assert "overlap: newest" in folded and "overlap: newest" not in shown

@@ -157,6 +157,7 @@ class DatastreamsPage(Page):
             yield link("Make transactions", "Write", name, "link", aria_label=f"Make the transactions of {name}")
         if entry["errors"]:
             yield pill(f"{counted(entry['errors'], 'row')} with errors", "bad")
+            yield link("See which", "Files", name, "link", aria_label=f"See the errors of {name}")
 
     def _toggle(self, name: str) -> None:
         self._open, self._typed = None if self._open == name else name, name

@@ -89,12 +89,15 @@ class FilesPage(StreamPage):
     def _name(self, row: Row) -> Child:
         link = button(
             row["name"],
-            partial(setattr, self, "_open", row["id"]),
+            partial(self._show, row),
             "link",
             aria_label=f"Open file {row['id']}, {row['name']}",
         )
         days = row["start"] and span(row["start"], row["end"])
         return el("div.file", link, el("small", days), row["note"] and el("small.note", row["note"], title=row["note"]))
+
+    def _show(self, row: Row) -> None:
+        self._open, self._view = row["id"], "Errors" if row["errors"] else "Raw data"
 
     def _preview(self, ids: list[int]) -> None:
         desk, changes = self.desk, self.stream.delete(ids, dry_run=True)

@@ -9,7 +9,7 @@ from bundlekit.errors import UsageError
 from bundlekit.panels.desk import Desk, Page
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, choice, el, labelled, text_box, tick
-from bundlekit.panels.parts import empty, minute, outcome_pill, report, section
+from bundlekit.panels.parts import empty, outcome_pill, report, section
 from bundlekit.panels.transfers import export_path
 from bundlekit.panels.viewer import Column, Viewer
 from bundlekit.showing import Report
@@ -73,7 +73,6 @@ class RunsPage(Page):
         columns = {
             "parameters": Column(el("span"), self._box),
             "run": Column("Run", _about),
-            "started_at": Column("Started", lambda row: el("span.muted.moment", minute(row["started_at"]))),
             "outcome": Column("Outcome", lambda row: outcome_pill(row["outcome"])),
             "rows": Column("Rows"),
             "message": Column(el("span"), self._actions),
@@ -88,10 +87,10 @@ class RunsPage(Page):
         return tick(f"Select {name}", name in self._ticked, lambda _: self._ticked.symmetric_difference_update({name}))
 
     def _actions(self, row: Row) -> Child:
-        name = row["run"]
+        name, has_result = row["run"], row["outcome"] == "ok" and row["rows"] is not None
         get = button("Report", partial(self._report, name), "small", symbol="download", aria_label=f"Report of {name}")
         others = (
-            button(verb, partial(action, name), "small", aria_label=f"{verb} {name}", disabled=row["outcome"] != "ok")
+            button(verb, partial(action, name), "small", aria_label=f"{verb} {name}", disabled=not has_result)
             for verb, action in (("Replay", self._replay), ("Share", self._share))
         )
         return el("div.row.end", get, others)
