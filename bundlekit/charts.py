@@ -7,13 +7,20 @@ from typing import Final
 
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS
 
 _COLOURS: Final = ("#3b7dd8", "#f2993a", "#36a88a", "#b267c9", "#d95f6a", "#8c7b5a", "#49b6d6", "#9aa53a")
+# Up to a number of days: the period of a bar, in words and for Polars, and its width. Thinner bars would vanish.
+_PERIODS: Final = (
+    (200, "day", "1d", 0.8),
+    (1000, "week", "1w", 5.6),
+    (4000, "month", "1mo", 24.0),
+    (10**7, "year", "1y", 290.0),
+)
 # One grey that can be read on both a light and a dark page, since the background is transparent.
 _INK: Final = "#7d8590"
 
@@ -34,18 +41,21 @@ class Chart(Figure):
 
 
 def daily_chart(totals: pl.DataFrame, measure: str) -> Chart:
-    """Stack `value` by `day` and `series`, with a plot for each `currency`."""
+    """Stack `value` by `day` and `series`, with a plot for each `currency`. A long range goes by week or month."""
+    length = (totals.select(pl.col("day").max() - pl.col("day").min()).item() or timedelta()).days
+    _, period, every, width = next(choice for choice in _PERIODS if length < choice[0])
+    totals = totals.group_by(pl.col("day").dt.truncate(every), "series", "currency").agg(pl.col("value").sum())
     currencies = totals["currency"].unique().sort().to_list() or [""]
     colours = {name: _COLOURS[at % len(_COLOURS)] for at, name in enumerate(totals["series"].unique().sort())}
     chart = Chart(figsize=(9, 0.6 + 2.5 * min(len(currencies), 12)), layout="constrained")
-    chart.set_label(f"{measure} by day")
+    chart.set_label(f"{measure} by {period}")
     for axes, currency in zip(
         chart.subplots(len(currencies), squeeze=False, sharex=True)[:, 0], currencies, strict=True
     ):
-        _stack(axes, totals.filter(pl.col("currency") == currency), colours)
+        _stack(axes, totals.filter(pl.col("currency") == currency), colours, width)
         unit = ", ".join(filter(None, [currency, "minor units" if measure in MINOR_UNIT_FIELDS else ""]))
         axes.set_title(
-            _literal(f"{measure} by day" + (f" ({unit})" if unit else "")), loc="left", color=_INK, fontsize=11
+            _literal(f"{measure} by {period}" + (f" ({unit})" if unit else "")), loc="left", color=_INK, fontsize=11
         )
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         axes.grid(axis="y", color=_INK, alpha=0.2)
@@ -53,13 +63,13 @@ def daily_chart(totals: pl.DataFrame, measure: str) -> Chart:
     return chart
 
 
-def _stack(axes: Axes, totals: pl.DataFrame, colours: Mapping[str, str]) -> None:
+def _stack(axes: Axes, totals: pl.DataFrame, colours: Mapping[str, str], width: float) -> None:
     value = pl.col("value").cast(pl.Float64).fill_null(0)
     base = (value.cum_sum() - value).over("day", value < 0)
     stacked = totals.sort("series").with_columns(value=value, base=base)
     series = stacked.partition_by("series", as_dict=True)
     bars = [
-        axes.bar(rows["day"].to_list(), rows["value"], bottom=rows["base"], color=colours[name])
+        axes.bar(rows["day"].to_list(), rows["value"], width, bottom=rows["base"], color=colours[name])
         for (name,), rows in series.items()
     ]
     names = [_literal(name) for (name,) in series]
@@ -69,11 +79,12 @@ def _stack(axes: Axes, totals: pl.DataFrame, colours: Mapping[str, str]) -> None
 def coverage_chart(days: Sequence[date], missing: Mapping[str, Collection[date]]) -> Chart:
     chart = Chart(figsize=(9, 0.9 + 0.3 * len(missing)), layout="constrained")
     chart.set_label("coverage by day")
-    axes = chart.subplots()
+    axes, places = chart.subplots(), date2num(days)  # type: ignore[no-untyped-call]
     for row, lacking in enumerate(map(set, missing.values())):
-        colours = [_COLOURS[4] if day in lacking else _COLOURS[2] for day in days]
-        heights = [0.25 if day in lacking else 0.75 for day in days]
-        axes.bar(days, heights, 0.85, [row - height / 2 for height in heights], color=colours)  # type: ignore[arg-type]
+        for gap, height, colour in ((False, 0.75, _COLOURS[2]), (True, 0.25, _COLOURS[4])):
+            # The edge keeps a day visible however long the range is.
+            bars = [(at - 0.425, 0.85) for day, at in zip(days, places, strict=True) if (day in lacking) == gap]
+            axes.broken_barh(bars, (row - height / 2, height), color=colour, linewidth=0.5)
     axes.set_yticks(range(len(missing)), [_literal(name) for name in missing])
     axes.set_ylim(len(missing) - 0.5, -0.5)
     axes.set_title("coverage by day (a thin red bar is a missing day)", loc="left", color=_INK, fontsize=11)

@@ -35,8 +35,8 @@ def delete(context: Context, name: str, references: Sequence[FileRef], *, dry_ru
             return _update("delete", feed, dry_run=dry_run)
         except (Cancelled, StoreError):
             raise
-        except BundlekitError:
-            if not leaving or any(file.status == "Complete" for file in leaving):
+        except BundlekitError as error:
+            if not leaving or hasattr(error, "changes") or any(file.status == "Complete" for file in leaving):
                 raise
         # Files that never reached the table can go even while the settings don't fit the others.
         changes = Changes(name, "delete", dry_run, [file.label for file in leaving], {}, {}, Swap(context.store.shelf))
@@ -218,7 +218,7 @@ def _raise_faults(plan: Plan, changes: Changes) -> None:
         others = f" Nor can rows of {listed(file.label for file in failing[1:])}." if failing[1:] else ""
         sentences.append(
             f"{failed_rows(plan.feed.name, failing[0], plan.inspections[failing[0]])}{others} "
-            "The other rows are stored. errors() lists the failed ones; `errors: skip` accepts them."
+            "Any other rows are stored. errors() lists the failed ones; `errors: skip` accepts them."
         )
     if sentences:
         facts = vars(refusals[0]) if refusals else {"datastream": plan.feed.name, "file": failing[0].label}

@@ -330,3 +330,10 @@ def test_fetches_in_two_time_zones_do_not_mix(project, csv):
         bundle.process()
     bundle.fetch(*MARCH)
     assert bundle.process().rows_after == 1
+
+
+def test_a_chart_of_years_has_a_bar_for_each_month(project, ads, csv):
+    project["social"].collect(csv("Day,Campaign,Cost", "2019-03-01,a,1", "2019-03-09,a,2", "2026-03-01,a,4"))
+    (axes,) = ads.fetch("2019-01-01", "2026-12-31").chart().axes
+    assert axes.get_title("left") == "cost by month"
+    assert sorted(bar.get_height() for bar in axes.patches) == [3, 4]
