@@ -50,7 +50,7 @@ def export(rows: pl.LazyFrame, path: str | PathLike[str], *, exact: bool = False
 def copy_parquet(stored: Path, path: str | PathLike[str]) -> Path:
     """Export rows that are a Parquet file already."""
     with stored.open("rb") as source:
-        return _write(as_path(path), lambda out: shutil.copyfileobj(source, out, 4 << 20))
+        return _write(as_path(path), lambda out: shutil.copyfileobj(source, out, 1 << 20))
 
 
 def _write(target: Path, write: Callable[[IO[bytes]], None]) -> Path:

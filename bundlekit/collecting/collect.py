@@ -15,7 +15,7 @@ from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
 from bundlekit.errors import BundlekitError, SettingsError, UsageError
 from bundlekit.feeds.context import Context, listed
-from bundlekit.feeds.copies import in_packs
+from bundlekit.feeds.copies import PACK_BYTES, in_packs
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import natural
 from bundlekit.reading import Notes
@@ -193,9 +193,11 @@ class _Collection:
         summary = result.headline.removeprefix(f"{self._name}: ")
         log = ("collect", f"{summary} {listed(result.files)}".strip())
         self._context.store.catalog.save(state, files, self._ledger.notes, log)
-        # The files are in, so it is too late to cancel. Finding their days now makes the first fetch quick.
-        with watching(None):
-            Feed(self._context, self._name)
+        # Finding the days of a large load now makes its first fetch quick; the next call finds those of a small one.
+        if len(files) > 1 or sum(file.size for file in files) > PACK_BYTES:
+            # The files are in, so it is too late to cancel.
+            with watching(None):
+                Feed(self._context, self._name)
         return result
 
     def _remarks(self) -> Iterator[str]:

@@ -63,7 +63,8 @@ class Feed:
                 for file in self.live:
                     if file.id in reread:
                         file.stored.text = file.stored.index = file.stored.used = file.conversion = None
-                self._read(self._unread())
+                if unread := self._unread():
+                    self._read(unread)
                 self._index(self._unindexed(), "index", _count_days)
                 self._index(self._uncounted(), "used", _count_used_days)
         self.files.sort(key=_order)

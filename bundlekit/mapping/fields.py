@@ -11,6 +11,8 @@ from bundlekit.frames import DECIMAL, DTYPES
 from bundlekit.reading import is_blank
 from bundlekit.settings.fields import FieldType
 
+_SHEET_ID_LENGTH: Final = 12
+
 
 def _decimal(scope: Scope, value: Value) -> pl.Expr:
     if value.spelling:
@@ -49,7 +51,10 @@ def intact_id(scope: Scope, filled: pl.Expr) -> pl.Expr:
 
 
 def _unless_rounded(ids: pl.Series) -> pl.Series:
-    if not ids.str.contains("E+", literal=True).any():
+    # A spreadsheet rounds all long ids of a column alike, so among long ones of one length the first speaks for all.
+    lengths = ids.str.len_bytes()
+    alike = lengths.min() == lengths.max() and (lengths > _SHEET_ID_LENGTH).any()
+    if not (ids.drop_nulls().head(1) if alike else ids).str.contains("E+", literal=True).any():
         return ids
     return ids.set(ids.str.contains(r"^[0-9](?:[.,][0-9]+)?E\+[0-9]{2,3}$").fill_null(False), None)
 

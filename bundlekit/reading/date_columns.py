@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import polars as pl
 
 from bundlekit.frames import TIMESTAMP
@@ -58,7 +59,14 @@ class DateSpelling:
             moment = unix if unix and unix.time() == time() else self._moment(text)
             return moment.date() if moment else None
 
-        return self._parse(texts, pl.Date(), lambda rest, form: rest.str.to_date(form, strict=False), day)
+        def parse(some: pl.Series) -> pl.Series:
+            return self._parse(some, pl.Date(), lambda rest, form: rest.str.to_date(form, strict=False), day)
+
+        # Most exports hold their days in long runs.
+        if len(texts) > 10_000 and texts.head(100).n_unique() < 5:
+            lengths, values = texts.rle().struct.unnest()
+            return parse(values).gather(np.repeat(np.arange(len(values), dtype=np.uint32), lengths)).alias(texts.name)
+        return parse(texts)
 
     def timestamps(self, texts: pl.Series, zone: str) -> pl.Series:
         def in_bulk(rest: pl.Series, form: str) -> pl.Series:

@@ -5,6 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -126,8 +127,10 @@ class Shelf:
 
     def keep_draft(self, draft: Path) -> str:
         """Move a draft among the originals and return its hash."""
-        with draft.open("rb") as file:
+        with draft.open("rb") as file, ThreadPoolExecutor(1) as disk:
+            flushed = disk.submit(_flush, draft)
             hash = _hash_of(file)
+            flushed.result()
         self._adopt(draft, hash)
         return hash
 

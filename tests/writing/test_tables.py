@@ -223,3 +223,10 @@ def test_an_export_sorted_by_campaign_is_gathered_by_day(ads, csv, monkeypatch, 
     load(ads, csv(HEADER, *(f"2026-04-{day:02},{one},{100 * day + one}" for one in range(10) for day in range(1, 31))))
     assert costs(ads) == [100 * day + one for day in range(1, 31) for one in range(10)]
     assert len(DeltaTable(ads.table_location).file_uris()) == 30 * files_a_day
+
+
+def test_long_runs_of_days_keep_their_rows(ads, csv):
+    days = ["2026-04-01"] * 9000 + ["never"] + ["2026-04-02"] * 2000 + ["2026-04-01"]
+    load(ads.configure(errors="skip"), csv(HEADER, *(f"{day},1,1" for day in days)))
+    assert ads.table()["date_yyyymmdd"].value_counts().to_dict() == {"20260401": 9001, "20260402": 2000}
+    assert ads.errors()["row"].tolist() == [9002]
