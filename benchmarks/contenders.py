@@ -18,9 +18,9 @@ KEYS = ["date", "campaign_id"]
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     yield
-    SECONDS[name] = time.perf_counter() - start
+    SECONDS[name], SECONDS["cpu"] = time.perf_counter() - start, time.process_time() - cpu
 
 
 def platforms(exports: Path) -> list[str]:

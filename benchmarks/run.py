@@ -101,13 +101,14 @@ def history(root: Path, runs: int) -> None:
 
 def scale(root: Path, runs: int) -> None:
     """Ten times the job, and one CSV of 5 GB"""
-    shapes = {"the job": (write_job(root, 90, 20_000), 90), "ten times": (write_job(root, 900, 20_000), 900)}
-    shapes["one file"] = (write_one_file(root, 5 * 10**9), 900)
-    seconds = {}
-    for name, (exports, days) in shapes.items():
-        entries = {name: ("bundlekit_script", exports, None), f"{name}, polars": ("polars_script", exports, None)}
-        seconds[name] = race(root, runs, entries, days)[name]["total"]
-    print(f"  ten times the rows take {seconds['ten times'] / seconds['the job']:.1f} times as long")
+    shapes = {"the job": write_job(root, 90, 20_000), "ten times": write_job(root, 900, 20_000)}
+    found = race(
+        root, runs, {name: ("bundlekit_script", exports, None) for name, exports in shapes.items()}, 900, same=False
+    )
+    for key, name in (("total", "time"), ("cpu", "CPU time")):
+        print(f"  ten times the rows take {found['ten times'][key] / found['the job'][key]:.1f} times the {name}")
+    for name, exports in (("ten times", shapes["ten times"]), ("one file", write_one_file(root, 5 * 10**9))):
+        race(root, 1, {f"{name}, {one}": (f"{one}_script", exports, None) for one in ("bundlekit", "polars")}, 900)
 
 
 BENCHMARKS: dict[str, Callable[[Path, int], None]] = {one.__name__: one for one in (job, small, upsert, history, scale)}

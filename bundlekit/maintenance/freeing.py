@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -104,7 +104,7 @@ def _purge(store: Store, state: StreamState, name: str, needed: Mapping[str, str
     changed = [file for file in files if file.id in going or (file.text and file.text.key in copies)]
     for file in changed:
         file.purged = file.purged or file.id in going
-        file.text = file.text and file.text.model_copy(update={"stamp": "", "key": ""})
+        file.text = file.text and replace(file.text, stamp="", key="")
     if going:
         log = ("compact", f"freed {listed(file.label for file in going.values())}.")
         store.catalog.save(state, changed, dict.fromkeys(going, ""), log)

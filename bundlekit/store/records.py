@@ -1,5 +1,9 @@
-"""What the catalog keeps. These models are the stored format: changing them needs a new format version."""
+"""What the catalog keeps. These models are the stored format: changing them needs a new format version.
 
+The parts of a file's record are plain dataclasses, which load faster: every call loads all records of its datastream.
+"""
+
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -15,7 +19,8 @@ Day = date | None
 """None stands for the rows that have no day."""
 
 
-class Copy(BaseModel):
+@dataclass(slots=True)
+class Copy:
     """Where a file's text rows lie. Small files share one Parquet file."""
 
     stamp: str
@@ -27,7 +32,8 @@ class Copy(BaseModel):
     """The range that the file's title gives."""
 
 
-class DayIndex(BaseModel):
+@dataclass(slots=True)
+class DayIndex:
     """A file's rows per day, under the settings that the stamp stands for."""
 
     stamp: str
@@ -49,7 +55,8 @@ class Fetched(BaseModel):
     """For each member, a fingerprint of its files and settings in the range."""
 
 
-class Inspection(BaseModel):
+@dataclass(slots=True)
+class Inspection:
     """What mapping a whole file gave, under the settings that the stamp stands for."""
 
     stamp: str
@@ -60,7 +67,8 @@ class Inspection(BaseModel):
     error_keys: tuple[str, ...] = ()
 
 
-class Share(BaseModel):
+@dataclass(slots=True)
+class Share:
     """A file's rows in one part of the table. The stamp changes whenever those rows would."""
 
     stamp: str

@@ -4,13 +4,10 @@ import re
 from decimal import Decimal
 
 import polars as pl
-import pytest
 from playwright.sync_api import expect
 
 import bundlekit as bk
 from bundlekit import demo
-
-pytestmark = pytest.mark.xdist_group("browser")
 
 
 def click(bench, name, role="button"):
