@@ -15,6 +15,7 @@ import polars as pl
 
 from bundlekit.errors import ExportError
 from bundlekit.paths import as_path
+from bundlekit.showing import plain_digits, without_trailing_zeros
 
 SHEET_ROWS: Final = 1_048_575
 SHEET_COLUMNS: Final = 16_384
@@ -88,7 +89,7 @@ def _guarded(text: pl.Expr) -> pl.Expr:
 def _write_csv(rows: pl.LazyFrame, out: IO[bytes], exact: bool, zone: str) -> None:
     def spelled(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         if isinstance(dtype, pl.Decimal) and dtype.scale:
-            return column.cast(pl.String).str.strip_chars_end("0").str.strip_suffix(".")
+            return without_trailing_zeros(column.cast(pl.String))
         if isinstance(dtype, pl.Datetime):
             return column.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
         return _guarded(column) if dtype == pl.String and not exact else column
@@ -188,8 +189,7 @@ class _Sheet:
             self._sheet.write_string(self._row, at, text)
 
     def _number(self, at: int, value: int | Decimal) -> None:
-        digits = f"{Decimal(value):f}"
-        digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits
+        digits = plain_digits(value)
         if len(digits.replace(".", "").lstrip("-0")) > SHEET_DIGITS:
             self._text(at, digits)
         else:

@@ -1,4 +1,4 @@
-"""Tables for people: as pandas frames, as plain text and as HTML."""
+"""Numbers and tables for people: as pandas frames, as plain text and as HTML."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -18,6 +18,17 @@ def to_pandas(rows: pl.DataFrame) -> "pd.DataFrame":
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def plain_digits(number: int | Decimal) -> str:
+    """Write a number exactly, with no exponent and no trailing zeros."""
+    digits = f"{Decimal(number):f}"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+
+
+def without_trailing_zeros(number: pl.Expr) -> pl.Expr:
+    """Shorten the text of a number that has a decimal point."""
+    return number.str.strip_chars_end("0").str.strip_suffix(".")
 
 
 def shown(value: object) -> str:

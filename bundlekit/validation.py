@@ -42,7 +42,7 @@ def _datastream_faults(context: Context, name: str) -> Iterator[Fault]:
 
 def lacks_date_key(rules: Rules) -> bool:
     """Without a mapping it depends on the files, so that counts as having one."""
-    return rules.mapped and not (rules.date_key or {"date", "timestamp"} & rules.fields.keys())
+    return rules.mapped and not rules.has_date_key
 
 
 def _write_faults(write: WriteSettings, rules: Rules, *, is_bundle: bool) -> Iterator[Fault]:

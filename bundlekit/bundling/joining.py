@@ -12,6 +12,7 @@ from bundlekit.feeds.conversions import Column, Conversion, TextConversion
 from bundlekit.feeds.faults import dayless, described
 from bundlekit.frames import DAY, FILE, MATCHED, PART, ROW, cell
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
+from bundlekit.showing import without_trailing_zeros
 from bundlekit.store import Day
 
 
@@ -62,23 +63,21 @@ def join(job: Job) -> Joined:
         file, row = rows.filter(pl.col(DAY).is_null()).select(FILE, ROW).row(0)
         raise dayless(job.datastream, job.labels[file], row, conversion.date_key, mapped=conversion.mapped)
     standing = job.batch.standing(rows)
-    duplicates = rows.height - standing.height
-    if layout.date_key:
-        days = standing.select(pl.col(DAY).alias(MATCHED), DAY)
-    else:
-        schema = {FILE: pl.Int32, DAY: pl.Date, "own": pl.Date, MATCHED: pl.Date}
-        places = pl.DataFrame(job.places, schema=schema, orient="row")
-        days = standing.select(FILE, DAY).join(
-            places, on=[FILE, DAY], how="left", nulls_equal=True, maintain_order="left"
-        )
-        days = days.select(MATCHED, pl.col("own").alias(DAY))
     joined = _named(job, standing)
-    counts = (
-        days.group_by(MATCHED, DAY).len().rows()
-        if not layout.date_key
-        else [(day, day, rows) for day, rows in days[DAY].value_counts().rows()]
-    )
-    return Joined(joined if layout.date_key else joined.hstack(days), counts, filtered, duplicates, errors)
+    if layout.date_key:
+        counts = [(day, day, count) for day, count in standing[DAY].value_counts().rows()]
+    else:
+        days = _placed(job, standing)
+        joined, counts = joined.hstack(days), days.group_by(MATCHED, DAY).len().rows()
+    return Joined(joined, counts, filtered, rows.height - standing.height, errors)
+
+
+def _placed(job: Job, rows: pl.DataFrame) -> pl.DataFrame:
+    """Return each row's matched day, and its day in the bundle."""
+    schema = {FILE: pl.Int32, DAY: pl.Date, "own": pl.Date, MATCHED: pl.Date}
+    places = pl.DataFrame(job.places, schema=schema, orient="row")
+    days = rows.select(FILE, DAY).join(places, on=[FILE, DAY], how="left", nulls_equal=True, maintain_order="left")
+    return days.select(MATCHED, pl.col("own").alias(DAY))
 
 
 def _mapped(job: Job) -> tuple[pl.DataFrame, int, int]:
@@ -122,5 +121,5 @@ def _named(job: Job, rows: pl.DataFrame) -> pl.DataFrame:
         rows = rows.with_columns(pl.lit(value).alias(name) for name, value in marks.items())
     else:
         sources = {column.name: column for column in raw_columns(conversion)}
-        rows = rows.with_columns(pl.col(pl.Decimal).cast(pl.String).str.replace(r"\.?0+$", ""))
+        rows = rows.with_columns(without_trailing_zeros(pl.col(pl.Decimal).cast(pl.String)))
     return aligned(rows, sources, layout.columns)

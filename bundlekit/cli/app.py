@@ -98,8 +98,10 @@ def show_table(table: "pd.DataFrame", as_json: bool, empty: str) -> None:
 
 def _json_value(value: object) -> str:
     """Decimals go as text, since JSON readers would make floats of them."""
+    from bundlekit.showing import plain_digits
+
     if isinstance(value, Decimal):
-        return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
+        return plain_digits(value)
     return value.isoformat() if isinstance(value, date) else str(value)
 
 

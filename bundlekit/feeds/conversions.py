@@ -185,7 +185,7 @@ def text_conversion(
     """
     if not fetched:
         return TextConversion.of(rules, shape, spellings, reading)
-    has_own_days = rules.date_key or {"date", "timestamp"} & rules.fields.keys()
+    has_own_days = rules.has_date_key
     if fetched.mapped:
         kept = [DT_DATASTREAM, DT_DATASOURCE] if rules.mapped else list(fetched.columns)
         same = {name: f"=CAST(`{name}` AS SIGNED)" if name in MINOR_UNIT_FIELDS else name for name in kept}

@@ -11,6 +11,8 @@ from typing import Final
 
 import polars as pl
 
+from bundlekit.showing import without_trailing_zeros
+
 INDEX: Final = "__index"
 """UInt32: a row's position in the frame that a program ran on."""
 
@@ -159,11 +161,6 @@ class Columns(dict[str, pl.Series]):
         text = pl.col("value").cast(pl.String)
         shown = without_trailing_zeros(text) if inputs[0].dtype.is_decimal() else text
         return rows.with_columns(shown, message=pl.lit(fault.message)) if rows.height else None
-
-
-def without_trailing_zeros(number: pl.Expr) -> pl.Expr:
-    """Shorten the text of a number that has a decimal point."""
-    return number.str.strip_chars_end("0").str.strip_suffix(".")
 
 
 def per_distinct(values: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:

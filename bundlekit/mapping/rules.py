@@ -61,6 +61,11 @@ class Rules:
         return next((field for field in candidates if field in self.targets), None)
 
     @property
+    def has_date_key(self) -> bool:
+        """Whether the rules name a date key or map one. Without a mapping, a file's own Date column may still serve."""
+        return bool(self.date_key or self.date_field)
+
+    @property
     def positions(self) -> frozenset[int]:
         """The columns that formulas name by number, counted from 0."""
         sources = [*self.mapping.values(), *self.filters]

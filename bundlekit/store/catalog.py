@@ -77,14 +77,14 @@ class Catalog:
             found = database.execute("SELECT state FROM datastreams WHERE name = ?", [name]).fetchone()
             return StreamState.model_validate_json(found[0]) if found else None
 
-    def register(self, name: str) -> StreamState:
-        """Return a datastream's state, giving it its stable number if it has none."""
+    def register(self, name: str, number: int | None = None) -> StreamState:
+        """Return a datastream's state, giving it a stable number if it has none: the given one, or the next."""
         if state := self.state(name):
             return state
         with self._connection(create=True) as database:
-            (number,) = database.execute("INSERT INTO datastreams (name) VALUES (?) RETURNING id", [name]).fetchone()
-            state = StreamState(id=number)
-            database.execute("UPDATE datastreams SET state = ? WHERE id = ?", [state.model_dump_json(), number])
+            query = "INSERT INTO datastreams (id, name) VALUES (?, ?) RETURNING id"
+            state = StreamState(id=database.execute(query, [number, name]).fetchone()[0])
+            database.execute("UPDATE datastreams SET state = ? WHERE id = ?", [state.model_dump_json(), state.id])
         return state
 
     def rename(self, old: str, new: str) -> None:

@@ -49,9 +49,8 @@ def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> 
     target.shelf.prepare()
     hashes = {file.hash for taken in snapshots.values() for file in taken.files}
     faults = {hash: fault for hash in hashes if (fault := _copy(hash, source.shelf, target.shelf))}
-    catalog = _Adopting(target.catalog.path)
     for name, taken in snapshots.items():
-        catalog.save(catalog.adopt(name, taken.number), taken.files)
+        target.catalog.save(target.catalog.register(name, taken.number), taken.files)
     return faults
 
 
@@ -74,13 +73,6 @@ def _copy(hash: str, source: Shelf, target: Shelf) -> str | None:
     with source.reading(source.original(hash)) as path:
         shutil.copyfile(path, draft)
     return None if target.keep_draft(draft) == hash else "damaged"
-
-
-class _Adopting(Catalog):
-    def adopt(self, name: str, number: int) -> StreamState:
-        with self._connection(create=True) as database:
-            database.execute("INSERT INTO datastreams (id, name) VALUES (?, ?)", [number, name])
-        return StreamState(id=number)
 
 
 class _Narrowed(Catalog):

@@ -189,8 +189,7 @@ class Plan:
 
 def blank_columns(rules: Rules) -> dict[str, FieldType]:
     """Return the columns of a table that has never had a row."""
-    fields = dict(rules.fields)
-    return _with_added(fields, dated=bool(rules.date_key or {"date", "timestamp"} & fields.keys()))
+    return _with_added(dict(rules.fields), dated=rules.has_date_key)
 
 
 def _with_added(fields: dict[str, FieldType], *, dated: bool) -> dict[str, FieldType]:
