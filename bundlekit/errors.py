@@ -62,6 +62,10 @@ class StoreError(BundlekitError):
     """The project's data can't be opened or written."""
 
 
+class CatalogError(StoreError):
+    """The catalog is missing or older than the originals."""
+
+
 class ConnectorError(BundlekitError):
     """A connector can't deliver its files."""
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance
@@ -18,6 +19,7 @@ from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
 from bundlekit.showing import to_pandas
 from bundlekit.store import Store, write_atomically
+from bundlekit.store.database import version_of
 from bundlekit.validation import faults
 from bundlekit.work import Workers
 
@@ -46,7 +48,13 @@ _NEW_PROJECT: Final = """\
 timezone: UTC
 datastreams: {}
 """
-_IGNORED: Final = "data/\nruns/\n.env\n.ipynb_checkpoints/\n"
+_IGNORED: Final = (b"data/", b"runs/", b".env", b".ipynb_checkpoints/")
+
+
+def _keep_out_of_git(path: Path) -> None:
+    """Add what is missing to a .gitignore, which may be the user's own."""
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    write_atomically(path, b"\n".join([*lines, *(line for line in _IGNORED if line not in lines), b""]))
 
 
 class Project:
@@ -59,7 +67,7 @@ class Project:
         self.file = self.folder / FILE_NAME
         self._workers = Workers() if cluster is None else ClusterWorkers(cluster)
         self._document: Document | None = None
-        self.context().store.catalog.names()
+        version_of(self._store.catalog_path)
 
     @classmethod
     def create(cls, path: str | os.PathLike[str] = ".") -> Self:
@@ -67,9 +75,9 @@ class Project:
         folder = as_path(path)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for name, text in ((FILE_NAME, _NEW_PROJECT), (".gitignore", _IGNORED)):
-                if not (folder / name).exists():
-                    write_atomically(folder / name, text.encode())
+            if not (folder / FILE_NAME).exists():
+                _keep_out_of_git(folder / ".gitignore")
+                write_atomically(folder / FILE_NAME, _NEW_PROJECT.encode())
         except OSError as error:
             raise UsageError(f"Can't start a project in {folder}: {error.strerror}. Choose another folder.") from None
         return cls(folder)

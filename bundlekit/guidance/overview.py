@@ -39,7 +39,7 @@ def revision(project: Project) -> tuple[object, ...]:
         return status.st_mtime_ns, status.st_size
 
     folder = project.folder
-    return settings_bytes(project), *map(stamp, (Store(folder).catalog.path, folder / RUNS))
+    return settings_bytes(project), *map(stamp, (Store(folder).catalog_path, folder / RUNS))
 
 
 def settings_bytes(project: Project) -> bytes | None:

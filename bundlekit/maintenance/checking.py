@@ -1,5 +1,6 @@
 """Verifies the originals, the copies, the catalog and the tables, and rebuilds what follows from the originals."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -8,14 +9,14 @@ from typing import Any, Literal
 
 import polars as pl
 
-from bundlekit.errors import BundlekitError, Cancelled, StoreError
+from bundlekit.errors import BundlekitError, Cancelled, CatalogError, StoreError
 from bundlekit.feeds.context import Context, listed
 from bundlekit.feeds.copies import in_packs, reading_stamp
 from bundlekit.feeds.feed import Feed
 from bundlekit.reading import read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.showing import Report, counted
-from bundlekit.store import Copy, Shelf, StoredFile
+from bundlekit.store import Copy, Shelf, Store, StoredFile
 from bundlekit.writing.updating import is_behind, rebuild
 
 Damage = Literal["original", "copy"] | None
@@ -48,9 +49,16 @@ class Checkup(Report):
 
 
 def check(context: Context, *, repair: bool) -> Checkup:
-    result, catalog = Checkup(len(context.settings.datastreams)), context.store.catalog
+    result = Checkup(len(context.settings.datastreams))
+    if fault := _catalog_fault(context.store):
+        if not repair:
+            result.problems.append(fault)
+            return result
+        context.store.rebuild_catalog()
+        result.repaired.append("the catalog was rebuilt from the journal beside the originals.")
+    catalog = context.store.catalog
     with context.store.writing():
-        result.problems += [f"The catalog is damaged: {text}. Put back a copy of it." for text in catalog.damage()]
+        _check_unknown_originals(context, result, repair)
         for name in catalog.names():
             if name not in context.settings.datastreams:
                 result.notes.append(
@@ -65,6 +73,32 @@ def check(context: Context, *, repair: bool) -> Checkup:
             except BundlekitError as error:
                 result.problems.append(str(error))
     return result
+
+
+def _catalog_fault(store: Store) -> str | None:
+    try:
+        damage = store.catalog.damage()
+    except CatalogError as error:
+        return str(error)
+    return f"The catalog is damaged: {damage[0]}. `bundlekit check --repair` rebuilds it." if damage else None
+
+
+def _check_unknown_originals(context: Context, result: Checkup, repair: bool) -> None:
+    """No journal tells of the files of a catalog that was lost under release 0.1.0."""
+    shelf, catalog, folder = context.store.shelf, context.store.catalog, context.folder / "data" / "recovered"
+    known = {shelf.original(file.hash) for name in catalog.names() for file in catalog.files(name)}
+    if not (unknown := [key for key in shelf.keys("originals") if key not in known]):
+        return
+    problem = f"The store holds {counted(len(unknown), 'original')} of which nothing is known."
+    if not repair:
+        result.problems.append(f"{problem} `bundlekit check --repair` moves them to {folder}.")
+        return
+    folder.mkdir(exist_ok=True)
+    for key in unknown:
+        with shelf.reading(key) as path:
+            shutil.copyfile(path, folder / key.rpartition("/")[2])
+        shelf.remove(key)
+    result.repaired.append(f"{problem} They are now in {folder}, to be collected again.")
 
 
 def _check_datastream(context: Context, name: str, result: Checkup, repair: bool) -> None:
@@ -104,6 +138,8 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
 def _table_problems(feed: Feed, result: Checkup) -> Iterator[str]:
     context, name, state = feed.context, feed.name, feed.state
     if not (state and state.table):
+        if any(file.stored.status == "Complete" for file in feed.live):
+            yield "the catalog doesn't know its table"
         return
     table, shelf = context.store.table(state), context.store.shelf
     errors = [key for file in feed.live if file.stored.inspection for key in file.stored.inspection.error_keys]

@@ -1,7 +1,7 @@
 """Frees the space of data that nothing refers to any more."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -52,9 +52,10 @@ def forget(context: Context, name: str, needed: Mapping[str, str]) -> None:
     store = context.store
     with store.writing():
         if state := store.catalog.state(name):
+            hashes = {file.hash for file in store.catalog.files(name)}
             store.catalog.forget(state.id)
             store.shelf.remove_all(store.table(state).folder)
-            _sweep(store, needed)
+            _sweep(store, needed, hashes)
 
 
 def check_unneeded(context: Context, name: str, needed: Mapping[str, str]) -> None:
@@ -110,8 +111,8 @@ def _purge(store: Store, state: StreamState, name: str, needed: Mapping[str, str
         store.catalog.save(state, changed, dict.fromkeys(going, ""), log)
 
 
-def _sweep(store: Store, needed: Mapping[str, str]) -> int:
-    """Remove what no file and no table refers to, and return its size."""
+def _sweep(store: Store, needed: Mapping[str, str], forgotten: Collection[str] = ()) -> int:
+    """Remove what no file and no table refers to, and return its size. An original must be known as deleted."""
     shelf, names = store.shelf, store.catalog.names()
     files = [file for name in names for file in store.catalog.files(name) if not file.purged]
     tables = [store.table(store.catalog.register(name)) for name in names]
@@ -119,6 +120,8 @@ def _sweep(store: Store, needed: Mapping[str, str]) -> int:
     used.update(file.text.key for file in files if file.text)
     used.update(key for file in files if file.inspection for key in file.inspection.error_keys)
     used.update(key for table in tables for key in table.keys)
+    purged = (file.hash for name in names for file in store.catalog.files(name) if file.purged)
+    used.update({*shelf.keys("originals")} - {*map(shelf.original, (*purged, *forgotten))})
     freed = 0
     for folder in ("originals", "copies", "errors", *(table.folder for table in tables)):
         for key in set(shelf.keys(folder)) - used:

@@ -1,31 +1,16 @@
-"""The SQLite catalog of datastreams, files and what was done to them."""
+"""The catalog of datastreams, files and what was done to them."""
 
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Final
 
-from pydantic import ValidationError
-
-from bundlekit.errors import StoreError
-from bundlekit.store.records import StoredFile, StreamState
-
-FORMAT_VERSION: Final = 1
-
-_SCHEMA: Final = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS datastreams (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE NOT NULL, state TEXT);
-CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, datastream INTEGER NOT NULL, record TEXT NOT NULL, notes TEXT
-);
-CREATE INDEX IF NOT EXISTS files_by_datastream ON files (datastream);
-CREATE TABLE IF NOT EXISTS log (datastream INTEGER NOT NULL, at TEXT, action TEXT, message TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+from bundlekit.store.database import transaction
+from bundlekit.store.journal import Entry, Fact, History, Journal, Kind, LogLine
+from bundlekit.store.records import Record, StoredFile, StreamState
 
 
 @lru_cache(maxsize=20_000)
@@ -35,89 +20,57 @@ def _parsed(record: str) -> StoredFile:
 
 
 class Catalog:
-    """Each call has its own connection, so threads can share a catalog and a folder can move between calls.
+    """Each change of a fact also goes to the journal, right after SQLite has committed it."""
 
-    The journal is SQLite's default rollback journal, because WAL fails on the NFS homes that JupyterHub often has.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    @contextmanager
-    def _connection(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            # Reading a project that has no data yet leaves no file behind.
-            with closing(sqlite3.connect(self.path if create or self.path.exists() else ":memory:", 600)) as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise StoreError(
-                        f"{self.path} has format version {version}, which is newer than the version {FORMAT_VERSION} "
-                        "that this bundlekit knows. Upgrade bundlekit to open it."
-                    )
-                if version == 0:
-                    database.executescript(_SCHEMA)
-                with database:
-                    yield database
-        except (sqlite3.Error, ValidationError) as error:
-            raise StoreError(
-                f"The catalog {self.path} can't be used: {error}. Check the disk's space and rights; "
-                "if the file is damaged, put back a copy of it."
-            ) from error
+    def __init__(self, path: Path, journal: Journal | None = None) -> None:
+        self.path, self._journal = path, journal
 
     def damage(self) -> list[str]:
-        with self._connection() as database:
-            return [text for (text,) in database.execute("PRAGMA integrity_check(5)") if text != "ok"]
+        return [text for text in self._column("PRAGMA integrity_check(5)") if text != "ok"]
 
     def names(self) -> list[str]:
-        with self._connection() as database:
-            return [name for (name,) in database.execute("SELECT name FROM datastreams ORDER BY id")]
+        return self._column("SELECT name FROM records WHERE kind = 'datastream' ORDER BY id")
 
     def state(self, name: str) -> StreamState | None:
-        with self._connection() as database:
-            found = database.execute("SELECT state FROM datastreams WHERE name = ?", [name]).fetchone()
-            return StreamState.model_validate_json(found[0]) if found else None
+        found = self._column("SELECT record FROM records WHERE name = ?", name)
+        return StreamState.model_validate_json(found[0]) if found else None
 
     def register(self, name: str, number: int | None = None) -> StreamState:
         """Return a datastream's state, giving it a stable number if it has none: the given one, or the next."""
         if state := self.state(name):
             return state
-        with self._connection(create=True) as database:
-            query = "INSERT INTO datastreams (id, name) VALUES (?, ?) RETURNING id"
-            state = StreamState(id=database.execute(query, [number, name]).fetchone()[0])
-            database.execute("UPDATE datastreams SET state = ? WHERE id = ?", [state.model_dump_json(), state.id])
+        self.save(state := StreamState(id=number or self._last("datastream") + 1, name=name))
         return state
 
     def rename(self, old: str, new: str) -> None:
-        with self._connection() as database:
-            database.execute("UPDATE datastreams SET name = ? WHERE name = ?", [new, old])
+        if state := self.state(old):
+            self.save(state.model_copy(update={"name": new}))
 
     def forget(self, stream: int) -> None:
-        with self._connection() as database:
-            database.execute("DELETE FROM files WHERE datastream = ?", [stream])
-            database.execute("DELETE FROM log WHERE datastream = ?", [stream])
-            database.execute("DELETE FROM datastreams WHERE id = ?", [stream])
+        with self._changing() as (database, entry):
+            for table in ("records", "derived", "log"):
+                database.execute(f"DELETE FROM {table} WHERE datastream = ?", [stream])
+            entry.facts.append(Fact(kind="datastream", id=stream, datastream=stream, values=None))
 
     def files(self, name: str) -> list[StoredFile]:
-        query = "SELECT record FROM files JOIN datastreams d ON d.id = datastream WHERE d.name = ? ORDER BY files.id"
-        with self._connection() as database:
-            return [_parsed(record).model_copy() for (record,) in database.execute(query, [name])]
+        query = f"SELECT record FROM records WHERE datastream = {_ID} AND kind = 'file' ORDER BY id"
+        return [_parsed(record).model_copy() for record in self._column(query, name)]
 
     def notes(self, file: int) -> str | None:
-        with self._connection() as database:
-            notes: str | None = database.execute("SELECT notes FROM files WHERE id = ?", [file]).fetchone()[0]
-            return notes
+        return next(iter(self._column("SELECT value FROM derived WHERE kind = 'notes' AND key = ?", str(file))), None)
 
     def next_file_id(self) -> int:
-        with self._connection() as database:
-            last = database.execute("SELECT seq FROM sqlite_sequence WHERE name = 'files'").fetchone()
-            return int(last[0]) + 1 if last else 1
+        return self._last("file") + 1
+
+    @property
+    def last_entry(self) -> int:
+        """The number of the journal's entry for the last change."""
+        return self._last("entry")
 
     def log(self, name: str) -> list[tuple[datetime, str, str]]:
-        query = (
-            "SELECT at, action, message FROM log JOIN datastreams ON id = datastream WHERE name = ? ORDER BY log.rowid"
-        )
-        with self._connection() as database:
-            return [(datetime.fromisoformat(at), verb, text) for at, verb, text in database.execute(query, [name])]
+        with transaction(self.path) as database:
+            lines = database.execute(f"SELECT at, action, message FROM log WHERE datastream = {_ID}", [name])
+            return [(datetime.fromisoformat(at), action, message) for at, action, message in lines]
 
     def save(
         self,
@@ -127,15 +80,74 @@ class Catalog:
         log: tuple[str, str] | None = None,
     ) -> None:
         """Store a datastream's state, some of its files and a line of its log, all or nothing."""
-        with self._connection(create=True) as database:
-            database.execute("UPDATE datastreams SET state = ? WHERE id = ?", [state.model_dump_json(), state.id])
+        before = self.state(state.name)
+        with self._changing() as (database, entry):
+            for record in (state, *files):
+                entry.facts += _put(database, state.id, record)
             database.executemany(
-                "INSERT INTO files (id, datastream, record) VALUES (?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET record = excluded.record",
-                [(file.id, state.id, file.model_dump_json(exclude_defaults=True)) for file in files],
+                "REPLACE INTO derived VALUES (?, 'notes', ?, ?)",
+                [(state.id, str(file), text) for file, text in (notes or {}).items()],
             )
-            database.executemany(
-                "UPDATE files SET notes = ? WHERE id = ?", [(text, file) for file, text in (notes or {}).items()]
-            )
-            if log:
-                database.execute("INSERT INTO log VALUES (?, ?, ?, ?)", [state.id, datetime.now(UTC).isoformat(), *log])
+            entry.log += [(state.id, datetime.now(UTC).isoformat(), *log)] if log else []
+        if self._journal and state.connector_state != (before.connector_state if before else {}):
+            self._journal.write_connector_state(state.id, json.dumps(state.connector_state))
+
+    def fill(self, records: Iterable[tuple[int, Record]], log: Iterable[LogLine], last: Mapping[str, int]) -> None:
+        """Fill an empty catalog with records, each after its datastream's id. `last` gives the counters."""
+        with transaction(self.path, create=True) as database:
+            for stream, record in records:
+                _put(database, stream, record)
+            database.executemany("INSERT INTO log VALUES (?, ?, ?, ?)", log)
+            for name, number in last.items():
+                _count(database, name, number)
+
+    def history(self) -> History:
+        """Return all facts, as the journal should have them."""
+        with transaction(self.path) as database:
+            facts = [
+                Fact(kind=kind, id=id, datastream=stream, values=json.loads(values))
+                for kind, id, stream, values in database.execute("SELECT kind, id, datastream, facts FROM records")
+            ]
+            history = History()
+            history.add(Entry(facts=facts, log=database.execute("SELECT * FROM log").fetchall()))
+            return history
+
+    @contextmanager
+    def _changing(self) -> Iterator[tuple[sqlite3.Connection, Entry]]:
+        entry, number = Entry(), self.last_entry + 1
+        with transaction(self.path, create=True) as database:
+            yield database, entry
+            database.executemany("INSERT INTO log VALUES (?, ?, ?, ?)", entry.log)
+            if not (entry.facts or entry.log):
+                return
+            _count(database, "entry", number)
+        if self._journal:
+            self._journal.write(number, entry)
+
+    def _last(self, counter: str) -> int:
+        return int(next(iter(self._column("SELECT last FROM counters WHERE name = ?", counter)), 0))
+
+    def _column(self, query: str, *values: object) -> list[str]:
+        with transaction(self.path) as database:
+            return [value for (value,) in database.execute(query, values)]
+
+
+_ID = "(SELECT id FROM records WHERE name = ?)"
+
+
+def _put(database: sqlite3.Connection, stream: int, record: Record) -> list[Fact]:
+    """Store a record, and return its facts if they are new."""
+    kind: Kind = record.KIND
+    facts, name = record.facts(), record.name if isinstance(record, StreamState) else None
+    known = database.execute("SELECT facts FROM records WHERE kind = ? AND id = ?", [kind, record.id]).fetchone()
+    row = [kind, record.id, stream, name, record.model_dump_json(exclude_defaults=True), facts]
+    database.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?)", row)
+    if not known:
+        _count(database, kind, record.id)
+    return [] if known == (facts,) else [Fact(kind=kind, id=record.id, datastream=stream, values=json.loads(facts))]
+
+
+def _count(database: sqlite3.Connection, counter: str, number: int) -> None:
+    """Counters never go back, so that no id is given twice."""
+    query = "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET last = max(last, excluded.last)"
+    database.execute(query, [counter, number])

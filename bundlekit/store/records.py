@@ -5,11 +5,12 @@ The parts of a file's record are plain dataclasses, which load faster: every cal
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any, ClassVar, Final, Literal
 
 from pydantic import BaseModel
 
 from bundlekit.settings.fields import FieldType
+from bundlekit.store.journal import Kind
 
 Status = Literal["Not processed", "Complete", "Deleted"]
 Origin = Literal["upload", "listing", "request", "snapshot", "bundle"]
@@ -17,6 +18,17 @@ Origin = Literal["upload", "listing", "request", "snapshot", "bundle"]
 
 Day = date | None
 """None stands for the rows that have no day."""
+
+
+class Record(BaseModel):
+    KIND: ClassVar[Kind]
+    DERIVED: ClassVar[set[str]] = set()
+    """The fields that the journal leaves out, since they can be worked out again."""
+
+    id: int
+
+    def facts(self) -> str:
+        return self.model_dump_json(exclude=self.DERIVED, exclude_defaults=True)
 
 
 @dataclass(slots=True)
@@ -76,8 +88,10 @@ class Share:
     used: int = 0
 
 
-class StoredFile(BaseModel):
-    id: int
+class StoredFile(Record):
+    KIND = "file"
+    DERIVED: ClassVar[set[str]] = {"text", "index", "used", "inspection", "shares", "refusal"}
+
     name: str
     label: str
     """The name, followed by the id if an earlier file has the same one."""
@@ -130,9 +144,15 @@ class Pending(BaseModel):
     message: str
 
 
-class StreamState(BaseModel):
-    id: int
+class StreamState(Record):
+    KIND = "datastream"
+    DERIVED: ClassVar[set[str]] = {"connector_state", "table", "pending"}
+
+    name: str
     connector: str | None = None
     connector_state: dict[str, Any] = {}
     table: TableState | None = None
     pending: Pending | None = None
+
+
+RECORDS: Final[dict[Kind, type[Record]]] = {record.KIND: record for record in (StreamState, StoredFile)}

@@ -82,6 +82,9 @@ class S3Shelf(Shelf):
         file: BufferedIOBase = self._call("open", self.location(key), "rb")
         return file
 
+    def write(self, key: str, data: bytes) -> None:
+        self._call("pipe_file", self.location(key), data)
+
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
         with self._lent() as path:

@@ -87,6 +87,15 @@ class Shelf:
     def open(self, key: str) -> BufferedIOBase:
         return (self.root / key).open("rb")
 
+    def read(self, key: str) -> bytes:
+        with self.open(key) as file:
+            return file.read()
+
+    def write(self, key: str, data: bytes) -> None:
+        """Store a small file, wholly or not at all."""
+        (self.root / key).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.root / key, data)
+
     def hash(self, key: str) -> str:
         with self.open(key) as file:
             return _hash_of(file)

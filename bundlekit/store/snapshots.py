@@ -47,10 +47,11 @@ def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> 
     Returns "missing" or "damaged" by hash, for each original that is.
     """
     target.shelf.prepare()
+    catalog = target.catalog
     hashes = {file.hash for taken in snapshots.values() for file in taken.files}
     faults = {hash: fault for hash in hashes if (fault := _copy(hash, source.shelf, target.shelf))}
     for name, taken in snapshots.items():
-        target.catalog.save(target.catalog.register(name, taken.number), taken.files)
+        catalog.save(catalog.register(name, taken.number), taken.files)
     return faults
 
 
@@ -62,7 +63,7 @@ def original_path(project: Path, hash: str) -> str:
 def narrowed(store: Store, ids: Collection[int]) -> Store:
     """Return a view of a store as if it held only some files. What is worked out about them is not saved."""
     view = copy(store)
-    view.catalog = _Narrowed(store.catalog.path, ids)
+    view.catalog = _Narrowed(store.catalog_path, ids)
     return view
 
 

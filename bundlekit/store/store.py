@@ -3,16 +3,21 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
 from filelock import FileLock, Timeout
 
 from bundlekit.errors import StoreError
+from bundlekit.store import format_1
 from bundlekit.store.catalog import Catalog
+from bundlekit.store.database import version_of
+from bundlekit.store.journal import Journal
+from bundlekit.store.rebuilding import complete_journal, rebuild_catalog, verify
 from bundlekit.store.records import Pending, StoredFile, StreamState, TableState
 from bundlekit.store.shelf import Shelf
-from bundlekit.store.storage import claim, shelf_at
+from bundlekit.store.storage import check_empty, check_owner, claim, shelf_at
 from bundlekit.store.tables import DataFile, Table
 from bundlekit.work import reporter
 
@@ -32,9 +37,33 @@ class Store:
 
     def __init__(self, project: Path, storage: str | None = None) -> None:
         self.folder = project / "data"
-        self.catalog = Catalog(self.folder / "catalog.sqlite")
+        self.catalog_path = self.folder / "catalog.sqlite"
         self.shelf = shelf_at(project, storage) if storage else Shelf(self.folder)
         self._elsewhere = storage is not None
+        self._journal = Journal(self.shelf)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The catalog, once it is known to be complete and of the current format."""
+        with self.explained():
+            self._verify()
+            if version_of(self.catalog_path) == 1:
+                with self._turn():
+                    if version_of(self.catalog_path) == 1:
+                        format_1.upgrade(self.catalog_path)
+        return Catalog(self.catalog_path, self._journal)
+
+    def rebuild_catalog(self) -> None:
+        """Replace a catalog that is missing, damaged or old with what the journal says."""
+        with self.explained(), self._turn():
+            if self._elsewhere:
+                check_owner(self.shelf, self.folder.parent)
+            rebuild_catalog(self.catalog_path, self._journal)
+
+    def _verify(self) -> None:
+        if self._elsewhere and not check_owner(self.shelf, self.folder.parent) and not self.catalog_path.exists():
+            check_empty(self.shelf)
+        verify(self.catalog_path, self._journal)
 
     @property
     def is_writing(self) -> bool:
@@ -48,9 +77,11 @@ class Store:
             yield
             return
         with self.explained(), self._turn():
+            self._verify()
             if self._elsewhere:
                 claim(self.shelf, self.catalog)
             self.shelf.prepare()
+            complete_journal(self.catalog, self._journal)
             try:
                 for name in self.catalog.names():
                     self._recover(self.catalog.register(name))
@@ -79,6 +110,9 @@ class Store:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
+        if self.is_writing:
+            yield
+            return
         self.folder.mkdir(exist_ok=True)
         lock, report = FileLock(self.folder / "lock"), reporter("Waiting for another call to finish")
         while not lock.is_locked:

@@ -38,7 +38,9 @@ def test_a_shared_folder_holds_the_run_s_files_and_nothing_else(ads, run, tmp_pa
 
     held = contents(shared.folder)
     assert shared.files["file"].to_list() == ["march.csv", "a|b <i>.csv"]
-    assert {path for path in held if "originals" in path} == {str(Path(path)) for path in shared.files["path"]}
+    assert {path for path in held if Path(path).parent.name == "originals"} == {
+        str(Path(path)) for path in shared.files["path"]
+    }
     for word in (SECRET, "SHOP_KEY", "stripe", "confidential", "payroll", "april.csv", "03:00", str(tmp_path)):
         assert [path for path, content in held.items() if word.encode() in content] == [], word
     readme = held["README.md"].decode()

@@ -1,0 +1,56 @@
+"""Notices a catalog that is missing or older than the originals, and rebuilds it from the journal."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from bundlekit.errors import CatalogError
+from bundlekit.store.catalog import Catalog
+from bundlekit.store.database import FORMAT_VERSION, replacing, version_of
+from bundlekit.store.journal import Entry, Journal
+from bundlekit.store.records import RECORDS, Record, StreamState
+
+
+def verify(path: Path, journal: Journal) -> None:
+    """Raise unless the catalog knows all that the journal does. This costs two lookups while all is well."""
+    catalog, version = Catalog(path), version_of(path)
+    known = catalog.last_entry if version == FORMAT_VERSION else 0
+    if known and journal.has(known) and not journal.has(known + 1):
+        return
+    last = max(journal.numbers(), default=0)
+    is_empty = not version or (version == FORMAT_VERSION and not known)
+    if last > known or (is_empty and journal.shelf.keys("originals")):
+        # Another process may have written in between, to the catalog first.
+        if version_of(path) == FORMAT_VERSION and catalog.last_entry >= max(last, 1):
+            return
+        fault = "is missing, empty or damaged" if is_empty else "is older than the stored files"
+        raise CatalogError(
+            f"The catalog {path} {fault}, so it doesn't know all originals in {journal.shelf.location('originals')}. "
+            "Nothing was changed. `bundlekit check --repair` rebuilds it."
+        )
+
+
+def complete_journal(catalog: Catalog, journal: Journal) -> None:
+    """Write all facts anew if the last entry is missing, as after a kill or an upgrade."""
+    if (number := catalog.last_entry) and not journal.has(number):
+        history = catalog.history()
+        for state in filter(None, map(catalog.state, catalog.names())):
+            if state.connector_state:
+                journal.write_connector_state(state.id, json.dumps(state.connector_state))
+        journal.write(number, Entry(whole=True, facts=list(history.facts.values()), log=history.log))
+
+
+def rebuild_catalog(path: Path, journal: Journal) -> None:
+    """Replace the catalog with what the journal says. The old file is kept beside it."""
+    history = journal.history()
+    records: list[tuple[int, Record]] = []
+    for fact in history.facts.values():
+        records.append((fact.datastream, record := RECORDS[fact.kind].model_validate(fact.values)))
+        if isinstance(record, StreamState):
+            record.connector_state = json.loads(journal.connector_state(record.id) or "{}")
+    counters = {str(kind): last for kind, last in history.last_ids.items()}
+    with replacing(path) as draft:
+        Catalog(draft).fill(records, history.log, counters | {"entry": max(journal.numbers(), default=1)})
+        if path.exists() and path.stat().st_size:
+            shutil.copyfile(path, path.with_suffix(f".{datetime.now(UTC):%Y%m%d-%H%M%S}.replaced"))

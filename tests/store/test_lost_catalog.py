@@ -1,0 +1,125 @@
+"""A catalog that is lost or old stops every call, costs no original, and is rebuilt from the journal."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import bundlekit as bk
+from bundlekit.errors import CatalogError
+
+HEADER = "Day,Campaign,Cost"
+MAPPING = {"date": "Day", "campaign_id": "Campaign", "cost": "Cost"}
+FACTS = ["id", "name", "collected_at", "status", "used"]
+
+
+def originals(project):
+    return {path: path.read_bytes() for path in (project.folder / "data" / "originals").iterdir() if path.is_file()}
+
+
+def everything(project):
+    ads = project["ads"]
+    return ads.files()[FACTS].to_numpy().tolist(), ads.scan(lineage=True).collect().rows()
+
+
+@pytest.mark.parametrize("loss", ["missing", "empty", "junk", "older"])
+@pytest.mark.parametrize("storage", [None, "../elsewhere"])
+def test_every_call_stops_and_repair_brings_all_files_back(project, csv, loss, storage):
+    project.configure(storage=storage)
+    catalog = project.folder / "data" / "catalog.sqlite"
+    ads = project.add("first name", mapping=MAPPING)
+    ads.collect(csv(HEADER, "2026-04-01,1,10", name="z.csv"))
+    ads.process()
+    yesterday = catalog.read_bytes()
+    ads = project.rename("first name", "ads")
+    for name, day in (("b.csv", 2), ("wrong.csv", 3)):
+        ads.collect(csv(HEADER, f"2026-04-0{day},1,20", name=name))
+    ads.process()
+    ads.delete("wrong.csv")
+    ads.collect(csv(HEADER, "2026-04-04,1,40", name="waiting.csv"))
+    bundle = project.add("all", bundle={"datastreams": ["ads"]})
+    bundle.fetch("2026-04-01", "2026-04-30")
+    bundle.process()
+    before, log = everything(project), ads.log()["message"].tolist()
+
+    catalog.unlink()
+    if loss != "missing":
+        catalog.write_bytes({"empty": b"", "junk": b"junk" * 5000, "older": yesterday}[loss])
+    project = bk.Project(project.folder)
+    ads = project["ads"]
+    calls = [ads.files, ads.table, ads.process, project.datastreams, lambda: project.compact(deleted_files=True)]
+    for call in [*calls, lambda: ads.collect(csv(HEADER, "2026-04-09,1,1"))]:
+        with pytest.raises(CatalogError, match="check --repair"):
+            call()
+    assert not project.check().ok
+
+    assert project.check(repair=True).ok
+
+    assert everything(project) == before
+    assert ads.log()["message"].tolist()[: len(log)] == log
+    assert project["all"].table()["cost"].tolist() == [10, 20, 40]
+    project.compact()
+    ads.restore("wrong.csv")
+    assert ads.table()["cost"].sum() == 50
+    assert project.check().ok
+
+
+def test_a_connector_goes_on_where_it_was(project, csv):
+    inbox = csv(HEADER, "2026-04-01,1,10").parent
+    ads = project.add("ads", mapping=MAPPING, connector={"type": "files", "url": str(inbox)})
+    ads.collect()
+    (project.folder / "data" / "catalog.sqlite").unlink()
+    project.check(repair=True)
+    again = ads.collect()
+    assert (again.files, again.skipped) == ([], [])
+
+
+def test_a_lost_journal_is_written_anew(project, csv):
+    ads = project.add("ads", mapping=MAPPING)
+    ads.collect(csv(HEADER, "2026-04-01,1,10"))
+    shutil.rmtree(project.folder / "data" / "originals" / "journal")
+    ads.process()
+    before = everything(project)
+    (project.folder / "data" / "catalog.sqlite").unlink()
+    assert project.check(repair=True).ok
+    assert everything(project) == before
+
+
+def test_originals_whose_catalog_was_lost_before_there_was_a_journal_are_handed_back(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "project")
+    (folder / "data" / "catalog.sqlite").unlink()
+    project = bk.Project(folder)
+    stored = originals(project)
+    with pytest.raises(CatalogError):
+        project.compact()
+
+    assert "recovered" in repr(project.check(repair=True))
+
+    project.compact(deleted_files=True)
+    assert {path.read_bytes() for path in (folder / "data" / "recovered").iterdir()} == set(stored.values())
+
+
+def test_no_statement_needs_a_newer_sqlite_than_debian_11_has(project, csv, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments):
+        (database := connect(*arguments)).set_trace_callback(statements.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    project.add("ads", mapping=MAPPING).collect(csv(HEADER, "2026-04-01,1,10"))
+    project["ads"].process()
+    project.remove("ads", with_data=True)
+    newer = ("RETURNING", " STRICT", "->>", "DROP COLUMN", "MATERIALIZED", "IS DISTINCT", "RIGHT JOIN", "FULL JOIN")
+    assert statements
+    assert [text for text in statements if any(word in text for word in newer)] == []
+    with closing(connect(project.folder / "data" / "catalog.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM records").fetchone() == (0,)
+
+
+def test_a_new_project_adds_to_a_gitignore_that_is_there(tmp_path):
+    (tmp_path / ".gitignore").write_text("*.log\nruns/")
+    bk.Project.create(tmp_path)
+    assert (tmp_path / ".gitignore").read_text().split() == ["*.log", "runs/", "data/", ".env", ".ipynb_checkpoints/"]
