@@ -8,7 +8,7 @@ import bundlekit
 # From the bottom up. A part imports only from the layers before its own.
 LAYERS = [
     "errors",
-    "assets days paths settings showing work",
+    "assets fingerprints days paths settings showing work",
     "charts cluster exporting frames launching paging store",
     "formulas reading",
     "mapping",

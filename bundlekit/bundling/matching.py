@@ -6,12 +6,13 @@ from functools import cached_property
 
 from bundlekit.bundling.patterns import first_days, has_placeholders, matching
 from bundlekit.days import Range, days_of, span, spans
-from bundlekit.feeds.context import Context, stamp_of
+from bundlekit.feeds.context import Context
 from bundlekit.feeds.extracts import Extract, extracts_of
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile
 from bundlekit.feeds.overlaps import check_strategy, held, without_continued
 from bundlekit.feeds.standing import Standing
+from bundlekit.fingerprints import fingerprint
 from bundlekit.settings.models import BundleSettings
 from bundlekit.store import Day
 
@@ -31,7 +32,7 @@ def source_stamp(feed: Feed, asked: Range) -> str:
     """Fingerprint what a datastream holds in a range, to tell later whether a fetch of it is out of date."""
     files = [file for file in feed.live if file.range[0] <= asked[1] and asked[0] <= file.range[1]]
     stamps = [(file.id, file.conversion and file.conversion.stamp) for file in files]
-    return stamp_of(stamps, feed.settings.write, feed.settings.overlap)
+    return fingerprint(stamps, feed.settings.write.model_dump(), feed.settings.overlap)
 
 
 class Member:

@@ -1,6 +1,5 @@
 """What one call works with: the settings as they were when it began, the store and the workers."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -15,11 +14,6 @@ from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
 from bundlekit.store import Store
 from bundlekit.work import Workers
-
-
-def stamp_of(*facts: object) -> str:
-    """Return a short fingerprint of values whose repr is stable."""
-    return hashlib.sha256(repr(facts).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -8,7 +8,7 @@ from typing import Final
 import polars as pl
 
 from bundlekit.errors import BundlekitError
-from bundlekit.feeds.context import stamp_of
+from bundlekit.fingerprints import fingerprint
 from bundlekit.frames import DAY, FILE, MATCHED, PART, ROW, cell
 from bundlekit.mapping import Mapped, Mapper, Rules
 from bundlekit.reading import Shape, Spellings
@@ -88,7 +88,7 @@ class TextConversion(Conversion):
             columns = [
                 Column(name, "text", cell(at), shape.kind(at) == "number") for at, name in enumerate(shape.columns)
             ]
-        stamp = stamp_of(replace(rules, datastream=""), shape.columns, spellings, reading)
+        stamp = fingerprint(rules.stored_form(), shape.columns, spellings.stored_form(), reading)
         return TextConversion(stamp, rules.mapped, tuple(columns), mapper.date_key, rules, shape, spellings)
 
     @property
@@ -141,7 +141,7 @@ class FetchedConversion(Conversion):
             Column(name, kind, name if fetched.mapped else cell(at), is_measure(name, kind))
             for at, (name, kind) in enumerate(fetched.columns.items())
         )
-        stamp = stamp_of(fetched.columns, fetched.mapped, fetched.date_key)
+        stamp = fingerprint(fetched.columns, fetched.mapped, fetched.date_key)
         return FetchedConversion(stamp, fetched.mapped, columns, fetched.date_key or DAY, fetched.date_key)
 
     @property

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bundlekit.errors import BundlekitError, StoreError
-from bundlekit.feeds.context import stamp_of
+from bundlekit.fingerprints import fingerprint
 from bundlekit.frames import DAY, MATCHED
 from bundlekit.reading import read_file
 from bundlekit.settings.models import ReadSettings
@@ -26,7 +26,7 @@ Item = TypeVar("Item")
 
 def reading_stamp(settings: ReadSettings) -> str:
     """`date_format` doesn't change a file's text. `decimal` does, in a column that mixes stored and typed numbers."""
-    return stamp_of(settings.model_dump(exclude={"date_format"}, exclude_none=True))
+    return fingerprint(settings.model_dump(exclude={"date_format"}, exclude_none=True))
 
 
 def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:

@@ -19,12 +19,12 @@ from bundlekit.feeds.contests import (
     SharedDimensions,
     Upsert,
 )
-from bundlekit.feeds.context import stamp_of
 from bundlekit.feeds.conversions import Column
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile
 from bundlekit.feeds.judging import Outcome, Tally, run_contest
 from bundlekit.feeds.overlaps import Kept, check_zones, drop_days, held, newest_of, survivors, without_continued
+from bundlekit.fingerprints import fingerprint
 from bundlekit.settings.fields import DT_DATASTREAM
 from bundlekit.store import Day
 
@@ -92,7 +92,9 @@ class Standing:
         """Fingerprint the rows that a file supplies on a day."""
         tally = self._outcome.tallies.get((file.id, day)) or Tally()
         replaced = sorted(self._replaced.get(file, ()))
-        return file.converter.stamp + (stamp_of(tally.lost, tally.digest, replaced) if tally.lost or replaced else "")
+        return file.converter.stamp + (
+            fingerprint(tally.lost, tally.digest, replaced) if tally.lost or replaced else ""
+        )
 
     def supplies(self, file: FeedFile, day: Day) -> bool:
         """Tell whether a file's day is still of use: not replaced as a whole, nor row by row."""

@@ -45,6 +45,20 @@ class Rules:
             project_zone=project.timezone,
         )
 
+    def stored_form(self) -> dict[str, object]:
+        """Return what a fingerprint covers. What is empty is left out, so that a new setting changes no old one."""
+        form = {
+            "mapping": dict(self.mapping),
+            "filters": self.filters,
+            "iterations": [[one.when, one.for_each, one.ledger_account, one.mapping] for one in self.iterations],
+            "skip": dict(self.skip),
+            "fields": dict(self.fields),
+            "date_key": self.date_key,
+            "zone": self.zone,
+            "project_zone": self.project_zone,
+        }
+        return {name: value for name, value in form.items() if value}
+
     @property
     def mapped(self) -> bool:
         return bool(self.mapping) or any(iteration.mapping for iteration in self.iterations)

@@ -66,6 +66,10 @@ class Spellings:
             _paths_elsewhere(shape, others),
         )
 
+    def stored_form(self) -> list[object]:
+        """Return what a fingerprint covers."""
+        return [[[one.marks, one.orders, one.strftime, one.counted] for one in self.columns], self.elsewhere]
+
     def number(self, position: int, text: pl.Expr | None = None, scale: int = 9) -> pl.Expr:
         """Return a column as Decimal(38, scale)."""
         parse = partial(to_decimals, mark=self._mark(position), scale=scale)

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 
 from bundlekit.days import compact_day
 from bundlekit.errors import BundlekitError, WriteError
-from bundlekit.feeds.context import stamp_of
 from bundlekit.feeds.conversions import Column, Conversion
 from bundlekit.feeds.feed import Feed
 from bundlekit.feeds.files import FeedFile
 from bundlekit.feeds.overlaps import without_continued
 from bundlekit.feeds.standing import Standing
+from bundlekit.fingerprints import fingerprint
 from bundlekit.mapping import Rules
 from bundlekit.settings.fields import DATE_TEXT, DT_FILE, DT_ROW, FieldType
 from bundlekit.store import Day, Inspection, Share, Table
@@ -46,7 +46,7 @@ class Plan:
     ) -> None:
         self.feed, self.table, self._joining, self._again, self._area = feed, table, set(joining), set(again), area
         self._before = feed.state.table if feed.state else None
-        self.stamp = stamp_of(feed.settings.write, feed.settings.overlap)
+        self.stamp = fingerprint(feed.settings.write.model_dump(), feed.settings.overlap)
         self.refused: dict[FeedFile, BundlekitError] = {}
         self.inspections: dict[FeedFile, Inspection] = {}
         self._candidates = [file for file in feed.live if file in self._joining or file.stored.status == "Complete"]
