@@ -15,12 +15,12 @@ from functools import partial
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from bundlekit.feeds.batches import BATCH_ROWS
-from bundlekit.frames import DECIMAL, FILE, ROW, cell
+from bundlekit.files.batches import BATCH_ROWS
 from bundlekit.mapping import Mapper, Rules
 from bundlekit.reading import Spellings, read_file
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
-from bundlekit.work import Workers
+from bundlekit.values.frames import DECIMAL, FILE, ROW, cell
+from bundlekit.workers.local import Workers
 
 PAYMENTS = {
     "transactionid": "=CONCAT(Provider, '-', Id)",

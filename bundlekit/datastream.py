@@ -10,22 +10,22 @@ import polars as pl
 from bundlekit import bundling
 from bundlekit.collecting import Collected, collect_sources, collect_with_connector
 from bundlekit.connectors import open_connector
-from bundlekit.days import DayLike, as_day, as_open_range, as_range
+from bundlekit.context.context import Context
+from bundlekit.context.hooks import recorded
 from bundlekit.errors import Answer, UsageError
-from bundlekit.exporting import export
-from bundlekit.feeds import listings, trying
-from bundlekit.feeds.context import Context
-from bundlekit.feeds.feed import Feed
-from bundlekit.feeds.files import FileRef
-from bundlekit.feeds.trying import FileDetails, FileOrPath, MappingTest
-from bundlekit.frames import ROW
+from bundlekit.files import listings, preview
+from bundlekit.files.file import FileRef
+from bundlekit.files.file_set import FileSet
+from bundlekit.files.preview import FileDetails, FileOrPath, MappingTest
+from bundlekit.output.display import to_pandas
+from bundlekit.output.export import export
 from bundlekit.presets import Suggestion, save_preset, suggest
 from bundlekit.settings.editing import Change
 from bundlekit.settings.models import DatastreamSettings
-from bundlekit.showing import to_pandas
-from bundlekit.witness import witnessed
-from bundlekit.writing import keys, updating, viewing
-from bundlekit.writing.changes import Changes
+from bundlekit.tables import keys, updating, viewing
+from bundlekit.tables.changes import Changes
+from bundlekit.values.days import DayLike, as_day, as_open_range, as_range
+from bundlekit.values.frames import ROW
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ class Datastream:
 
     def answer(self, answer: Answer) -> Self:
         """Save one of a `Question`'s answers."""
-        return self.configure(**{answer.setting: answer.value})
+        return self.configure(**{str(answer.setting): answer.value})
 
     def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
         """Propose a preset or a mapping for a file (default: the last collected). Nothing is applied."""
@@ -99,8 +99,8 @@ class Datastream:
         context, given = self._context(), as_open_range(start, end)
         day = None if created is None else as_day(created, "created")
         if source is None:
-            return witnessed(context, self.name, collect_with_connector(context, self.name, given, day))
-        return witnessed(context, self.name, collect_sources(context, self.name, source, given, day, name))
+            return recorded(context, self.name, collect_with_connector(context, self.name, given, day))
+        return recorded(context, self.name, collect_sources(context, self.name, source, given, day, name))
 
     def test_connection(self, **unsaved: Any) -> str:
         """Try the connector without collecting, with unsaved settings if any are given."""
@@ -114,7 +114,7 @@ class Datastream:
         self, search: str | None = None, *, start: DayLike | None = None, end: DayLike | None = None
     ) -> "pd.DataFrame":
         """List the files in order, or those with `search` in their name and days between `start` and `end`."""
-        return to_pandas(listings.list_files(Feed(self._context(), self.name), search, as_open_range(start, end)))
+        return to_pandas(listings.list_files(FileSet(self._context(), self.name), search, as_open_range(start, end)))
 
     def extracts(self) -> "pd.DataFrame":
         return to_pandas(listings.list_extracts(self._context(), self.name))
@@ -125,7 +125,7 @@ class Datastream:
 
     def details(self, file: FileOrPath = None, *, limit: int | None = None, **unsaved: Any) -> FileDetails:
         """Show how a file is read: its format, its columns, the lines that are left out, and `limit` of its rows."""
-        return trying.details(self._context(unsaved), self.name, file, limit)
+        return preview.details(self._context(unsaved), self.name, file, limit)
 
     def raw(self, file: FileOrPath = None) -> "pd.DataFrame":
         """Return a file's data rows as text, after their row numbers."""
@@ -136,7 +136,7 @@ class Datastream:
 
         Further keywords are settings to try in place of the saved ones, such as `mapping` or `filters`.
         """
-        return trying.test_mapping(self._context(unsaved), self.name, file, limit)
+        return preview.test_mapping(self._context(unsaved), self.name, file, limit)
 
     # Bundles
 
@@ -147,7 +147,7 @@ class Datastream:
         """
         context, asked = self._bundle_context(bundle), as_range(start, end)
         with context.store.writing():
-            return witnessed(context, self.name, bundling.fetch(context, self.name, asked))
+            return recorded(context, self.name, bundling.fetch(context, self.name, asked))
 
     def explain(self, start: DayLike, end: DayLike, **bundle: Any) -> "pd.DataFrame":
         """List every extract of the members: whether a fetch would take it, and why."""
@@ -187,7 +187,7 @@ class Datastream:
         """Return `table()` as a lazy Polars frame, for a table that is larger than memory."""
         context, chosen = self._context(), None if columns is None else _names(columns)
         rows = viewing.scan_table(context, self.name, as_open_range(start, end), chosen, lineage=lineage, file=file)
-        return witnessed(context, self.name, rows)
+        return recorded(context, self.name, rows)
 
     def table(
         self,
@@ -251,7 +251,7 @@ class Datastream:
 
     def _update(self, action: Callable[..., Changes], *files: list[FileRef], **options: bool) -> Changes:
         context = self._context()
-        return witnessed(context, self.name, action(context, self.name, *files, **options))
+        return recorded(context, self.name, action(context, self.name, *files, **options))
 
     def _changes(self, settings: dict[str, Any]) -> list[Change]:
         return [(("datastreams", self.name, *key.split(".", 1)), value) for key, value in settings.items()]

@@ -1,13 +1,35 @@
 """Every error that a user can cause. Each says what is wrong, where, and what to do next."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One thing to do about an error. Python, commands and panels each word the way to do it."""
+
+    action: str
+    """What to do, in words that hold anywhere and without a full stop: "Leave such rows out"."""
+    setting: str | None = None
+    """The datastream's setting that does it, such as `read.decimal`."""
+    value: object = None
+    call: str | None = None
+    """The method of a datastream or project that does it, such as `test_mapping`."""
+    arguments: tuple[object, ...] = ()
+
+    def in_python(self) -> str:
+        if self.setting:
+            return f"{self.action}: set `{self.setting}{'' if self.value is None else f': {self.value}'}`."
+        if self.call:
+            return f"{self.action}: {self.call}({', '.join(map(repr, self.arguments))})."
+        return f"{self.action}."
 
 
 class BundlekitError(Exception):
-    """The base of all errors. The facts of an error are its attributes; those that don't apply are None."""
+    """The base of all errors: a cause, remedies, and the place as attributes. Those that don't apply are None."""
 
     datastream: str | None = None
     file: str | None = None
@@ -17,9 +39,23 @@ class BundlekitError(Exception):
     line: int | None = None
     position: int | None = None
 
-    def __init__(self, message: str, **facts: Any) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, *remedies: Remedy, **facts: Any) -> None:
+        super().__init__(cause)
+        self.remedies = remedies
         self.__dict__.update(facts)
+
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return " ".join([self.cause, *(remedy.in_python() for remedy in self.remedies)])
+
+    def amended(self, more: str = "", *remedies: Remedy, **facts: Any) -> Self:
+        """Return a copy with a further sentence in its cause, further remedies or further facts."""
+        copy = type(self)(f"{self.cause} {more}".strip())
+        copy.__dict__.update(self.__dict__, **facts, remedies=(*self.remedies, *remedies))
+        return copy
 
     def _render_traceback_(self) -> list[str]:
         """Make Jupyter show the message in place of a traceback."""
@@ -84,17 +120,32 @@ class Cancelled(BundlekitError):
 
 @dataclass(frozen=True)
 class Answer:
-    """One way to settle a question: a datastream's setting, such as `read.decimal`, and its value."""
+    """One way to settle a question. It saves a datastream's setting, or a decision about some files, or both."""
 
     label: str
-    setting: str
-    value: str
+    setting: str | None = None
+    value: Any = None
+    kind: str | None = None
+    """What it says, in a word: `newer`, `older`, `merge`, `both`, `spread`, `accept` and others."""
+    file_ids: tuple[int, ...] = ()
+    """The files that the decision is about. It holds for no others."""
+    topic: str = ""
+    """Tells several questions about the same files apart."""
+    details: Mapping[str, Any] = dataclasses.field(default_factory=dict, hash=False)
+    """Plain data that is saved with the decision."""
+    total: str | None = None
+    """The total that it would give, for people."""
+    reach: str | None = None
+    """How far it carries to later files, for people."""
 
 
 class Question(BundlekitError):
-    """The data can be understood in more than one way, and a setting must say which."""
+    """The data can be understood in more than one way, and an answer must say which."""
 
     answers: Sequence[Answer] = ()
+    """The likeliest comes first."""
+    files: Sequence[str] = ()
+    """The labels of the files that it is about, in order of collection."""
 
 
 def closest(name: str, known: Iterable[str]) -> str:

@@ -7,31 +7,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance
-from bundlekit.cluster import ClusterWorkers
 from bundlekit.collecting.collect import check_connector_type
+from bundlekit.context.context import Context
 from bundlekit.datastream import Datastream
 from bundlekit.errors import SettingsError, UsageError
-from bundlekit.feeds.context import Context
-from bundlekit.feeds.listings import list_datastreams
-from bundlekit.paths import as_path
+from bundlekit.files.listings import list_datastreams
+from bundlekit.locations.paths import as_path
+from bundlekit.maintenance.validation import faults
+from bundlekit.output.display import to_pandas
 from bundlekit.settings.document import FILE_NAME, Document
 from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
-from bundlekit.showing import to_pandas
 from bundlekit.store import Store, write_atomically
 from bundlekit.store.database import version_of
-from bundlekit.validation import faults
-from bundlekit.work import Workers
+from bundlekit.workers.cluster import ClusterWorkers
+from bundlekit.workers.local import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from bundlekit.panels import Workbench
-    from bundlekit.runs.comparing import Comparison
     from bundlekit.runs.history import Run, RunRef
-    from bundlekit.runs.replaying import Replay
-    from bundlekit.runs.scheduling import Round
-    from bundlekit.runs.sharing import Shared
+    from bundlekit.runs.receipts.comparing import Comparison
+    from bundlekit.runs.receipts.replaying import Replay
+    from bundlekit.runs.sharing.folder import Shared
+    from bundlekit.schedules.scheduler import Round
 
 _NEW_PROJECT: Final = """\
 # The settings of a bundlekit project. An example:
@@ -150,7 +150,7 @@ class Project:
 
     def run(self, notebook: str | os.PathLike[str], /, **parameters: Any) -> "Run":
         """Execute "bundle", "process", "collect" or your own notebook with papermill, into a new folder of runs/."""
-        from bundlekit.runs.running import run_notebook
+        from bundlekit.runs.notebooks.running import run_notebook
 
         return run_notebook(self, notebook, parameters)
 
@@ -168,37 +168,37 @@ class Project:
 
     def replay(self, run: "RunRef") -> "Replay":
         """Compute a run's results again from its receipt and the originals. Nothing in the project changes."""
-        from bundlekit.runs.replaying import replay
+        from bundlekit.runs.receipts.replaying import replay
 
         return replay(self._store, self.find_run(run))
 
     def compare(self, before: "RunRef", after: "RunRef") -> "Comparison":
         """Tell which days and totals were restated between two runs, and by which file."""
-        from bundlekit.runs.comparing import compare
+        from bundlekit.runs.receipts.comparing import compare
 
         return compare(self.find_run(before), self.find_run(after))
 
     def share(self, run: "RunRef", folder: str | os.PathLike[str], *, git: str | None = None) -> "Shared":
         """Write a folder for git and Binder that repeats a run. It has a wheel of bundlekit, unless `git` is a URL."""
-        from bundlekit.runs.sharing import share
+        from bundlekit.runs.sharing.folder import share
 
         return share(self._store, self.find_run(run), as_path(folder), git)
 
     def schedules(self, *, now: datetime | None = None) -> "pd.DataFrame":
         """List the schedules, each with its next time and how it last went."""
-        from bundlekit.runs.scheduling import Scheduler
+        from bundlekit.schedules.scheduler import Scheduler
 
         return to_pandas(Scheduler.at(self, now).listing())
 
     def run_due(self, *, now: datetime | None = None) -> "Round":
         """Run the schedules whose time has come. `now` stands in for the clock."""
-        from bundlekit.runs.scheduling import Scheduler
+        from bundlekit.schedules.scheduler import Scheduler
 
         return Scheduler.at(self, now).run_due()
 
     def keep_running(self) -> Iterator["Round"]:
         """Run each schedule when its time comes, without end, and yield what was run."""
-        from bundlekit.runs.scheduling import Scheduler
+        from bundlekit.schedules.scheduler import Scheduler
 
         return Scheduler(self).keep_running()
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from bundlekit.errors import ExportError
-from bundlekit.exporting import export
-from bundlekit.frames import DECIMAL, DTYPES
+from bundlekit.output.export import export
+from bundlekit.values.frames import DECIMAL, DTYPES
 
 EXTENSIONS = [".csv", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@SUM(A1)", "\t=1", "\r=1", "  =1", "-1-A1", "＝1+1", "-1\n=2"]

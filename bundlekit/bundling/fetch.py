@@ -11,19 +11,19 @@ from bundlekit.bundling.joining import Job, Joined, Layout, raw_columns
 from bundlekit.bundling.matching import Member, source_stamp
 from bundlekit.bundling.output import write_file
 from bundlekit.bundling.result import FetchResult, MemberResult
-from bundlekit.days import Range, days_of, span, spans
+from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundleError, UsageError
-from bundlekit.feeds.context import Context, listed
-from bundlekit.feeds.extracts import extract_name, extracts_of
-from bundlekit.feeds.feed import Feed
-from bundlekit.feeds.files import label_for
-from bundlekit.frames import DAY, MATCHED
+from bundlekit.files.extracts import extract_name, extracts_of
+from bundlekit.files.file import label_for
+from bundlekit.files.file_set import FileSet
+from bundlekit.output.display import counted
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
 from bundlekit.settings.models import BundleSettings
 from bundlekit.settings.relations import leaves
-from bundlekit.showing import counted
 from bundlekit.store import Fetched, StoredFile
-from bundlekit.work import watching
+from bundlekit.values.days import Range, days_of, span, spans
+from bundlekit.values.frames import DAY, MATCHED
+from bundlekit.workers.local import watching
 
 _EXPLANATION = {
     "datastream": pl.String,
@@ -72,20 +72,20 @@ def fetch(context: Context, name: str, asked: Range) -> FetchResult:
             context, name, asked, _fetched(bundle, asked, members, layout, parts), hash, _zone(context, members)
         )
         with watching(None):
-            extracts = [extract.name for extract in extracts_of(Feed(context, name)) if extract.file.id == file.id]
+            extracts = [extract.name for extract in extracts_of(FileSet(context, name)) if extract.file.id == file.id]
     results = [
         _summary(member, asked, [part for job, part in zip(jobs, parts, strict=True) if job.datastream == member.name])
         for member in members
     ]
     notes = [note for member in members for note in _notes(context, member)]
-    return FetchResult(context.store.shelf, context.settings.timezone, name, *asked, file, extracts, results, notes)
+    return FetchResult(context.store.blobs, context.settings.timezone, name, *asked, file, extracts, results, notes)
 
 
 def last_fetch(context: Context, name: str) -> pl.LazyFrame:
     files = [file for file in context.store.catalog.files(name) if file.status != "Deleted"]
     if not files:
         raise UsageError(f"{name} has not been fetched yet. Give a start and an end.", datastream=name)
-    return context.store.shelf.scan([context.store.shelf.original(files[-1].hash)]).drop(DAY, MATCHED, strict=False)
+    return context.store.blobs.scan([context.store.blobs.original(files[-1].hash)]).drop(DAY, MATCHED, strict=False)
 
 
 def _nothing_matches(name: str, members: Sequence[Member], asked: Range) -> BundleError:
@@ -193,7 +193,7 @@ def _zone(context: Context, members: Sequence[Member]) -> str | None:
 
 
 def _store(context: Context, name: str, asked: Range, fetched: Fetched, hash: str, zone: str | None) -> StoredFile:
-    catalog, shelf = context.store.catalog, context.store.shelf
+    catalog, blobs = context.store.catalog, context.store.blobs
     state, id = catalog.register(name), catalog.next_file_id()
     file_name = extract_name(name, asked[0], state.id).removesuffix(".csv") + ".parquet"
     file = StoredFile(
@@ -201,7 +201,7 @@ def _store(context: Context, name: str, asked: Range, fetched: Fetched, hash: st
         name=file_name,
         label=label_for(file_name, id, any(other.name == file_name for other in catalog.files(name))),
         hash=hash,
-        size=shelf.size(shelf.original(hash)),
+        size=blobs.size(blobs.original(hash)),
         origin="bundle",
         created=datetime.now(UTC),
         call=id,
@@ -234,7 +234,10 @@ def _notes(context: Context, member: Member) -> Iterator[str]:
         yield f"{member.name} has extracts with days in the range that didn't match: {listed(unmatched, 3)}."
     fetches = [(file.range, file.stored.fetched.sources) for file in member.wanted if file.stored.fetched]
     feeds = {
-        name: Feed(context, name) for _, sources in fetches for name in sources if name in context.settings.datastreams
+        name: FileSet(context, name)
+        for _, sources in fetches
+        for name in sources
+        if name in context.settings.datastreams
     }
     changed = {
         name

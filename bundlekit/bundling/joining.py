@@ -7,13 +7,13 @@ from datetime import date
 import polars as pl
 
 from bundlekit.errors import MappingError
-from bundlekit.feeds.batches import Batch, aligned
-from bundlekit.feeds.conversions import Column, Conversion, TextConversion
-from bundlekit.feeds.faults import dayless, described
-from bundlekit.frames import DAY, FILE, MATCHED, PART, ROW, cell
+from bundlekit.files.batches import Batch, aligned
+from bundlekit.files.conversions import Column, Conversion, TextConversion
+from bundlekit.files.faults import dayless, described
+from bundlekit.output.display import without_trailing_zeros
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
-from bundlekit.showing import without_trailing_zeros
 from bundlekit.store import Day
+from bundlekit.values.frames import DAY, FILE, MATCHED, PART, ROW, cell
 
 
 @dataclass(frozen=True)

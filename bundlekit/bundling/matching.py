@@ -5,16 +5,16 @@ from datetime import date
 from functools import cached_property
 
 from bundlekit.bundling.patterns import first_days, has_placeholders, matching
-from bundlekit.days import Range, days_of, span, spans
-from bundlekit.feeds.context import Context
-from bundlekit.feeds.extracts import Extract, extracts_of
-from bundlekit.feeds.feed import Feed
-from bundlekit.feeds.files import FeedFile
-from bundlekit.feeds.overlaps import check_strategy, held, without_continued
-from bundlekit.feeds.standing import Standing
-from bundlekit.fingerprints import fingerprint
+from bundlekit.context.context import Context
+from bundlekit.files.extracts import Extract, extracts_of
+from bundlekit.files.file import File
+from bundlekit.files.file_set import FileSet
+from bundlekit.merging.overlaps import check_strategy, held, without_continued
+from bundlekit.merging.resolution import Resolution
 from bundlekit.settings.models import BundleSettings
 from bundlekit.store import Day
+from bundlekit.values.days import Range, days_of, span, spans
+from bundlekit.values.fingerprints import fingerprint
 
 
 def matched_days(bundle: BundleSettings, extracts: Sequence[Extract], asked: Range) -> list[date | None]:
@@ -28,7 +28,7 @@ def matched_days(bundle: BundleSettings, extracts: Sequence[Extract], asked: Ran
     return [day if fit and asked[0] <= day <= asked[1] else None for day, fit in zip(days, fits, strict=True)]
 
 
-def source_stamp(feed: Feed, asked: Range) -> str:
+def source_stamp(feed: FileSet, asked: Range) -> str:
     """Fingerprint what a datastream holds in a range, to tell later whether a fetch of it is out of date."""
     files = [file for file in feed.live if file.range[0] <= asked[1] and asked[0] <= file.range[1]]
     stamps = [(file.id, file.conversion and file.conversion.stamp) for file in files]
@@ -42,7 +42,7 @@ class Member:
     """
 
     def __init__(self, context: Context, name: str, bundle: BundleSettings, asked: Range, *, strict: bool) -> None:
-        self.name, self.feed, self._bundle, self._asked = name, Feed(context, name), bundle, asked
+        self.name, self.feed, self._bundle, self._asked = name, FileSet(context, name), bundle, asked
         files = self.feed.live if strict else self.feed.sound()
         for file in without_continued(files, self.feed.files) if strict else ():
             if file.problem:
@@ -55,14 +55,14 @@ class Member:
         found = [(extract, day) for extract, day in found if extract.file in self._usable]
         among = self._days_by_file([extract for extract, _ in found])
         days = {day for wanted in among.values() for day in wanted if day}
-        self.standing = Standing(
+        self.standing = Resolution(
             self.feed, [file for file in files if file in self._usable], days, among, raw=not bundle.apply_mapping
         )
         self.matches = [(extract, day) for extract, day in found if extract.status(self.standing) != "superseded"]
         """The extracts that go into the bundle, each with its matched day."""
 
     @cached_property
-    def wanted(self) -> dict[FeedFile, set[Day]]:
+    def wanted(self) -> dict[File, set[Day]]:
         """The days to read of each file.
 
         Rows without a day could belong to any day, so they are read with any extract of their file, and always if
@@ -133,8 +133,8 @@ class Member:
         return held(extract.file, extract.days)
 
     @staticmethod
-    def _days_by_file(extracts: Sequence[Extract]) -> dict[FeedFile, set[Day]]:
-        days: dict[FeedFile, set[Day]] = {}
+    def _days_by_file(extracts: Sequence[Extract]) -> dict[File, set[Day]]:
+        days: dict[File, set[Day]] = {}
         for extract in extracts:
             days.setdefault(extract.file, set()).update(extract.days)
         return days

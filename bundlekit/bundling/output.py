@@ -8,33 +8,33 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from bundlekit.bundling.joining import Job, Joined, Layout, join
-from bundlekit.feeds.context import Context
-from bundlekit.frames import DAY, DTYPES, MATCHED
-from bundlekit.store import Shelf
+from bundlekit.context.context import Context
+from bundlekit.store import BlobStore
+from bundlekit.values.frames import DAY, DTYPES, MATCHED
 
 
 def write_file(context: Context, jobs: Sequence[Job], layout: Layout, label: str) -> tuple[list[Joined], str]:
     """Return each job's counts, without its rows, and the file's hash."""
-    shelf, workers = context.store.shelf, context.workers
+    blobs, workers = context.store.blobs, context.workers
     if workers.remote and jobs:
         stored = list(workers.map(_join_and_store, jobs, label))
-        (hash,) = workers.map(partial(_concatenate, shelf), [[key for _, key in stored]], label)
+        (hash,) = workers.map(partial(_concatenate, blobs), [[key for _, key in stored]], label)
         return [part for part, _ in stored], hash
-    return _streamed(shelf, workers.map(join, jobs, label), layout)
+    return _streamed(blobs, workers.map(join, jobs, label), layout)
 
 
 def _join_and_store(job: Job) -> tuple[Joined, str]:
-    part, key = join(job), job.batch.shelf.new_key("scratch")
-    job.batch.shelf.put(key, part.rows)
+    part, key = join(job), job.batch.blobs.new_key("scratch")
+    job.batch.blobs.put(key, part.rows)
     return _counts_only(part), key
 
 
-def _concatenate(shelf: Shelf, keys: Sequence[str]) -> str:
-    shelf.scan(keys).sink_parquet(draft := shelf.draft(), compression="snappy")
-    return shelf.keep_draft(draft)
+def _concatenate(blobs: BlobStore, keys: Sequence[str]) -> str:
+    blobs.scan(keys).sink_parquet(draft := blobs.draft(), compression="snappy")
+    return blobs.keep_draft(draft)
 
 
-def _streamed(shelf: Shelf, results: Iterator[Joined], layout: Layout) -> tuple[list[Joined], str]:
+def _streamed(blobs: BlobStore, results: Iterator[Joined], layout: Layout) -> tuple[list[Joined], str]:
     schema = {name: DTYPES[kind] for name, kind in layout.columns.items()}
     schema |= {} if layout.date_key else {MATCHED: pl.Date(), DAY: pl.Date()}
     parts: list[Joined] = []
@@ -49,10 +49,10 @@ def _streamed(shelf: Shelf, results: Iterator[Joined], layout: Layout) -> tuple[
         except Exception as error:
             failures.append(error)
 
-    register_io_source(source, schema=schema).sink_parquet(draft := shelf.draft(), compression="snappy")
+    register_io_source(source, schema=schema).sink_parquet(draft := blobs.draft(), compression="snappy")
     for failure in failures:
         raise failure
-    return parts, shelf.keep_draft(draft)
+    return parts, blobs.keep_draft(draft)
 
 
 def _counts_only(part: Joined) -> Joined:

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from bundlekit.days import days_of, span, spans
 from bundlekit.errors import UsageError, closest
-from bundlekit.exporting import copy_parquet, export
-from bundlekit.feeds.totals import currencies_of, measures_of, totals_of
-from bundlekit.frames import DAY, MATCHED
-from bundlekit.paths import as_path
+from bundlekit.locations.paths import as_path
+from bundlekit.output.display import Report, counted, to_pandas
+from bundlekit.output.export import copy_parquet, export
+from bundlekit.output.totals import currencies_of, measures_of, totals_of
 from bundlekit.settings.fields import DT_DATASTREAM
-from bundlekit.showing import Report, counted, to_pandas
-from bundlekit.store import Fetched, Shelf, StoredFile
+from bundlekit.store import BlobStore, Fetched, StoredFile
+from bundlekit.values.days import days_of, span, spans
+from bundlekit.values.frames import DAY, MATCHED
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bundlekit.charts import Chart
+    from bundlekit.output.charts import Chart
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class MemberResult:
 class FetchResult(Report):
     """The rows stay in the store until they are asked for."""
 
-    _shelf: Shelf
+    _blobs: BlobStore
     _zone: str
     bundle: str
     start: date
@@ -79,7 +79,7 @@ class FetchResult(Report):
     def export(self, path: str | PathLike[str], *, exact: bool = False, extract: str | None = None) -> Path:
         """Write the rows to a .csv, .parquet or .xlsx file. `exact` turns off CSV's guard against formulas."""
         if extract is None and self._fetched.date_key and as_path(path).suffix.lower() == ".parquet":
-            with self._shelf.reading(self._shelf.original(self.file.hash)) as stored:
+            with self._blobs.reading(self._blobs.original(self.file.hash)) as stored:
                 return copy_parquet(stored, path)
         return export(self.scan(extract), path, exact=exact, zone=self._zone)
 
@@ -102,7 +102,7 @@ class FetchResult(Report):
 
     def chart(self, measure: str | None = None) -> "Chart":
         """Draw a measure by day and datastream, apart for each currency. The default is cost, amount or rows."""
-        from bundlekit.charts import daily_chart
+        from bundlekit.output.charts import daily_chart
 
         columns = self._fetched.columns
         known = [*measures_of(columns), "rows"]
@@ -120,7 +120,7 @@ class FetchResult(Report):
 
     def coverage_chart(self) -> "Chart":
         """Draw a calendar of the members by days."""
-        from bundlekit.charts import coverage_chart
+        from bundlekit.output.charts import coverage_chart
 
         return coverage_chart(days_of(self.start, self.end), self.missing_days)
 
@@ -135,7 +135,7 @@ class FetchResult(Report):
         return self.file.fetched
 
     def _stored(self) -> pl.LazyFrame:
-        return self._shelf.scan([self._shelf.original(self.file.hash)])
+        return self._blobs.scan([self._blobs.original(self.file.hash)])
 
     def _summary(self) -> pl.DataFrame:
         counts = ("rows", "filtered", "duplicates", "errors")

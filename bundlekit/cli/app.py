@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, ParamSpec
 import typer
 
 from bundlekit.errors import BundlekitError
-from bundlekit.work import watching
+from bundlekit.workers.local import watching
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,7 +87,7 @@ def show(result: Any, as_json: bool, text: str | None = None) -> None:
 def show_table(table: "pd.DataFrame", as_json: bool, empty: str) -> None:
     import polars as pl
 
-    from bundlekit.showing import text_table
+    from bundlekit.output.display import text_table
 
     rows = pl.DataFrame(table)
     brief = rows.select(column for column in rows if column.count()).with_columns(
@@ -98,7 +98,7 @@ def show_table(table: "pd.DataFrame", as_json: bool, empty: str) -> None:
 
 def _json_value(value: object) -> str:
     """Decimals go as text, since JSON readers would make floats of them."""
-    from bundlekit.showing import plain_digits
+    from bundlekit.output.display import plain_digits
 
     if isinstance(value, Decimal):
         return plain_digits(value)

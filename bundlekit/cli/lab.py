@@ -14,7 +14,7 @@ def lab(
     folder: Folder = HERE,
 ) -> None:
     """Open the workbench in JupyterLab. In a folder without a project, start one."""
-    from bundlekit.launching import open_lab
+    from bundlekit.panels.launching import open_lab
     from bundlekit.project import Project
 
     if options and not options[0].startswith("-"):

@@ -9,19 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from bundlekit.collecting.deduplication import FileDeduplicator
 from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
-from bundlekit.collecting.ledger import Ledger
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
+from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, SettingsError, UsageError
-from bundlekit.feeds.context import Context, listed
-from bundlekit.feeds.copies import PACK_BYTES, in_packs
-from bundlekit.feeds.feed import Feed
-from bundlekit.feeds.files import natural
+from bundlekit.files.copies import PACK_BYTES, in_packs
+from bundlekit.files.file import natural
+from bundlekit.files.file_set import FileSet
+from bundlekit.output.display import Report, counted
 from bundlekit.reading import Notes
-from bundlekit.showing import Report, counted
 from bundlekit.store import Origin, StreamState
-from bundlekit.work import watching
+from bundlekit.workers.local import watching
 
 _MOST_LINES = 10
 
@@ -110,7 +110,7 @@ def collect_with_connector(
     if refused:
         first, others = refused[0][1], listed(error.file for _, error in refused[1:])
         also = f" Also refused: {others}." if others else ""
-        raise type(first)(f"{first}{also} {result.headline}", **vars(first) | {"collected": result})
+        raise first.amended(f"{also} {result.headline}".strip(), collected=result)
     return result
 
 
@@ -131,21 +131,21 @@ def _moment(context: Context, day: date | None) -> datetime:
 class _Collection:
     def __init__(self, context: Context, name: str, created: datetime) -> None:
         self._context, self._name, self._settings = context, name, context.stream(name)
-        self._ledger = Ledger(context, name, created)
-        self.sources = Sources(context.store.shelf, self._settings.file_filter)
+        self._deduplicator = FileDeduplicator(context, name, created)
+        self.sources = Sources(context.store.blobs, self._settings.file_filter)
         self.result = Collected(name, skipped=self.sources.skipped)
 
     @contextmanager
     def undone_on_failure(self) -> Iterator["_Collection"]:
-        """Afterwards, remove what this call put on the shelf and no file refers to."""
-        shelf, catalog = self._context.store.shelf, self._context.store.catalog
-        before, next_id = {*shelf.keys("originals"), *shelf.keys("copies")}, catalog.next_file_id()
+        """Afterwards, remove what this call put on the blobs and no file refers to."""
+        blobs, catalog = self._context.store.blobs, self._context.store.catalog
+        before, next_id = {*blobs.keys("originals"), *blobs.keys("copies")}, catalog.next_file_id()
         try:
             yield self
         except BaseException:
             if catalog.next_file_id() == next_id:
-                for key in {*shelf.keys("originals"), *shelf.keys("copies")} - before:
-                    shelf.remove(key)
+                for key in {*blobs.keys("originals"), *blobs.keys("copies")} - before:
+                    blobs.remove(key)
             raise
 
     def take_delivered(self, delivered: Sequence[Delivered]) -> list[tuple[str | None, BundlekitError]]:
@@ -170,7 +170,7 @@ class _Collection:
             try:
                 if not isinstance(taken, Taken):
                     raise taken
-                if twin := self._ledger.admit(file, taken):
+                if twin := self._deduplicator.admit(file, taken):
                     self.result.skipped.append((file.name, f"it has the same bytes as file {twin.id}, {twin.name}"))
             except BundlekitError as error:
                 error.datastream, error.file = self._name, error.file or file.name
@@ -178,33 +178,33 @@ class _Collection:
 
     def _taken(self, files: Sequence[Incoming]) -> Iterator[Taken | BundlekitError]:
         packs, workers = list(in_packs(files, [file.size for file in files])), self._context.workers
-        given = (self._context.store.shelf, self._settings.read, self._ledger.hashes)
+        given = (self._context.store.blobs, self._settings.read, self._deduplicator.hashes)
         step = partial(take_in_if_seen if workers.remote else take_in, *given)
         for pack, taken in zip(packs, list(workers.map(step, packs, f"Collecting {self._name}")), strict=True):
             yield from take_in(*given, pack) if taken is None else taken
 
     def save(self, state: StreamState) -> Collected:
-        result, files = self.result, self._ledger.new
-        for file, earlier in self._ledger.continuations():
+        result, files = self.result, self._deduplicator.new
+        for file, earlier in self._deduplicator.continuations():
             result.notes.append(f"{file.name} continues file {earlier.id} of the same name, and replaces it.")
         result.files, result.ids = [file.label for file in files], [file.id for file in files]
         result.rows = sum(file.rows for file in files)
         result.notes += self._remarks()
         summary = result.headline.removeprefix(f"{self._name}: ")
         log = ("collect", f"{summary} {listed(result.files)}".strip())
-        self._context.store.catalog.save(state, files, self._ledger.notes, log)
+        self._context.store.catalog.save(state, files, self._deduplicator.notes, log)
         # Finding the days of a large load now makes its first fetch quick; the next call finds those of a small one.
         if len(files) > 1 or sum(file.size for file in files) > PACK_BYTES:
             # The files are in, so it is too late to cancel.
             with watching(None):
-                Feed(self._context, self._name)
+                FileSet(self._context, self._name)
         return result
 
     def _remarks(self) -> Iterator[str]:
         notes = [
             (file, Notes.model_validate_json(text))
-            for file in self._ledger.new
-            if (text := self._ledger.notes.get(file.id))
+            for file in self._deduplicator.new
+            if (text := self._deduplicator.notes.get(file.id))
         ]
         yield from (f"{file.label}: {about.total_check}" for file, about in notes if about.total_matches is False)
         if lines := sum(len(about.left_out) for _, about in notes):

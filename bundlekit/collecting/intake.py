@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from bundlekit.collecting.sources import Incoming, unreadable
 from bundlekit.errors import BundlekitError
-from bundlekit.feeds.copies import PACK_BYTES, Copier, Text
+from bundlekit.files.copies import PACK_BYTES, Copier, Text
 from bundlekit.reading import limits, read_file
 from bundlekit.settings.models import ReadSettings
-from bundlekit.store import Shelf
+from bundlekit.store import BlobStore
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,18 @@ class Taken:
 
 
 def take_in(
-    shelf: Shelf, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
+    blobs: BlobStore, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
 ) -> list[Taken | BundlekitError]:
-    with Copier(shelf, settings) as copier:
-        return [_early_refusal(file, settings) or _take(shelf, copier, held, file) for file in files]
+    with Copier(blobs, settings) as copier:
+        return [_early_refusal(file, settings) or _take(blobs, copier, held, file) for file in files]
 
 
 def take_in_if_seen(
-    shelf: Shelf, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
+    blobs: BlobStore, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
 ) -> list[Taken | BundlekitError] | None:
     """The step for a worker on another machine. None: the files are not on a path that it shares with the driver."""
     seen = all(os.path.isfile(file.path) and file.path.stat().st_size == file.size for file in files)  # noqa: PTH113
-    return take_in(shelf, settings, held, files) if seen else None
+    return take_in(blobs, settings, held, files) if seen else None
 
 
 class _Readable(Exception):
@@ -56,7 +56,7 @@ def _early_refusal(file: Incoming, settings: ReadSettings) -> BundlekitError | N
     return None
 
 
-def _take(shelf: Shelf, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:
+def _take(blobs: BlobStore, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:
     """What is read is what was hashed, even if the user's file is still growing."""
     try:
         source = file.path.open("rb")
@@ -65,18 +65,18 @@ def _take(shelf: Shelf, copier: Copier, held: Collection[str], file: Incoming) -
     with source:
         if file.size <= PACK_BYTES:
             content = source.read()
-            hash, size = shelf.keep_bytes(content), len(content)
+            hash, size = blobs.keep_bytes(content), len(content)
         else:
-            with (draft := shelf.draft()).open("wb") as out:
+            with (draft := blobs.draft()).open("wb") as out:
                 shutil.copyfileobj(source, out, 4 << 20)
                 size = out.tell()
-            hash = shelf.keep_draft(draft)
+            hash = blobs.keep_draft(draft)
     if hash in held:
         return Taken(hash, size, None)
     try:
         if file.size <= PACK_BYTES:
             return Taken(hash, size, copier.read(content, file.name))
-        with shelf.reading(shelf.original(hash)) as path:
+        with blobs.reading(blobs.original(hash)) as path:
             return Taken(hash, size, copier.read(path, file.name))
     except BundlekitError as error:
         return error

@@ -12,7 +12,7 @@ from typing import Final
 
 from bundlekit.errors import ReadError, UsageError, closest
 from bundlekit.reading import archive_members, is_table, limits, write_table
-from bundlekit.store import Origin, Shelf
+from bundlekit.store import BlobStore, Origin
 
 DATA_ENDINGS: Final = frozenset(
     f".{ending}"
@@ -55,8 +55,8 @@ class Incoming:
 class Sources:
     """Finds files, and remembers the ones that it passes over and why."""
 
-    def __init__(self, shelf: Shelf, file_filter: str | None) -> None:
-        self._shelf, self._filter = shelf, file_filter
+    def __init__(self, blobs: BlobStore, file_filter: str | None) -> None:
+        self._blobs, self._filter = blobs, file_filter
         self.skipped: list[tuple[str, str]] = []
 
     def find(self, source: object, name: str | None) -> list[Incoming]:
@@ -82,7 +82,7 @@ class Sources:
         unpacked = []
         for name, content in members:
             if self._passes(name) or fnmatchcase(file.name.casefold(), (self._filter or "").casefold()):
-                with (draft := self._shelf.draft()).open("wb") as out:
+                with (draft := self._blobs.draft()).open("wb") as out:
                     shutil.copyfileobj(content, out)
                 unpacked.append(replace(file, path=draft, name=name, size=draft.stat().st_size))
             else:
@@ -93,7 +93,7 @@ class Sources:
 
     def _files(self, source: object, name: str | None) -> Iterator[Incoming]:
         if is_table(source):
-            write_table(source, draft := self._shelf.draft())
+            write_table(source, draft := self._blobs.draft())
             yield Incoming(draft, "table.parquet", draft.stat().st_size, 0)
         elif isinstance(source, str | os.PathLike):
             for path in self._paths(Path(source).expanduser()):

@@ -10,7 +10,7 @@ from bundlekit.connectors import places, web_place
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request
 from bundlekit.connectors.places import Entry, FilesSettings, Place
 from bundlekit.connectors.web import ATTEMPTS, PROBE_ATTEMPTS
-from bundlekit.work import reporter
+from bundlekit.workers.local import reporter
 
 _NOT_DATA: Final = re.compile(
     r"^[.~]|~$|^(thumbs\.db|desktop\.ini|_success)$"

@@ -11,7 +11,7 @@ from bundlekit.connectors.api import ApiConnector, bearer, check_count, stamp
 from bundlekit.connectors.ranges import DAY, Feed, NotReady, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
 from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, Refused, ServiceUrl
-from bundlekit.days import Range, days_of
+from bundlekit.values.days import Range, days_of
 
 _PATH: Final = "/v1/reporting/transactions"
 _SECOND: Final = timedelta(seconds=1)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, Final, Self
 
 from bundlekit.connectors.base import Request
-from bundlekit.days import Range, days_of
+from bundlekit.values.days import Range, days_of
 
 FIRST_DAYS: Final = 30
 

@@ -14,9 +14,9 @@ from pydantic import BeforeValidator, Field
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request, Settings
 from bundlekit.connectors.progress import FIRST_DAYS, Progress, runs
 from bundlekit.connectors.records import Record, write_records
-from bundlekit.days import MAX_RANGE_DAYS, Range, as_day, as_range, compact_day, days_of, span, spans
 from bundlekit.errors import ConnectorError, UsageError
-from bundlekit.work import reporter
+from bundlekit.values.days import MAX_RANGE_DAYS, Range, as_day, as_range, compact_day, days_of, span, spans
+from bundlekit.workers.local import reporter
 
 DAY: Final = timedelta(1)
 

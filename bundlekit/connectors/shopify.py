@@ -13,8 +13,8 @@ from bundlekit.connectors.api import ApiConnector, stamp
 from bundlekit.connectors.ranges import DAY, Feed, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
 from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, Passing, ServiceUrl
-from bundlekit.days import Range
 from bundlekit.errors import ConnectorError
+from bundlekit.values.days import Range
 
 _SCOPES: Final = "{ currentAppInstallation { accessScopes { handle } } }"
 _ORDERS: Final = """query ($first: Int!, $after: String, $query: String!) {

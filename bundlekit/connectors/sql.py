@@ -16,8 +16,8 @@ from bundlekit.connectors.base import ALL_DAYS, Delivered, Delivery, Request, re
 from bundlekit.connectors.queries import check_parameters, parameters, rewritten, to_last_moment
 from bundlekit.connectors.ranges import DAY, Feed, RangeConnector, RangeSettings, Window
 from bundlekit.connectors.records import Record, write_records
-from bundlekit.days import MAX_RANGE_DAYS, compact_day
 from bundlekit.errors import ConnectorError
+from bundlekit.values.days import MAX_RANGE_DAYS, compact_day
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection, Engine

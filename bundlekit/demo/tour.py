@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from bundlekit.days import days_of, span, spans
 from bundlekit.demo.project import create
+from bundlekit.output.display import Report, counted
 from bundlekit.runs import Run
-from bundlekit.runs.sums import totals_table
-from bundlekit.showing import Report, counted
+from bundlekit.runs.receipts.sums import totals_table
+from bundlekit.values.days import days_of, span, spans
 
 
 def tour(folder: str | os.PathLike[str]) -> "Tour":

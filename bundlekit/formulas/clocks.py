@@ -9,7 +9,7 @@ import polars as pl
 
 from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.values import CLOCK, SPAN
-from bundlekit.formulas.zones import offsets_by_row
+from bundlekit.values.zones import offsets_by_row
 
 MONTHS: Final = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKS: Final = ("sunday_week", "monday_week")

@@ -8,8 +8,8 @@ import polars as pl
 
 from bundlekit.formulas import clocks, documents
 from bundlekit.formulas.values import CLOCK, KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Spelling, Unfit, Value
-from bundlekit.formulas.zones import offset_in, offsets_by_row
-from bundlekit.showing import without_trailing_zeros
+from bundlekit.output.display import without_trailing_zeros
+from bundlekit.values.zones import offset_in, offsets_by_row
 
 NOT_A_NUMBER: Final = "Not a number"
 NOT_WHOLE: Final = "Not a whole number"

@@ -14,7 +14,7 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.compiler import compile_formula
 from bundlekit.formulas.program import INDEX, Program
 from bundlekit.formulas.values import Kind, Scope, Value
-from bundlekit.frames import cell
+from bundlekit.values.frames import cell
 
 _FROM_TEXT: Final[dict[Kind, Callable[[str], Any]]] = {
     "decimal": Decimal,

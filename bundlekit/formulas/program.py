@@ -11,7 +11,7 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.showing import without_trailing_zeros
+from bundlekit.output.display import without_trailing_zeros
 
 INDEX: Final = "__index"
 """UInt32: a row's position in the frame that a program ran on."""

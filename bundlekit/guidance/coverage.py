@@ -6,12 +6,12 @@ from datetime import date
 from typing import Final
 
 from bundlekit.bundling.matching import matched_days
-from bundlekit.days import Range, days_of
-from bundlekit.feeds.context import Context
-from bundlekit.feeds.extracts import extracts_of
-from bundlekit.feeds.feed import Feed
-from bundlekit.feeds.overlaps import held
+from bundlekit.context.context import Context
+from bundlekit.files.extracts import extracts_of
+from bundlekit.files.file_set import FileSet
+from bundlekit.merging.overlaps import held
 from bundlekit.settings.models import BundleSettings
+from bundlekit.values.days import Range, days_of
 
 _MOST_CELLS: Final = 92
 
@@ -28,7 +28,7 @@ class Holdings:
     """The extracts of one datastream, as a bundle sees them."""
 
     def __init__(self, context: Context, name: str) -> None:
-        feed = Feed(context, name)
+        feed = FileSet(context, name)
         self.problem = next((file.problem for file in feed.live if file.problem), None)
         self._extracts = [one for one in extracts_of(feed, as_member=True) if one.file.live and not one.file.problem]
         self.days = frozenset(day for file in feed.live if not file.problem for day in file.holds)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Final
 
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, MappingError, closest
-from bundlekit.feeds.context import Context
 from bundlekit.formulas import FUNCTIONS, Function
 from bundlekit.mapping import Rules, check_formula, check_rules, is_formula
 from bundlekit.presets import Suggestion, with_preset

@@ -9,14 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bundlekit.collecting import Collected
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, Question
-from bundlekit.feeds.context import Context
 from bundlekit.guidance.overview import free_name, last_shape, slug
 from bundlekit.presets import preset_names, recognise
 from bundlekit.project import Project
 from bundlekit.reading import Shape, archive_members, read_file
 from bundlekit.settings.models import ReadSettings
-from bundlekit.work import reporter
+from bundlekit.workers.local import reporter
 
 
 @dataclass

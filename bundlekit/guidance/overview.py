@@ -9,19 +9,19 @@ from typing import Final
 import polars as pl
 
 from bundlekit.bundling import FetchResult
+from bundlekit.context.context import Context
 from bundlekit.datastream import Datastream
-from bundlekit.feeds.context import Context
-from bundlekit.feeds.feed import Feed, shape_of
-from bundlekit.feeds.totals import currencies_of, measures_of, totals_of
-from bundlekit.feeds.trying import FileDetails
-from bundlekit.frames import ROW
+from bundlekit.files.file_set import FileSet, shape_of
+from bundlekit.files.preview import FileDetails
+from bundlekit.maintenance.validation import lacks_date_key
+from bundlekit.output.totals import currencies_of, measures_of, totals_of
 from bundlekit.project import Project
 from bundlekit.reading import Shape
 from bundlekit.runs.history import RUNS
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
 from bundlekit.settings.relations import why_no_member
 from bundlekit.store import Store
-from bundlekit.validation import lacks_date_key
+from bundlekit.values.frames import ROW
 
 _LEADING_MEASURES: Final = ("cost", "amount")
 _MONEY: Final = (*_LEADING_MEASURES, "conversion_value", "vatamount")
@@ -75,7 +75,7 @@ def raw_rows(stream: Datastream, file: int) -> pl.LazyFrame:
     """Return all rows of a file. After a change of the read settings, a large one is read to disk and not to memory."""
     context = stream.project.context()
     if any(one.id == file and one.size > _LARGE_BYTES for one in context.store.catalog.files(stream.name)):
-        Feed(context, stream.name)
+        FileSet(context, stream.name)
     return stream.details(file).scan()
 
 

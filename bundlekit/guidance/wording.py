@@ -15,7 +15,7 @@ def in_short(question: Question) -> list[str]:
         older, newer = facts["files"]
         ask = f"Two files of {question.datastream} overlap, as on {facts['day']}. Does the newer replace the older?"
         return [ask, f"Older: {older}", f"Newer: {newer}"]
-    return [re.split(rf" Set `?{re.escape(question.answers[0].setting)}\b", str(question))[0]]
+    return [re.split(rf" Set `?{re.escape(str(question.answers[0].setting))}\b", str(question))[0]]
 
 
 def failed_rows(error: BundlekitError) -> int:

@@ -9,15 +9,15 @@ from typing import Any, Literal
 
 import polars as pl
 
+from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, Cancelled, CatalogError, StoreError
-from bundlekit.feeds.context import Context, listed
-from bundlekit.feeds.copies import in_packs, reading_stamp
-from bundlekit.feeds.feed import Feed
+from bundlekit.files.copies import in_packs, reading_stamp
+from bundlekit.files.file_set import FileSet
+from bundlekit.output.display import Report, counted
 from bundlekit.reading import read_file
 from bundlekit.settings.models import ReadSettings
-from bundlekit.showing import Report, counted
-from bundlekit.store import Copy, Shelf, Store, StoredFile
-from bundlekit.writing.updating import is_behind, rebuild
+from bundlekit.store import BlobStore, Copy, Store, StoredFile
+from bundlekit.tables.updating import is_behind, rebuild
 
 Damage = Literal["original", "copy"] | None
 
@@ -85,9 +85,9 @@ def _catalog_fault(store: Store) -> str | None:
 
 def _check_unknown_originals(context: Context, result: Checkup, repair: bool) -> None:
     """No journal tells of the files of a catalog that was lost under release 0.1.0."""
-    shelf, catalog, folder = context.store.shelf, context.store.catalog, context.folder / "data" / "recovered"
-    known = {shelf.original(file.hash) for name in catalog.names() for file in catalog.files(name)}
-    if not (unknown := [key for key in shelf.keys("originals") if key not in known]):
+    blobs, catalog, folder = context.store.blobs, context.store.catalog, context.folder / "data" / "recovered"
+    known = {blobs.original(file.hash) for name in catalog.names() for file in catalog.files(name)}
+    if not (unknown := [key for key in blobs.keys("originals") if key not in known]):
         return
     problem = f"The store holds {counted(len(unknown), 'original')} of which nothing is known."
     if not repair:
@@ -95,9 +95,9 @@ def _check_unknown_originals(context: Context, result: Checkup, repair: bool) ->
         return
     folder.mkdir(exist_ok=True)
     for key in unknown:
-        with shelf.reading(key) as path:
+        with blobs.reading(key) as path:
             shutil.copyfile(path, folder / key.rpartition("/")[2])
-        shelf.remove(key)
+        blobs.remove(key)
     result.repaired.append(f"{problem} They are now in {folder}, to be collected again.")
 
 
@@ -110,7 +110,7 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
 
     files = [file for file in context.store.catalog.files(name) if not file.purged]
     result.files += len(files)
-    step = partial(_damage, context.store.shelf, context.stream(name).read)
+    step = partial(_damage, context.store.blobs, context.stream(name).read)
     packs = list(in_packs(files, [file.size for file in files]))
     damages = [damage for pack in context.workers.map(step, packs, f"Verifying {name}") for damage in pack]
     lost, stale = (
@@ -125,7 +125,7 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
             return
         cleared = [file.model_copy(update={"text": None, "index": None}) for file in stale]
         context.store.catalog.save(context.store.catalog.register(name), cleared)
-    feed = Feed(context, name)
+    feed = FileSet(context, name)
     result.problems += list({str(fault): None for file in feed.live if (fault := feed.fault(file))})[:5]
     if all(file.stored.status != "Complete" or not feed.fault(file) for file in feed.live):
         for problem in _table_problems(feed, result):
@@ -135,20 +135,20 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
             return
 
 
-def _table_problems(feed: Feed, result: Checkup) -> Iterator[str]:
+def _table_problems(feed: FileSet, result: Checkup) -> Iterator[str]:
     context, name, state = feed.context, feed.name, feed.state
     if not (state and state.table):
         if any(file.stored.status == "Complete" for file in feed.live):
             yield "the catalog doesn't know its table"
         return
-    table, shelf = context.store.table(state), context.store.shelf
+    table, blobs = context.store.table(state), context.store.blobs
     errors = [key for file in feed.live if file.stored.inspection for key in file.stored.inspection.error_keys]
     try:
         with context.store.explained():
             if (table.version, table.marker) != (state.table.version, state.table.marker):
                 yield "its table is gone, or another program has changed it"
             for keys in filter(None, (table.keys, errors)):
-                shelf.scan(keys).select(pl.all().hash().max()).collect(engine="streaming")
+                blobs.scan(keys).select(pl.all().hash().max()).collect(engine="streaming")
     except StoreError:
         yield "its table or its list of errors can't be read"
     if is_behind(feed):
@@ -159,34 +159,34 @@ def _table_problems(feed: Feed, result: Checkup) -> Iterator[str]:
         yield "the catalog miscounts the rows of its table"
 
 
-def _damage(shelf: Shelf, settings: ReadSettings, files: Sequence[StoredFile]) -> list[Damage]:
+def _damage(blobs: BlobStore, settings: ReadSettings, files: Sequence[StoredFile]) -> list[Damage]:
     """The step that hashes originals, and reads them again to compare them with their copies."""
     found: list[Damage] = []
     for file in files:
-        key = shelf.original(file.hash)
-        if not shelf.exists(key) or shelf.hash(key) != file.hash:
+        key = blobs.original(file.hash)
+        if not blobs.exists(key) or blobs.hash(key) != file.hash:
             found.append("original")
         elif file.text and not file.fetched and file.text.stamp == reading_stamp(settings):
             found.append(
-                None if _digest_of_copy(shelf, file.text) == _digest_of_original(shelf, settings, file) else "copy"
+                None if _digest_of_copy(blobs, file.text) == _digest_of_original(blobs, settings, file) else "copy"
             )
         else:
             found.append(None)
     return found
 
 
-def _digest_of_copy(shelf: Shelf, copy: Copy) -> int | None:
+def _digest_of_copy(blobs: BlobStore, copy: Copy) -> int | None:
     if not copy.rows:
         return 0
     try:
-        return _digest(shelf.scan([copy.key]).slice(copy.offset, copy.rows))
+        return _digest(blobs.scan([copy.key]).slice(copy.offset, copy.rows))
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
 
 
-def _digest_of_original(shelf: Shelf, settings: ReadSettings, file: StoredFile) -> int:
+def _digest_of_original(blobs: BlobStore, settings: ReadSettings, file: StoredFile) -> int:
     digests: list[int] = []
-    with shelf.reading(shelf.original(file.hash)) as path:
+    with blobs.reading(blobs.original(file.hash)) as path:
         read_file(path, file.name, settings, lambda rows: digests.append(_digest(pl.DataFrame(rows).lazy())))
     return reduce(xor, digests, 0)
 

@@ -6,8 +6,8 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas.program import INDEX, Columns
-from bundlekit.frames import DAY, FILE, PART, ROW
 from bundlekit.mapping.recipe import Branch, Computed, DaySource, Recipe
+from bundlekit.values.frames import DAY, FILE, PART, ROW
 
 _NO_ITERATION: Final = "No iteration takes this row"
 _PLACE: Final = {FILE: pl.Int32(), ROW: pl.Int64(), DAY: pl.Date()}

@@ -6,8 +6,8 @@ import polars as pl
 
 from bundlekit.errors import MappingError, closest
 from bundlekit.formulas.values import Value
-from bundlekit.frames import cell
 from bundlekit.reading import Shape, Spellings
+from bundlekit.values.frames import cell
 
 
 class ColumnSpelling:

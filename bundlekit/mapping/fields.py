@@ -7,9 +7,9 @@ import polars as pl
 
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.values import Scope, Value
-from bundlekit.frames import DECIMAL, DTYPES
 from bundlekit.reading import is_blank
 from bundlekit.settings.fields import FieldType
+from bundlekit.values.frames import DECIMAL, DTYPES
 
 _SHEET_ID_LENGTH: Final = 12
 

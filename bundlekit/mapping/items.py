@@ -10,10 +10,10 @@ from bundlekit.formulas.compiler import POSITIONAL
 from bundlekit.formulas.documents import ABSENT, as_text, load
 from bundlekit.formulas.program import INDEX
 from bundlekit.formulas.values import Value
-from bundlekit.frames import cell
 from bundlekit.mapping.columns import FileColumns
 from bundlekit.reading import is_blank
-from bundlekit.reading.nested import OWN_TEXT
+from bundlekit.reading.inference.nested import OWN_TEXT
+from bundlekit.values.frames import cell
 
 ITEM: Final = "item"
 

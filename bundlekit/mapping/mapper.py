@@ -6,11 +6,11 @@ from typing import Any
 import polars as pl
 
 from bundlekit.formulas.program import INDEX
-from bundlekit.frames import DAY, DTYPES, FILE, cell
 from bundlekit.mapping.batch import Batch, Mapped
 from bundlekit.mapping.recipe import Recipe, RecipeWriter, date_column
 from bundlekit.mapping.rules import Rules
 from bundlekit.reading import Shape, Spellings
+from bundlekit.values.frames import DAY, DTYPES, FILE, cell
 
 
 class Mapper:

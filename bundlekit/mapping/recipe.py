@@ -11,7 +11,6 @@ from bundlekit.formulas.compiler import compile_condition, compile_formula, loca
 from bundlekit.formulas.conversions import text_literal
 from bundlekit.formulas.program import Fault, Plan, Program
 from bundlekit.formulas.values import NULL, Scope, Value
-from bundlekit.frames import cell
 from bundlekit.mapping.columns import FileColumns
 from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty
 from bundlekit.mapping.items import Items
@@ -19,6 +18,7 @@ from bundlekit.mapping.rules import LEDGER_ACCOUNT, Rules, is_formula
 from bundlekit.reading import Shape, Spellings, is_blank
 from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType
 from bundlekit.settings.models import Iteration
+from bundlekit.values.frames import cell
 
 
 @dataclass(frozen=True)

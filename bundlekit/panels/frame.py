@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
-from bundlekit.panels.desk import Desk, Outcome, Page, StreamPage
 from bundlekit.panels.elements import Child, Node, choice, el, icon, icon_button, tabs
+from bundlekit.panels.state import Outcome, Page, PanelState, StreamPage
 
 _MOST_CHIPS: Final = 8
 
 
 class Frame:
-    def __init__(self, desk: Desk, kinds: Sequence[type[Page]]) -> None:
+    def __init__(self, desk: PanelState, kinds: Sequence[type[Page]]) -> None:
         self._desk = desk
         self._kinds = {kind.title: kind for kind in kinds}
         self._pages: dict[tuple[str, str | None], Page] = {}

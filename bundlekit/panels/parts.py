@@ -6,9 +6,9 @@ from typing import Final, Literal
 
 import polars as pl
 
+from bundlekit.output.display import Report, shown
 from bundlekit.panels.elements import Action, Child, Handler, Node, button, el, icon
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS
-from bundlekit.showing import Report, shown
 
 Tone = Literal["good", "info", "warn", "bad", "plain"]
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from bundlekit.paging import Page, Pager, Query
-from bundlekit.panels.desk import Desk
+from bundlekit.output.paging import Page, Pager, Query
 from bundlekit.panels.elements import Child, Node, button, choice, el, icon, icon_button, text_box
 from bundlekit.panels.parts import cell_text, column_title, table
+from bundlekit.panels.state import PanelState
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Column:
 
 
 class Viewer:
-    def __init__(self, desk: Desk, label: str, size: int = 12) -> None:
+    def __init__(self, desk: PanelState, label: str, size: int = 12) -> None:
         self._desk, self._label, self._size = desk, label, size
         self._query = Query()
         self._shown: tuple[Hashable, list[str]] | None = None

@@ -11,15 +11,15 @@ from typing import Any, ClassVar, Final
 
 from anywidget import AnyWidget
 
-from bundlekit.assets import asset
 from bundlekit.errors import Cancelled
 from bundlekit.guidance.overview import revision
-from bundlekit.panels.desk import Desk, Page
+from bundlekit.locations.assets import asset
 from bundlekit.panels.elements import Node, serialised
 from bundlekit.panels.frame import Frame
+from bundlekit.panels.state import Page, PanelState
 from bundlekit.panels.transfers import LARGEST_DOWNLOAD, Upload, chunks_of
 from bundlekit.project import Project
-from bundlekit.work import watching
+from bundlekit.workers.local import watching
 
 Message = dict[str, Any]
 
@@ -48,7 +48,7 @@ class Panel(AnyWidget):
     def __init__(self, project: Project, datastream: str | None = None) -> None:
         if datastream is not None:
             project.context().written(datastream)
-        self._desk = Desk(project, [page.title for page in self.pages], datastream, self._download)
+        self._desk = PanelState(project, [page.title for page in self.pages], datastream, self._download)
         super().__init__()
         self._frame = Frame(self._desk, self.pages)
         self._controls: dict[str, Node] = {}

@@ -8,8 +8,8 @@ from typing import Any, Final
 from bundlekit.mapping import is_formula
 from bundlekit.presets.files import BUILT_IN, Preset, find_preset, load, preset_files
 from bundlekit.reading import Shape
-from bundlekit.reading.numbers import CURRENCY_CODES
 from bundlekit.settings.models import DatastreamSettings, Iteration
+from bundlekit.values.numbers import CURRENCY_CODES
 
 PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "skip", "write")
 """The keys that go from a preset to a datastream as they are."""

@@ -9,13 +9,13 @@ from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.frames import cell
 from bundlekit.presets.fitting import currency_in, quoted, recognise, with_preset
 from bundlekit.presets.vocabulary import names_for, plain
 from bundlekit.reading import Shape
-from bundlekit.reading.numbers import CURRENCY_CODES
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS, FieldType
 from bundlekit.settings.models import DatastreamSettings
+from bundlekit.values.frames import cell
+from bundlekit.values.numbers import CURRENCY_CODES
 
 _KINDS: Final[dict[FieldType, tuple[str, ...]]] = {
     "integer": ("number",),

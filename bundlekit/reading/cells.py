@@ -12,11 +12,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bundlekit.frames import ROW, cell
 from bundlekit.reading import limits
-from bundlekit.reading.dates import written
-from bundlekit.reading.numbers import PLACEHOLDERS, marks_of
 from bundlekit.reading.shape import Kind
+from bundlekit.values.dates import written
+from bundlekit.values.frames import ROW, cell
+from bundlekit.values.numbers import PLACEHOLDERS, marks_of
 
 VALUES: Final = ("number", "date", "timestamp")
 

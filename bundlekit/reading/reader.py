@@ -12,16 +12,16 @@ from pydantic import ValidationError
 
 from bundlekit.errors import ReadError, UsageError, closest
 from bundlekit.reading.cells import schema_of
-from bundlekit.reading.delimited import read_delimited
-from bundlekit.reading.evidence import Witnesses
-from bundlekit.reading.json_records import read_json
-from bundlekit.reading.parquet import is_table, read_parquet, write_table
+from bundlekit.reading.formats.delimited import read_delimited
+from bundlekit.reading.formats.json_records import read_json
+from bundlekit.reading.formats.parquet import is_table, read_parquet, write_table
+from bundlekit.reading.formats.workbooks import read_workbook
+from bundlekit.reading.formats.xml_records import read_xml
+from bundlekit.reading.inference.evidence import FileEvidence
+from bundlekit.reading.layout.titles import range_in_title
 from bundlekit.reading.shape import Notes, Shape
 from bundlekit.reading.source import Source, Text, named, unpacked
 from bundlekit.reading.table import Table
-from bundlekit.reading.titles import range_in_title
-from bundlekit.reading.workbooks import read_workbook
-from bundlekit.reading.xml_records import read_xml
 from bundlekit.settings.models import ReadSettings
 
 if TYPE_CHECKING:
@@ -57,17 +57,17 @@ def read_file(
     """
     with named(name):
         table = _table_in(unpacked(Source.of(source, name)), settings)
-    witnesses = Witnesses(table.columns, table.typed)
+    evidence = FileEvidence(table.columns, table.typed)
     batches = iter(table.batches)
     while True:
         with named(name):
             batch = next(batches, None)
         if batch is None:
             break
-        witnesses.see(batch.columns[1:])
+        evidence.see(batch.columns[1:])
         take(pa.Table.from_batches([batch]))
     title = table.notes.get("title", "")
-    shape = witnesses.shape(name, title)
+    shape = evidence.shape(name, title)
     return shape, Notes(**table.notes, title_range=range_in_title(title, shape.order))
 
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bundlekit.reading.dates import Order
-from bundlekit.reading.numbers import Mark
+from bundlekit.values.dates import Order
+from bundlekit.values.numbers import Mark
 
 Kind = Literal["empty", "number", "date", "timestamp", "text"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from bundlekit.reading.numbers import Mark
+from bundlekit.values.numbers import Mark
 
 Typed = Mapping[int, tuple[Mark, ...]]
 """The columns that the format itself stores as numbers, with their possible marks, or as dates, with none."""

@@ -4,7 +4,7 @@
 """
 
 from bundlekit.runs.history import Run
-from bundlekit.runs.jobs import BundleJob, CollectJob, ProcessJob
-from bundlekit.runs.tables import tidy
+from bundlekit.runs.notebooks.jobs import BundleJob, CollectJob, ProcessJob
+from bundlekit.runs.notebooks.tidy import tidy
 
 __all__ = ["BundleJob", "CollectJob", "ProcessJob", "Run", "tidy"]

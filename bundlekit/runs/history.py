@@ -8,11 +8,11 @@ from typing import Any, Final
 
 import polars as pl
 
+from bundlekit.context.context import Context
 from bundlekit.errors import RunError, UsageError, closest
-from bundlekit.feeds.context import Context
-from bundlekit.frames import TIMESTAMP, SchemaDict
-from bundlekit.runs.receipts import RECEIPT, Receipt, Summary
-from bundlekit.showing import Report, counted
+from bundlekit.output.display import Report, counted
+from bundlekit.runs.receipts.models import RECEIPT, Receipt, Summary
+from bundlekit.values.frames import TIMESTAMP, SchemaDict
 
 RUNS: Final = "runs"
 REPORT: Final = "report.html"

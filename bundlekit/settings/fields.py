@@ -21,6 +21,9 @@ BUILT_IN_FIELDS: Final[dict[str, FieldType]] = {
     "description": "text",
     "status": "text",
     "ledger_account": "text",
+    "kind": "text",
+    "order_id": "text",
+    "payout_id": "text",
     "source": "integer",
     "currency": "text",
     "impressions": "integer",
@@ -41,3 +44,8 @@ DT_FILE: Final = "dt_file"
 DT_ROW: Final = "dt_row"
 DATE_TEXT: Final = "date_yyyymmdd"
 RESERVED_NAMES: Final = (DT_DATASTREAM, DT_DATASOURCE, DT_FILE, DT_ROW, DATE_TEXT)
+
+
+def is_measure(name: str, kind: FieldType) -> bool:
+    """Tell whether a field's sum means something."""
+    return kind in ("integer", "decimal") and name != "source" and not name.endswith("_id")

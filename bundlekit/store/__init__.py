@@ -1,5 +1,6 @@
 """The project's data folder. Only this package knows SQL and the layout."""
 
+from bundlekit.store.blobs import BlobStore, write_atomically
 from bundlekit.store.records import (
     Copy,
     Day,
@@ -13,11 +14,11 @@ from bundlekit.store.records import (
     StreamState,
     TableState,
 )
-from bundlekit.store.shelf import Shelf, write_atomically
 from bundlekit.store.store import Store
 from bundlekit.store.tables import DataFile, Table
 
 __all__ = [
+    "BlobStore",
     "Copy",
     "DataFile",
     "Day",
@@ -26,7 +27,6 @@ __all__ = [
     "Inspection",
     "Origin",
     "Share",
-    "Shelf",
     "Status",
     "Store",
     "StoredFile",

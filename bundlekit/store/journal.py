@@ -11,9 +11,9 @@ from typing import Any, Final, Literal
 from pydantic import BaseModel, ValidationError
 
 from bundlekit.errors import StoreError
-from bundlekit.store.shelf import Shelf
+from bundlekit.store.blobs import BlobStore
 
-FOLDER: Final = "originals/journal"
+FOLDER: Final = "journal"
 
 Kind = Literal["datastream", "file", "fetch", "answer"]
 LogLine = tuple[int, str, str, str]
@@ -58,24 +58,24 @@ class History:
 
 @dataclass(frozen=True)
 class Journal:
-    shelf: Shelf
+    blobs: BlobStore
 
     def has(self, number: int) -> bool:
-        return self.shelf.exists(_key(number))
+        return self.blobs.exists(_key(number))
 
     def numbers(self) -> list[int]:
-        return [int(found[1]) for key in self.shelf.keys(FOLDER) if (found := re.search(r"/([0-9]+)\.json$", key))]
+        return [int(found[1]) for key in self.blobs.keys(FOLDER) if (found := re.search(r"/([0-9]+)\.json$", key))]
 
     def write(self, number: int, entry: Entry) -> None:
-        self.shelf.write(_key(number), entry.model_dump_json(exclude_defaults=True).encode())
+        self.blobs.write(_key(number), entry.model_dump_json(exclude_defaults=True).encode())
 
     def write_connector_state(self, datastream: int, state: str) -> None:
         """Only the latest is kept: it may list every file so far, so a history of it would grow with the square."""
-        self.shelf.write(_connector_key(datastream), state.encode())
+        self.blobs.write(_connector_key(datastream), state.encode())
 
     def connector_state(self, datastream: int) -> str | None:
         key = _connector_key(datastream)
-        return self.shelf.read(key).decode() if self.shelf.exists(key) else None
+        return self.blobs.read(key).decode() if self.blobs.exists(key) else None
 
     def history(self) -> History:
         entries: list[Entry] = []
@@ -90,10 +90,10 @@ class Journal:
 
     def _read(self, number: int) -> Entry:
         try:
-            return Entry.model_validate_json(self.shelf.read(_key(number)))
+            return Entry.model_validate_json(self.blobs.read(_key(number)))
         except (FileNotFoundError, ValidationError):
             raise StoreError(
-                f"{self.shelf.location(_key(number))} is missing or damaged, so the catalog can't be rebuilt. "
+                f"{self.blobs.location(_key(number))} is missing or damaged, so the catalog can't be rebuilt. "
                 "Put back a copy of that file, or the newest copy of the catalog. No original was removed."
             ) from None
 

@@ -20,13 +20,13 @@ def verify(path: Path, journal: Journal) -> None:
         return
     last = max(journal.numbers(), default=0)
     is_empty = not version or (version == FORMAT_VERSION and not known)
-    if last > known or (is_empty and journal.shelf.keys("originals")):
+    if last > known or (is_empty and journal.blobs.keys("originals")):
         # Another process may have written in between, to the catalog first.
         if version_of(path) == FORMAT_VERSION and catalog.last_entry >= max(last, 1):
             return
         fault = "is missing, empty or damaged" if is_empty else "is older than the stored files"
         raise CatalogError(
-            f"The catalog {path} {fault}, so it doesn't know all originals in {journal.shelf.location('originals')}. "
+            f"The catalog {path} {fault}, so it doesn't know all originals in {journal.blobs.location('originals')}. "
             "Nothing was changed. `bundlekit check --repair` rebuilds it."
         )
 

@@ -1,4 +1,4 @@
-"""A shelf at an S3 URL. Each process takes the endpoint and the credentials from its own environment."""
+"""A blobs at an S3 URL. Each process takes the endpoint and the credentials from its own environment."""
 
 import os
 import shutil
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bundlekit.errors import StoreError
-from bundlekit.store.shelf import Shelf
+from bundlekit.store.blobs import BlobStore
 
 
 def _endpoint() -> str | None:
@@ -20,7 +20,7 @@ def _endpoint() -> str | None:
 
 
 @dataclass(frozen=True)
-class S3Shelf(Shelf):
+class S3BlobStore(BlobStore):
     """`root` is a local folder for drafts."""
 
     url: str

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Final
 
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
+from bundlekit.store.blobs import BlobStore
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.records import StoredFile, StreamState
-from bundlekit.store.shelf import Shelf
 from bundlekit.store.store import Store
 
 _DERIVED: Final = {"text", "index", "used", "inspection", "shares", "refusal", "processed_at", "purged"}
@@ -46,10 +46,10 @@ def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> 
 
     Returns "missing" or "damaged" by hash, for each original that is.
     """
-    target.shelf.prepare()
+    target.blobs.prepare()
     catalog = target.catalog
     hashes = {file.hash for taken in snapshots.values() for file in taken.files}
-    faults = {hash: fault for hash in hashes if (fault := _copy(hash, source.shelf, target.shelf))}
+    faults = {hash: fault for hash in hashes if (fault := _copy(hash, source.blobs, target.blobs))}
     for name, taken in snapshots.items():
         catalog.save(catalog.register(name, taken.number), taken.files)
     return faults
@@ -57,7 +57,7 @@ def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> 
 
 def original_path(project: Path, hash: str) -> str:
     """Return where a project's own folder holds an original, relative to that folder."""
-    return Path(Store(project).shelf.location(Shelf.original(hash))).relative_to(project).as_posix()
+    return Path(Store(project).blobs.location(BlobStore.original(hash))).relative_to(project).as_posix()
 
 
 def narrowed(store: Store, ids: Collection[int]) -> Store:
@@ -67,7 +67,7 @@ def narrowed(store: Store, ids: Collection[int]) -> Store:
     return view
 
 
-def _copy(hash: str, source: Shelf, target: Shelf) -> str | None:
+def _copy(hash: str, source: BlobStore, target: BlobStore) -> str | None:
     if not source.exists(source.original(hash)):
         return "missing"
     draft = target.draft()

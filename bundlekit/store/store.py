@@ -11,15 +11,15 @@ from filelock import FileLock, Timeout
 
 from bundlekit.errors import StoreError
 from bundlekit.store import format_1
+from bundlekit.store.blobs import BlobStore
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.database import version_of
 from bundlekit.store.journal import Journal
 from bundlekit.store.rebuilding import complete_journal, rebuild_catalog, verify
 from bundlekit.store.records import Pending, StoredFile, StreamState, TableState
-from bundlekit.store.shelf import Shelf
-from bundlekit.store.storage import check_empty, check_owner, claim, shelf_at
+from bundlekit.store.storage import blobs_at, check_empty, check_owner, claim
 from bundlekit.store.tables import DataFile, Table
-from bundlekit.work import reporter
+from bundlekit.workers.local import reporter
 
 
 class _Turns(threading.local):
@@ -33,14 +33,14 @@ _turns = _Turns()
 
 
 class Store:
-    """The catalog lies in the project's data folder. So does the shelf, unless `storage` names a path or S3 URL."""
+    """The catalog lies in the project's data folder. So does the blobs, unless `storage` names a path or S3 URL."""
 
     def __init__(self, project: Path, storage: str | None = None) -> None:
         self.folder = project / "data"
         self.catalog_path = self.folder / "catalog.sqlite"
-        self.shelf = shelf_at(project, storage) if storage else Shelf(self.folder)
+        self.blobs = blobs_at(project, storage) if storage else BlobStore(self.folder)
         self._elsewhere = storage is not None
-        self._journal = Journal(self.shelf)
+        self._journal = Journal(self.blobs)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -57,12 +57,12 @@ class Store:
         """Replace a catalog that is missing, damaged or old with what the journal says."""
         with self.explained(), self._turn():
             if self._elsewhere:
-                check_owner(self.shelf, self.folder.parent)
+                check_owner(self.blobs, self.folder.parent)
             rebuild_catalog(self.catalog_path, self._journal)
 
     def _verify(self) -> None:
-        if self._elsewhere and not check_owner(self.shelf, self.folder.parent) and not self.catalog_path.exists():
-            check_empty(self.shelf)
+        if self._elsewhere and not check_owner(self.blobs, self.folder.parent) and not self.catalog_path.exists():
+            check_empty(self.blobs)
         verify(self.catalog_path, self._journal)
 
     @property
@@ -79,15 +79,15 @@ class Store:
         with self.explained(), self._turn():
             self._verify()
             if self._elsewhere:
-                claim(self.shelf, self.catalog)
-            self.shelf.prepare()
+                claim(self.blobs, self.catalog)
+            self.blobs.prepare()
             complete_journal(self.catalog, self._journal)
             try:
                 for name in self.catalog.names():
                     self._recover(self.catalog.register(name))
                 yield
             finally:
-                self.shelf.remove_all("scratch")
+                self.blobs.remove_all("scratch")
 
     @contextmanager
     def editing(self) -> Iterator[None]:
@@ -104,7 +104,7 @@ class Store:
             yield
         except (OSError, pl.exceptions.ComputeError) as error:
             raise StoreError(
-                f"The data in {self.shelf.location('')} can't be read or written: {error}. "
+                f"The data in {self.blobs.location('')} can't be read or written: {error}. "
                 "Check the disk's space and rights; `bundlekit check --repair` rebuilds what is missing or damaged."
             ) from error
 
@@ -137,14 +137,14 @@ class Store:
         return state
 
     def table(self, state: StreamState) -> Table:
-        return Table(self.shelf, state.id)
+        return Table(self.blobs, state.id)
 
     def drop_if_unreadable(self, state: StreamState) -> None:
         table = self.table(state)
         try:
             _ = table.keys
         except StoreError:
-            self.shelf.remove_all(table.folder)
+            self.blobs.remove_all(table.folder)
 
     def commit(
         self,

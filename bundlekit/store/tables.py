@@ -21,7 +21,7 @@ import polars as pl
 
 from bundlekit.errors import StoreError
 from bundlekit.settings.fields import DATE_TEXT, FieldType
-from bundlekit.store.shelf import Shelf
+from bundlekit.store.blobs import BlobStore
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -48,8 +48,8 @@ class DataFile:
     rows: int
 
     @staticmethod
-    def put(shelf: Shelf, key: str, rows: pl.DataFrame) -> "DataFile":
-        return DataFile(key, shelf.put(key, rows, lasting=True), rows.height)
+    def put(blobs: BlobStore, key: str, rows: pl.DataFrame) -> "DataFile":
+        return DataFile(key, blobs.put(key, rows, lasting=True), rows.height)
 
     @staticmethod
     def new_key(folder: str, part: str, number: int) -> str:
@@ -73,10 +73,10 @@ def _name(key: str) -> str:
 class Table:
     """One snapshot of a table. Checks and the commit go through the same handle, so a rival commit is noticed."""
 
-    def __init__(self, shelf: Shelf, stream: int) -> None:
+    def __init__(self, blobs: BlobStore, stream: int) -> None:
         self.folder = f"tables/{stream}"
-        self.location = shelf.location(self.folder)
-        self._shelf = shelf
+        self.location = blobs.location(self.folder)
+        self._blobs = blobs
 
     @cached_property
     def _address(self) -> str:
@@ -94,11 +94,11 @@ class Table:
         from deltalake import DeltaTable
         from deltalake.exceptions import TableNotFoundError
 
-        if not self._shelf.is_used(f"{self.folder}/_delta_log"):
+        if not self._blobs.is_used(f"{self.folder}/_delta_log"):
             return None
         with self._explained():
             try:
-                return DeltaTable(self._address, storage_options=self._shelf.options)
+                return DeltaTable(self._address, storage_options=self._blobs.options)
             except TableNotFoundError:
                 return None
 
@@ -134,7 +134,7 @@ class Table:
         with self._explained():
             if self._delta is None:
                 create_table_with_add_actions(
-                    self._address, schema, additions, storage_options=self._shelf.options, commit_properties=properties
+                    self._address, schema, additions, storage_options=self._blobs.options, commit_properties=properties
                 )
                 return
             removals = [RemoveAction(_name(key), True, now) for key in removed or ()]

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from bundlekit.days import days_of
 from bundlekit.errors import Cancelled, ConnectorError
-from bundlekit.work import watching
+from bundlekit.values.days import days_of
+from bundlekit.workers.local import watching
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 import polars as pl
 import pytest
 
-from bundlekit.frames import FILE, ROW
 from bundlekit.mapping import Mapper, Rules
 from bundlekit.reading import Spellings, read_file
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
+from bundlekit.values.frames import FILE, ROW
 
 
 @dataclass

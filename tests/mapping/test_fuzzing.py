@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bundlekit.errors import BundlekitError
 from bundlekit.formulas import FUNCTIONS, evaluate
-from bundlekit.frames import DTYPES, ROW
+from bundlekit.values.frames import DTYPES, ROW
 
 CELLS = [
     *("", " --", "0", "-1", "7", "2.5", "0.000000000000000001", "9223372036854775807", "-9223372036854775808"),

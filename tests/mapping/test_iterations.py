@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import bundlekit as bk
 from bundlekit.errors import MappingError, Question
-from bundlekit.frames import DAY, PART, ROW
+from bundlekit.values.frames import DAY, PART, ROW
 
 GROSS_AND_FEE = {
     "mapping": {"amount": "=TO_MINOR_UNITS(Gross, 'EUR')"},

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from bundlekit.errors import FormulaError, MappingError, Question
-from bundlekit.frames import DAY, DECIMAL, FILE, PART, ROW
+from bundlekit.values.frames import DAY, DECIMAL, FILE, PART, ROW
 
 ADS = ("Day,Campaign,Id,Clicks,Cost", "2025-03-01,spring,007,3,1.50", "2025-03-02,summer,08,,2.25")
 

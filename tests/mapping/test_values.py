@@ -6,7 +6,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
-from bundlekit.frames import ROW
+from bundlekit.values.frames import ROW
 
 GERMAN = ("Datum;Betrag;Gebühr;Art", "13.03.2025;1.234,50; --;x", "02.04.2025;9,00;10,00;y")
 

@@ -16,8 +16,8 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from bundlekit import demo
 from bundlekit.demo.exports import write_exports
-from bundlekit.launching import write_notebook
 from bundlekit.panels import Workbench
+from bundlekit.panels.launching import write_notebook
 
 PATIENCE_SECONDS = 90
 

@@ -17,7 +17,7 @@ def test_a_mapping_with_a_filter_and_iterations_is_tested_before_it_is_saved(sho
     screen.set("Field of Sum", "amount")
     screen.click("Whole units: 12.50", "Add a filter", "Add an iteration")
     screen.set("Filter 1", "Status = 'Done'")
-    screen.set("Ledger account", "6100")
+    screen.set("FileDeduplicator account", "6100")
     screen.set("Set a field here…", "amount")
     screen.set("Formula for amount in iteration 1", "TO_MINOR_UNITS(Fee, 'EUR')")
     screen.click("Add an iteration", "Test mapping")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bundlekit.paging import MOST_COLUMNS, Pager, Query
+from bundlekit.output.paging import MOST_COLUMNS, Pager, Query
 
 
 @settings(max_examples=60)

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import bundlekit as bk
 from bundlekit import panels
 from bundlekit.cli import app
-from bundlekit.launching import write_notebook
+from bundlekit.panels.launching import write_notebook
 from bundlekit.panels.transfers import Upload
 
 ADS = ("Day,Cost", "2026-03-01,1.50")

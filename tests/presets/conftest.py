@@ -4,12 +4,12 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from bundlekit.frames import FILE
 from bundlekit.mapping import Mapper, Rules
 from bundlekit.presets import recognise, suggest, with_preset
 from bundlekit.reading import Shape, Spellings, read_file
 from bundlekit.settings.fields import BUILT_IN_FIELDS
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings, ReadSettings
+from bundlekit.values.frames import FILE
 
 
 @dataclass

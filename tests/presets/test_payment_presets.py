@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
-from bundlekit.frames import ROW
+from bundlekit.values.frames import ROW
 
 PAYPAL = "Date,Time,TimeZone,Type,Status,Currency,Gross,Fee,Net,Transaction ID"
 ADYEN = (

@@ -4,9 +4,9 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from bundlekit.frames import ROW
 from bundlekit.reading import Notes, Shape, Spellings, read_file
 from bundlekit.settings.models import ReadSettings
+from bundlekit.values.frames import ROW
 
 
 @dataclass

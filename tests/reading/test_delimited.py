@@ -72,7 +72,7 @@ def test_quoted_line_ends_may_straddle_the_parts_of_a_long_file(load, small_chun
 
 
 def test_a_run_of_blank_lines_is_parsed_in_parts_and_keeps_the_row_numbers(load, monkeypatch):
-    monkeypatch.setattr("bundlekit.reading.delimited._BLOCK_CELLS", 5000)
+    monkeypatch.setattr("bundlekit.reading.formats.delimited._BLOCK_CELLS", 5000)
 
     assert load("Name,Cost\r\na,1\r\n" + "\r\n" * 3000 + "b,2").numbers == [2, 3003]
 

@@ -15,7 +15,7 @@ import pytest
 
 from bundlekit.errors import BundlekitError, Question
 from bundlekit.reading import range_in_name
-from bundlekit.reading.date_columns import DateSpelling
+from bundlekit.values.date_columns import DateSpelling
 
 ROUNDS = int(os.environ.get("BUNDLEKIT_ROUNDS", "150"))
 NAMES = [

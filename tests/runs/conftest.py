@@ -6,9 +6,9 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from bundlekit.runs.receipts import Receipt, versions
-from bundlekit.runs.recording import Recorder
-from bundlekit.witness import witnesses
+from bundlekit.context.hooks import hooks
+from bundlekit.runs.receipts.models import Receipt, versions
+from bundlekit.runs.receipts.recording import Recorder
 
 MAPPING = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost"}
 
@@ -37,11 +37,11 @@ def recording():
         folder = project.folder / "runs" / f"run{next(numbers)}"
         folder.mkdir(parents=True)
         Receipt(notebook="own", started_at=datetime.now(UTC), outcome="ok", versions=versions()).write(folder)
-        witnesses.append(Recorder(project.folder, folder))
+        hooks.append(Recorder(project.folder, folder))
         try:
             yield folder.name
         finally:
-            witnesses.pop()
+            hooks.pop()
 
     return record
 

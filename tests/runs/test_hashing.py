@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bundlekit.frames import DTYPES
-from bundlekit.runs.hashing import result_hash
+from bundlekit.runs.receipts.hashing import result_hash
+from bundlekit.values.frames import DTYPES
 
 
 def hashed(columns, rows):

@@ -10,7 +10,7 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 OPEN_THE_WORKBENCH = """
 import bundlekit as bk
-from bundlekit.launching import write_notebook
+from bundlekit.panels.launching import write_notebook
 
 project = bk.Project("demo")
 write_notebook(project.folder)

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from bundlekit.assets import asset
 from bundlekit.errors import BundlekitError, UsageError
-from bundlekit.runs.jobs import JOBS
-from bundlekit.runs.notebooks import prepare
+from bundlekit.locations.assets import asset
+from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.runs.notebooks.preparing import prepare
 
 DECLARED = """\
 %matplotlib inline

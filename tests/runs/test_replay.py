@@ -144,7 +144,7 @@ def test_each_call_of_a_run_is_a_step(ads, report, recording):
 
 
 def test_a_table_in_other_storage_replays_full_and_emptied(ads, report, recording, tmp_path):
-    ads.configure(storage=str(tmp_path / "shelf"))
+    ads.configure(storage=str(tmp_path / "blobs"))
     ads["search"].collect(report("march.csv", "2026-03-01,a,1"))
     with recording(ads) as name:
         ads["search"].process()

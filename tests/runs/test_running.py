@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 
 import bundlekit as bk
 from bundlekit import demo
-from bundlekit.assets import asset
 from bundlekit.cli import app
 from bundlekit.errors import Cancelled, RunError, UsageError
-from bundlekit.work import watching
+from bundlekit.locations.assets import asset
+from bundlekit.workers.local import watching
 
 MAPPING = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost"}
 MARKUP = "<img src=x onerror=alert(1)>"

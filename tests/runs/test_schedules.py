@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from bundlekit.cli import app
 from bundlekit.errors import BundlekitError, RunError
-from bundlekit.runs.jobs import JOBS
-from bundlekit.runs.scheduling import Scheduler
+from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.schedules.scheduler import Scheduler
 
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
 

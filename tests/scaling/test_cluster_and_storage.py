@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import bundlekit as bk
 from bundlekit.cli import app
-from bundlekit.work import watching
+from bundlekit.workers.local import watching
 
 APRIL = ("2026-04-01", "2026-04-30")
 
@@ -56,9 +56,9 @@ def client(s3):
 
 @pytest.fixture
 def exports(tmp_path, monkeypatch):
-    monkeypatch.setattr("bundlekit.feeds.copies.PACK_FILES", 2)
-    monkeypatch.setattr("bundlekit.feeds.batches.BATCH_ROWS", 150)
-    monkeypatch.setattr("bundlekit.feeds.judging.BUCKET_ROWS", 300)
+    monkeypatch.setattr("bundlekit.files.copies.PACK_FILES", 2)
+    monkeypatch.setattr("bundlekit.files.batches.BATCH_ROWS", 150)
+    monkeypatch.setattr("bundlekit.merging.buckets.BUCKET_ROWS", 300)
     (folder := tmp_path / "exports").mkdir()
     for number in range(1, 7):
         lines = [f"2026-04-0{day},{one},{number}.{one}" for day in (number, number + 1) for one in range(number, 50)]
@@ -96,7 +96,7 @@ def expected(tmp_path, exports):
 
 
 def test_a_cluster_gives_the_same_rows_and_the_driver_touches_none(tmp_path, exports, expected, client, monkeypatch):
-    for step in ("feeds.batches.Batch.read", "feeds.copies.Copier.read", "store.shelf.Shelf.put"):
+    for step in ("files.batches.Batch.read", "files.copies.Copier.read", "store.blobs.BlobStore.put"):
         monkeypatch.setattr(f"bundlekit.{step}", None)
     assert job(tmp_path / "project", exports, client) == expected
 
@@ -124,7 +124,7 @@ def test_s3_gives_the_same_rows(tmp_path, exports, expected, s3):
     assert sorted(path.name for path in (project.folder / "data").iterdir() if "lock" not in path.name) == [
         "catalog.sqlite"
     ]
-    options = project.context().store.shelf.options
+    options = project.context().store.blobs.options
     assert pl.read_delta(project["ads"].table_location, storage_options=options).height == len(expected[1])
 
 

@@ -1,7 +1,7 @@
 """format-1-weeks/ is a project as release 0.1.0 stored it after some use; never write it anew.
 
-It has an answered overlap, two accounts, repeated transactions, two connectors' states, nested and unmapped bundles with
-their tables, and a receipt of each kind. tables.json holds its tables as that release returned them.
+It has an answered overlap, two accounts, repeated transactions, two connectors' states, nested and unmapped bundles
+with their tables, and a receipt of each kind. tables.json holds its tables as that release returned them.
 """
 
 import json

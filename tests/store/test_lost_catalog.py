@@ -79,7 +79,7 @@ def test_a_connector_goes_on_where_it_was(project, csv):
 def test_a_lost_journal_is_written_anew(project, csv):
     ads = project.add("ads", mapping=MAPPING)
     ads.collect(csv(HEADER, "2026-04-01,1,10"))
-    shutil.rmtree(project.folder / "data" / "originals" / "journal")
+    shutil.rmtree(project.folder / "data" / "journal")
     ads.process()
     before = everything(project)
     (project.folder / "data" / "catalog.sqlite").unlink()

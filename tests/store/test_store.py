@@ -9,7 +9,7 @@ from deltalake import DeltaTable
 
 import bundlekit as bk
 from bundlekit.errors import Cancelled
-from bundlekit.work import watching
+from bundlekit.workers.local import watching
 
 HEADER = "Day,Campaign,Cost"
 
@@ -146,7 +146,7 @@ def test_changed_settings_are_no_damage(project, ads):
 
 
 def test_compacting_merges_data_files_and_keeps_undo(project, csv, monkeypatch):
-    monkeypatch.setattr("bundlekit.feeds.batches.BATCH_ROWS", 2)
+    monkeypatch.setattr("bundlekit.files.batches.BATCH_ROWS", 2)
     ads = project.add("ads", mapping={"date": "Day", "cost": "Cost"}, write={"strategy": "overwrite"})
     for start in (0, 10):
         ads.collect(csv("Day,Cost", *(f"2026-04-01,{start + cost}" for cost in range(6)), name=f"{start}.csv"))

@@ -14,7 +14,7 @@ from bundlekit.formulas.functions.comparisons import on_one_clock
 from bundlekit.formulas.functions.numbers import divide, multiply, negate
 from bundlekit.formulas.table import Date, Fixed, Integer, Number, Text, Timestamp, function, operator
 from bundlekit.formulas.values import CLOCK, SPAN, Scope, Unfit, Value
-from bundlekit.formulas.zones import REGIONS, find_zone, offset_in, offsets_by_row, zone_names
+from bundlekit.values.zones import REGIONS, find_zone, offset_in, offsets_by_row, zone_names
 
 _MICROSECONDS: Final = {
     "MICROSECOND": 1,

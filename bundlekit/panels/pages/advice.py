@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bundlekit.feeds.context import listed
+from bundlekit.context.context import listed
 from bundlekit.guidance.overview import likely_members
-from bundlekit.panels.desk import Desk
 from bundlekit.panels.elements import Child, Node, button, el
 from bundlekit.panels.pages.bundle import start_bundle
 from bundlekit.panels.parts import callout
+from bundlekit.panels.state import PanelState
 
 
 @dataclass(frozen=True)
 class Advice:
-    desk: Desk
+    desk: PanelState
 
     def draw(self) -> Child:
         unmapped, members = self._unmapped(), self._members()

@@ -8,18 +8,18 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.bundling import pattern_fault
-from bundlekit.days import Range, as_range, days_of, relative_range, span, spans
 from bundlekit.guidance.coverage import Coverage, Holdings, calendar, held_range
 from bundlekit.guidance.overview import free_name, likely_members
-from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import call, method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
 from bundlekit.panels.pages.fetched import Fetched
 from bundlekit.panels.parts import empty, fold, pill, section
+from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer
 from bundlekit.settings.models import DEFAULT_PATTERN, BundleSettings, DatastreamSettings
 from bundlekit.settings.relations import why_no_member
-from bundlekit.showing import counted
+from bundlekit.values.days import Range, as_range, days_of, relative_range, span, spans
 
 _MATCHES: Final = {"pattern": "Pattern", "created_date": "Created date", "scheduled_date": "Scheduled date"}
 _MATCH_HINTS: Final = {
@@ -30,7 +30,7 @@ _MATCH_HINTS: Final = {
 _RANGES: Final = ("all days held", "yesterday", "last 7 days", "last 30 days", "this month", "last month", "this year")
 
 
-def start_bundle(desk: Desk) -> None:
+def start_bundle(desk: PanelState) -> None:
     context = desk.project.context()
     streams = context.settings.datastreams
     members = likely_members(context) or list(streams)[:1]
@@ -44,7 +44,7 @@ def start_bundle(desk: Desk) -> None:
 class BundlePage(StreamPage):
     title = "Bundle"
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         super().__init__(desk, name)
         self._start = self._end = ""
         self._pattern: str | None = None
@@ -56,14 +56,14 @@ class BundlePage(StreamPage):
         return stream.bundle is not None
 
     @classmethod
-    def without_datastream(cls, desk: Desk) -> Child:
+    def without_datastream(cls, desk: PanelState) -> Child:
         if not desk.project.settings.datastreams:
             return super().without_datastream(desk)
         text = "A bundle joins the rows of several datastreams into one table, with one column for each field."
         return empty("logo", "No bundle yet", text, button("New bundle", partial(start_bundle, desk), "primary"))
 
     @classmethod
-    def beside_picker(cls, desk: Desk) -> Child:
+    def beside_picker(cls, desk: PanelState) -> Child:
         return button("New bundle", partial(start_bundle, desk), "quiet", symbol="plus")
 
     @property

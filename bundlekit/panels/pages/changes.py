@@ -2,20 +2,20 @@
 
 import polars as pl
 
-from bundlekit.days import spans
 from bundlekit.errors import Question
-from bundlekit.panels.desk import Desk
+from bundlekit.output.display import counted
 from bundlekit.panels.elements import Action, Child, el
 from bundlekit.panels.parts import callout, figures, frame_table
-from bundlekit.showing import counted
-from bundlekit.writing.changes import Changes
+from bundlekit.panels.state import PanelState
+from bundlekit.tables.changes import Changes
+from bundlekit.values.days import spans
 
 
 def sizes(changes: Changes) -> str:
     return f"The table had {counted(changes.rows_before, 'row')} and now has {changes.rows_after:,}."
 
 
-def preview(desk: Desk, changes: Changes, again: Action) -> Child:
+def preview(desk: PanelState, changes: Changes, again: Action) -> Child:
     """An answer to a question among the refusals calls `again`. It comes first, since it may settle the others."""
     refusals = sorted(changes.refused.values(), key=lambda error: not isinstance(error, Question))
     refusals = refusals[:1] if refusals and isinstance(refusals[0], Question) else refusals[:3]

@@ -6,18 +6,18 @@ from typing import Any, Final
 from pydantic.fields import FieldInfo
 
 from bundlekit.connectors import Settings, connector_types
-from bundlekit.feeds.context import listed
+from bundlekit.context.context import listed
 from bundlekit.guidance.secrets import keep_secret, without_passwords
-from bundlekit.panels.desk import Desk
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
 from bundlekit.panels.parts import callout, conflict, fold, section
+from bundlekit.panels.state import PanelState
 
 _WORDS: Final = {"url": "URL", "api": "API", "id": "ID"}
 
 
 class ConnectorForm:
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         self._desk, self._name = desk, name
         self._start = self._end = ""
         self._reset()

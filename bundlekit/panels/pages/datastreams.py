@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any, Final
 
 from bundlekit.guidance.overview import free_name, workspace_tree
-from bundlekit.panels.desk import Desk, Page
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon, icon_button, labelled, text_box
 from bundlekit.panels.pages.advice import Advice
 from bundlekit.panels.pages.inbox import Inbox
 from bundlekit.panels.parts import drop_zone, minute, pill, section
-from bundlekit.showing import counted
+from bundlekit.panels.state import Page, PanelState
 
 _STEPS: Final = {
     "Drop your exports": "Known layouts are recognised and mapped for you.",
@@ -24,7 +24,7 @@ _HEAD: Final = ("Datastream", "State", "Files", "Table rows", "Last collected", 
 class DatastreamsPage(Page):
     title = "Datastreams"
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: PanelState) -> None:
         super().__init__(desk)
         self._inbox = Inbox(desk)
         self._adding: str | None = None

@@ -5,15 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-from bundlekit.panels.desk import Desk
 from bundlekit.panels.echo import Echo
 from bundlekit.panels.elements import Child, button
+from bundlekit.panels.state import PanelState
 from bundlekit.panels.transfers import export_path
 
 _FORMATS: Final = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet"}
 
 
-def export_buttons(desk: Desk, stem: str, write: Callable[[Path], object], echo: Callable[[str], Echo]) -> Child:
+def export_buttons(desk: PanelState, stem: str, write: Callable[[Path], object], echo: Callable[[str], Echo]) -> Child:
     def export(ending: str) -> None:
         path = export_path(desk.project.folder, stem, f".{ending}")
         write(path)

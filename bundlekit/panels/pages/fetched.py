@@ -6,19 +6,19 @@ from functools import partial
 import polars as pl
 
 from bundlekit.bundling import FetchResult
-from bundlekit.days import span
 from bundlekit.guidance.overview import grand_totals, measures
-from bundlekit.panels.desk import Desk
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import Echo, call, method
 from bundlekit.panels.elements import Child, choice, el, tabs
 from bundlekit.panels.pages.exports import export_buttons
 from bundlekit.panels.parts import callout, column_title, figures, frame_table, section
+from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
-from bundlekit.showing import counted
+from bundlekit.values.days import span
 
 
 class Fetched:
-    def __init__(self, desk: Desk, result: FetchResult) -> None:
+    def __init__(self, desk: PanelState, result: FetchResult) -> None:
         self._desk, self._result = desk, result
         self._measures = [*measures(result), "rows"]
         self._measure, self._view = self._measures[0], "Chart"

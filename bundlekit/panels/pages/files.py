@@ -6,17 +6,17 @@ from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.days import span
 from bundlekit.guidance.overview import raw_rows
-from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, el, tabs, tick
 from bundlekit.panels.pages.changes import preview, sizes
 from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
 from bundlekit.panels.parts import callout, empty, figures, minute, section, status_pill
+from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.viewer import Column, Viewer
-from bundlekit.showing import counted
-from bundlekit.writing.changes import Changes
+from bundlekit.tables.changes import Changes
+from bundlekit.values.days import span
 
 Row = dict[str, Any]
 
@@ -27,7 +27,7 @@ _DONE: Final = {"delete": "Deleted", "restore": "Restored", "reprocess": "Reproc
 class FilesPage(StreamPage):
     title = "Files"
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         super().__init__(desk, name)
         self._ticked: set[int] = set()
         self._open: int | None = None

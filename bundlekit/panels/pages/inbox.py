@@ -4,16 +4,16 @@ from functools import partial
 
 from bundlekit.collecting import Collected
 from bundlekit.guidance.offers import Offer, offers_for
-from bundlekit.panels.desk import Desk
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import call, method
 from bundlekit.panels.elements import Child, Node, button, el, icon, icon_button, text_box
 from bundlekit.panels.parts import pill, section
+from bundlekit.panels.state import PanelState
 from bundlekit.panels.transfers import Upload
-from bundlekit.showing import counted
 
 
 class Inbox:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: PanelState) -> None:
         self._desk = desk
         self.offers: list[Offer] = []
         self._uploads: list[Upload] = []

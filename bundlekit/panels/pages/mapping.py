@@ -5,19 +5,19 @@ from functools import partial
 from itertools import islice
 from typing import Final, get_args
 
-from bundlekit.feeds.trying import FileDetails
+from bundlekit.files.preview import FileDetails
 from bundlekit.guidance.drafts import Draft
 from bundlekit.guidance.overview import field_matrix, sample_values
-from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import call, method
 from bundlekit.panels.elements import Child, Node, button, choice, el, icon, labelled, text_box
 from bundlekit.panels.pages.advice import Advice
 from bundlekit.panels.pages.formulas import FormulaEditors
 from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
 from bundlekit.panels.parts import callout, conflict, empty, fold, pill, section, table
+from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.presets import Suggestion
 from bundlekit.settings.fields import FieldType
-from bundlekit.showing import counted
 
 _MOST_COLUMNS: Final = 100
 _MOST_FILES: Final = 200
@@ -26,7 +26,7 @@ _MOST_FILES: Final = 200
 class MappingPage(StreamPage):
     title = "Mapping"
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         super().__init__(desk, name)
         self._file: int | None = None
         self._draft: Draft | None = None

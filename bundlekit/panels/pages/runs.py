@@ -6,13 +6,13 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.errors import UsageError
-from bundlekit.panels.desk import Desk, Page
+from bundlekit.output.display import Report
 from bundlekit.panels.echo import call
 from bundlekit.panels.elements import Child, Node, button, choice, el, labelled, text_box, tick
 from bundlekit.panels.parts import empty, outcome_pill, report, section
+from bundlekit.panels.state import Page, PanelState
 from bundlekit.panels.transfers import export_path
 from bundlekit.panels.viewer import Column, Viewer
-from bundlekit.showing import Report
 
 Row = dict[str, Any]
 
@@ -22,7 +22,7 @@ _VERBS: Final = {"bundle": "Fetch", "collect": "Collect", "process": "Process"}
 class RunsPage(Page):
     title = "Runs"
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: PanelState) -> None:
         super().__init__(desk)
         self._job = self._start = self._end = ""
         self._ticked: set[str] = set()

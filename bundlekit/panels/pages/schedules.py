@@ -6,12 +6,12 @@ from typing import Any, Final, get_args
 import polars as pl
 
 from bundlekit.errors import RunError, UsageError
-from bundlekit.panels.desk import Desk, Page
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import call, cron_line
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box
 from bundlekit.panels.parts import callout, empty, minute, outcome_pill, pill, section, table
+from bundlekit.panels.state import Page, PanelState
 from bundlekit.settings.models import Every, ScheduleSettings
-from bundlekit.showing import counted
 
 _VERBS: Final = {"process": "Process waiting files", "collect": "Collect with a connector", "fetch": "Fetch a bundle"}
 _DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize()}" for day in get_args(Every)}
@@ -20,7 +20,7 @@ _DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize(
 class SchedulesPage(Page):
     title = "Schedules"
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: PanelState) -> None:
         super().__init__(desk)
         self._adding = False
         self._verb, self._every, self._at = "process", "daily", "06:00"

@@ -5,12 +5,12 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.feeds.trying import FileDetails
-from bundlekit.panels.desk import Desk, StreamPage
+from bundlekit.files.preview import FileDetails
 from bundlekit.panels.echo import method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
 from bundlekit.panels.pages.connector import ConnectorForm
 from bundlekit.panels.parts import callout, drop_zone, fold, frame_table, section, shortened
+from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.transfers import Upload
 from bundlekit.presets import preset_names
 from bundlekit.settings.models import DatastreamSettings
@@ -46,7 +46,7 @@ def date_format_field(page: StreamPage) -> Node:
 class SourcePage(StreamPage):
     title = "Source"
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         super().__init__(desk, name)
         self._connector = ConnectorForm(desk, name)
 

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Final
 
-from bundlekit.feeds.trying import MappingTest
-from bundlekit.panels.desk import Desk
+from bundlekit.files.preview import MappingTest
+from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, el, tabs
 from bundlekit.panels.parts import frame_table
+from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
-from bundlekit.showing import counted
 
 TRIED_ROWS: Final = 100_000
 """A test holds its rows in memory, so of a larger file it takes only the first."""
@@ -17,7 +17,7 @@ _PARTS: Final = {"rows": "Output rows", "filtered": "Filtered", "errors": "Error
 
 
 class Trial:
-    def __init__(self, desk: Desk, test: MappingTest) -> None:
+    def __init__(self, desk: PanelState, test: MappingTest) -> None:
         self._test, self._viewer = test, Viewer(desk, "the test", 8)
         self._part = "errors" if test.frames["errors"].height else "rows"
 

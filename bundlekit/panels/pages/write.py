@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any, Final
 
 from bundlekit.guidance.overview import has_date_key, key_choices
-from bundlekit.panels.desk import Desk, Outcome, StreamPage
+from bundlekit.output.display import counted
 from bundlekit.panels.echo import Echo, method
 from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box, tick
 from bundlekit.panels.pages.changes import preview, sizes
 from bundlekit.panels.pages.exports import export_buttons
 from bundlekit.panels.pages.source import date_format_field
 from bundlekit.panels.parts import callout, fold, section
+from bundlekit.panels.state import Outcome, PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer
 from bundlekit.settings.models import DatastreamSettings
-from bundlekit.showing import counted
-from bundlekit.writing.changes import Changes
+from bundlekit.tables.changes import Changes
 
 _STRATEGIES: Final = {
     "append": ("Add the rows", "Each file adds its rows. If two files hold the same day, you are asked."),
@@ -30,7 +30,7 @@ _OVERLAPS: Final = {"": "Ask me", "newest": "The newer file replaces those days"
 class WritePage(StreamPage):
     title = "Write"
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: PanelState, name: str) -> None:
         super().__init__(desk, name)
         self._wanted: str | None = None
         """A strategy that can't be saved until it has keys."""

@@ -1,0 +1,63 @@
+"""What one call works with: the settings as they were when it began, the store and the workers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from bundlekit.connectors import connector_types
+from bundlekit.errors import UsageError, closest
+from bundlekit.mapping import Rules
+from bundlekit.presets import with_preset
+from bundlekit.reading import Shape
+from bundlekit.settings.models import DatastreamSettings, ProjectSettings
+from bundlekit.store import Store
+from bundlekit.workers.local import Workers
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path
+    settings: ProjectSettings
+    store: Store
+    workers: Workers
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.settings.timezone)
+
+    def today(self) -> date:
+        return datetime.now(self.zone).date()
+
+    def written(self, name: str) -> DatastreamSettings:
+        """Return a datastream's settings as the project file has them."""
+        if name not in self.settings.datastreams:
+            known = self.settings.datastreams
+            advice = (
+                f"{closest(name, known)} The project has {listed(known)}." if known else " The project has none yet."
+            )
+            raise UsageError(f"There is no datastream {name!r}.{advice}", datastream=name)
+        return self.settings.datastreams[name]
+
+    def stream(self, name: str, shape: Shape | None = None) -> DatastreamSettings:
+        """Return a datastream's settings with its preset filled in, for a file's header if one is given."""
+        stream = self.written(name)
+        if stream.connector and not (stream.preset or stream.mapping or stream.iterations):
+            connector = connector_types().get(stream.connector.type)
+            stream = stream.model_copy(update={"preset": connector.preset if connector else None})
+        return with_preset(stream, self.folder, shape)
+
+    def rules(self, name: str, shape: Shape | None = None) -> Rules:
+        return Rules.of(name, self.stream(name, shape), self.settings)
+
+    def with_stream(self, name: str, **changes: object) -> "Context":
+        """Return the context with some of a datastream's settings swapped, unchecked and unsaved."""
+        streams = self.settings.datastreams | {name: self.written(name).model_copy(update=changes)}
+        return replace(self, settings=self.settings.model_copy(update={"datastreams": streams}))

@@ -1,0 +1,1 @@
+"""Paths: those that users give, and those of the files that come with bundlekit."""

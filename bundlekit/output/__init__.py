@@ -1,0 +1,1 @@
+"""Results on their way to people: exports, totals, charts, pages, and text or HTML for display."""

@@ -1,0 +1,25 @@
+"""Sums for summaries, charts and previews."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from bundlekit.settings.fields import DT_ROW, FieldType, is_measure
+
+
+def measures_of(columns: Mapping[str, FieldType]) -> list[str]:
+    return [name for name, kind in columns.items() if is_measure(name, kind) and name != DT_ROW]
+
+
+def totals_of(rows: pl.LazyFrame, columns: Mapping[str, FieldType], by: Sequence[str] = ()) -> pl.DataFrame:
+    """Count rows and sum each measure, always per currency. A measure without any value stays empty."""
+    measures = measures_of(columns)
+    groups = [*by, *(currencies_of(columns) if measures else ())]
+    count = pl.len().cast(pl.Int64).alias("rows" if "rows" not in (*measures, *groups) else "row count")
+    sums = [count, *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in measures)]
+    summed = rows.group_by(groups).agg(sums).sort(groups, nulls_last=True) if groups else rows.select(sums)
+    return summed.collect(engine="streaming")
+
+
+def currencies_of(columns: Mapping[str, FieldType]) -> list[str]:
+    return [name for name, kind in columns.items() if kind == "text" and "currency" in name.casefold()]

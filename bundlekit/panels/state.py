@@ -1,0 +1,199 @@
+"""What the pages of one widget share: the project, what is chosen, and the outcome of the last action."""
+
+import traceback
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Final, TypeVar
+
+from bundlekit.collecting import Collected
+from bundlekit.connectors import redact
+from bundlekit.datastream import Datastream
+from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
+from bundlekit.files.listings import list_datastreams
+from bundlekit.files.preview import FileDetails
+from bundlekit.guidance.overview import file_labels, revision, settings_bytes
+from bundlekit.guidance.wording import failed_rows, in_short, remarks, without_calls
+from bundlekit.output.display import counted
+from bundlekit.panels.echo import Echo, command, method
+from bundlekit.panels.elements import Action, Child, Node, button, el
+from bundlekit.panels.parts import callout, empty
+from bundlekit.project import Project
+from bundlekit.settings.models import DatastreamSettings
+
+T = TypeVar("T")
+
+_MOST_REMEMBERED: Final = 200
+_SAMPLE_ROWS: Final = 200
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    echo: Echo
+    link: Node | None = None
+    """Undoes the action, or leads to the next."""
+
+
+class PanelState:
+    def __init__(self, project: Project, titles: Sequence[str], name: str | None, offer: Callable[[Path], bool]):
+        self.project, self.titles = project, titles
+        self.title, self.name = titles[0], name
+        self.download = offer
+        """Sends a file to the browser, unless it is too large for that."""
+        self.outcome: Outcome | None = None
+        self.trouble: Node | None = None
+        self.revision: object = None
+        self._seen: bytes | None = None
+        self._memory: dict[Hashable, Any] = {}
+
+    def look(self) -> None:
+        """Take note of the project as it is about to be shown."""
+        now = revision(self.project)
+        if now != self.revision or len(self._memory) > _MOST_REMEMBERED:
+            self.revision, self._memory = now, {}
+        self._seen = settings_bytes(self.project)
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute a value once, until the settings or the data change."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        value: T = self._memory[key]
+        return value
+
+    def listing(self) -> list[dict[str, Any]]:
+        return self.remember("datastreams", lambda: list_datastreams(self.project.context()).to_dicts())
+
+    def go(self, title: str, name: str | None = None) -> None:
+        self.title, self.name = title if title in self.titles else self.title, name or self.name
+        self.outcome = None
+
+    def link(self, text: str, title: str, name: str | None = None, style: str = "", **attributes: Any) -> Node | None:
+        """Return a button that leads to another panel, if this widget has that panel."""
+        return button(text, partial(self.go, title, name), style, **attributes) if title in self.titles else None
+
+    def edit(self, change: Callable[[], T]) -> T:
+        """Change the project file, unless someone else has since it was shown."""
+        if settings_bytes(self.project) != self._seen:
+            raise SettingsError(
+                "bundlekit.yml was changed outside this panel, so nothing was saved. "
+                "The panel now shows the new settings: make your change again if it is still needed."
+            )
+        try:
+            return change()
+        finally:
+            self._seen = settings_bytes(self.project)
+
+    def save(self, name: str, settings: Mapping[str, Any]) -> None:
+        self.edit(lambda: self.project[name].configure(**settings))
+        self.done(f"Saved {', '.join(settings)} of {name} in bundlekit.yml.", method(name, "configure", **settings))
+
+    def done(self, text: str, python: str, shell: str | None = None, link: Node | None = None) -> None:
+        self.outcome = Outcome(text, Echo(python, shell), link)
+        # A file system with coarse times may not show what was just written.
+        self._memory = {}
+
+    def lead_on(self, link: Node | None) -> None:
+        self.outcome = self.outcome and replace(self.outcome, link=link)
+
+    def warn_of(self, *collections: Collected) -> None:
+        if lines := [line for collected in collections for line in remarks(collected)]:
+            self.trouble = callout("warn", (el("p", line) for line in lines))
+
+    def command(self, verb: str, *words: object, **options: object) -> str:
+        named = {name.replace("_", "-"): value for name, value in options.items()}
+        return command(self.project.folder, verb, words, named)
+
+    def attempt(self, work: Action, *, keep_trouble: bool = False) -> None:
+        """Do what the user asked for. If it raises a question, an answer tries it again."""
+        self.trouble = self.trouble if keep_trouble else None
+        try:
+            work()
+        # A panic in a Rust library is no Exception, and nothing may fail out of sight.
+        except BaseException as error:
+            self.outcome, self.trouble = None, self.problem(error, work)
+
+    def guarded(self, draw: Callable[[], Child]) -> Child:
+        """Draw a part of a page, or else why it can't be drawn."""
+        try:
+            return draw()
+        except BaseException as error:
+            return self.problem(error)
+
+    def problem(self, error: BaseException, again: Action | None = None) -> Node:
+        if isinstance(error, Cancelled):
+            return callout("plain", el("p", str(error)))
+        if isinstance(error, Question) and (name := error.datastream or self.name):
+            answers = (button(one.label, partial(self._answer, name, one, again)) for one in error.answers)
+            ask, *facts = in_short(error)
+            whole = ask != str(error) and el("details", el("summary", "Details"), el("p", str(error)))
+            lines = (el("p.muted", fact) for fact in facts)
+            return callout("warn", el("strong", ask), lines, el("div.row", answers, self._failures(error)), whole)
+        if isinstance(error, BundlekitError):
+            return callout("bad", el("p", without_calls(error), role="alert"), actions=self._failures(error))
+        headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
+        trace = el("pre", self._redacted("".join(traceback.format_exception(error))))
+        return callout("bad", el("p", headline, role="alert"), el("details", el("summary", "Details"), trace))
+
+    def _failures(self, error: BundlekitError) -> Node | None:
+        count = failed_rows(error)
+        return self.link(f"See {counted(count, 'failed row')}", "Files", error.datastream, "link") if count else None
+
+    def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
+        self.save(name, {str(answer.setting): answer.value})
+        if again:
+            self.attempt(again)
+
+    def _redacted(self, text: str) -> str:
+        try:
+            return redact(text, self.project.folder, self.project.settings)
+        except BundlekitError:
+            return text
+
+
+class Page:
+    """The content of a panel. It lives as long as its widget, so unsaved choices survive a look at another panel."""
+
+    title: ClassVar[str]
+
+    def __init__(self, desk: PanelState) -> None:
+        self.desk, self.project = desk, desk.project
+
+    def draw(self) -> Child:
+        raise NotImplementedError
+
+    def setter(self, attribute: str) -> Callable[[Any], None]:
+        return partial(setattr, self, attribute)
+
+
+class StreamPage(Page):
+    """A page about one datastream."""
+
+    def __init__(self, desk: PanelState, name: str) -> None:
+        super().__init__(desk)
+        self.name, self.stream = name, Datastream(desk.project, name)
+
+    @classmethod
+    def takes(cls, stream: DatastreamSettings) -> bool:
+        return True
+
+    @classmethod
+    def without_datastream(cls, desk: PanelState) -> Child:
+        text = "Drop your exports on the Datastreams panel, and each kind of file becomes a datastream."
+        return empty("upload", "No datastreams yet", text, desk.link("Add files", "Datastreams", style="primary"))
+
+    @classmethod
+    def beside_picker(cls, desk: PanelState) -> Child:
+        return None
+
+    def file_labels(self) -> dict[int, str]:
+        return self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
+
+    def details(self, file: int | None = None) -> FileDetails:
+        first_rows = partial(self.stream.details, file, limit=_SAMPLE_ROWS)
+        return self.desk.remember(("details", self.name, file), first_rows)
+
+    def saver(self, setting: str, default: object = None) -> Callable[[Any], None]:
+        """Return a handler that saves one setting. Empty text and the default take it out of the project file."""
+        return lambda value: self.desk.save(self.name, {setting: None if value in ("", default) else value})

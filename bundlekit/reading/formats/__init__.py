@@ -1,0 +1,1 @@
+"""One reader per file format. Each hands over a table of text cells."""

@@ -1,0 +1,1 @@
+"""Tells a table's header and data from its titles, totals and notes."""

@@ -1,0 +1,177 @@
+"""The rows under a header: which of them are data, and why the others are left out.
+
+A clean file streams straight through. The first row that may not be data starts one survey of the whole file, since
+only the sums of all rows tell a total without a label from data.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from bundlekit.errors import ReadError
+from bundlekit.reading.cells import texts_of, to_batch
+from bundlekit.reading.inference.evidence import likely_marks
+from bundlekit.reading.layout.candidates import Candidate, blank_rows, candidate_rows, candidates_in, is_plain
+from bundlekit.reading.layout.classify import Classification, classify
+from bundlekit.reading.layout.columns import Layout
+from bundlekit.reading.layout.header import Row, filled
+from bundlekit.reading.layout.ragged import Block, Flaw, in_columns
+from bundlekit.reading.layout.totals import Sums
+from bundlekit.reading.shape import LeftOut
+from bundlekit.reading.table import Table, Typed
+from bundlekit.values.frames import ROW, cell
+from bundlekit.values.numbers import Mark, to_decimals
+
+_LISTED = 1000
+_MOST_FLAWS = 20_000
+_LARGEST = 10**18
+
+
+class _Listing:
+    """The lines that are left out. Past a thousand for one reason, they are only counted."""
+
+    def __init__(self) -> None:
+        self._lines: list[LeftOut] = []
+        self._counts: Counter[str] = Counter()
+        self._first_unlisted: dict[str, int] = {}
+
+    def add(self, number: int, row: Row, reason: str) -> None:
+        self._counts[reason] += 1
+        if self._counts[reason] <= _LISTED:
+            self._lines.append(LeftOut(row=number, text=_line(row)[:300], reason=reason))
+        else:
+            self._first_unlisted.setdefault(reason, number)
+
+    def add_all(self, frame: pl.DataFrame, reason: str) -> None:
+        room = max(_LISTED + 1 - self._counts[reason], 0)
+        for number, *cells in frame.head(room).iter_rows():
+            self.add(number, texts_of(cells), reason)
+        self._counts[reason] += max(frame.height - room, 0)
+
+    def lines(self) -> list[LeftOut]:
+        more = [
+            LeftOut(row=number, text=f"{self._counts[reason] - _LISTED:,} more lines from here on", reason=reason)
+            for reason, number in self._first_unlisted.items()
+        ]
+        return sorted(self._lines + more, key=lambda line: line.row)
+
+
+@dataclass
+class _Part:
+    """A block's rows in the table's columns."""
+
+    layout: Layout
+    batch: pa.RecordBatch
+    flaws: Mapping[int, Flaw]
+
+    @cached_property
+    def _split(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        frame = pl.DataFrame(self.batch)
+        blank = blank_rows(frame)
+        if not blank.any():
+            return frame, frame.clear()
+        blank &= ~frame[ROW].is_in(list(self.flaws))
+        return frame.filter(~blank), frame.filter(blank)
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return self._split[0]
+
+    @property
+    def blank(self) -> pl.DataFrame:
+        return self._split[1]
+
+    @cached_property
+    def candidate(self) -> pl.Series:
+        return candidate_rows(self.rows, self.layout, self.flaws)
+
+
+@dataclass
+class Body:
+    """The rows under a header, in blocks that can be asked for twice."""
+
+    layout: Layout
+    blocks: Callable[[], Iterator[Block]]
+    header_given: bool
+    typed: Typed = field(default_factory=dict)
+
+    def table(self, notes: dict[str, Any]) -> Table:
+        return Table(self.layout.columns, self._batches(notes), notes, self.typed)
+
+    def _batches(self, notes: dict[str, Any]) -> Iterator[pa.RecordBatch]:
+        layout, listing = self.layout, _Listing()
+        for number, row in enumerate(layout.above, 1):
+            listing.add(number, row, "above the header" if filled(row) else "blank")
+        classification = None
+        parts = self._parts()
+        first = list(islice(parts, 2))
+        whole = first if len(first) < 2 else None
+        for part in chain(first, parts):
+            if classification is None and not part.flaws and is_plain(part.batch, layout):
+                yield part.batch
+                continue
+            listing.add_all(part.blank, "blank")
+            if classification is None and part.candidate.any():
+                classification = self._survey(whole or self._parts(), passed=part.rows[ROW][0])
+            data = _data_of(part, classification, listing) if classification else part.rows
+            if data.height:
+                yield part.batch if data.height == len(part.batch) else to_batch(data)
+        notes |= {"header_row": layout.header_row, "left_out": (*notes.get("left_out", ()), *listing.lines())}
+        notes["title"] = "\n".join(_line(row) for row in layout.above if filled(row))[:4000]
+        if classification and classification.grand_total:
+            number, comparison = classification.grand_total
+            notes["total_check"] = comparison.sentence(number, [layout.columns[at] for at in layout.additive])
+            notes["total_matches"] = not comparison.differing
+
+    def _parts(self) -> Iterator[_Part]:
+        return (_Part(self.layout, *in_columns(block, self.layout)) for block in self.blocks())
+
+    def _survey(self, parts: Iterable[_Part], passed: int) -> Classification:
+        """Classify all candidates. The rows before `passed` have already gone through as data."""
+        layout, additive = self.layout, self.layout.additive
+        candidates: list[Candidate] = []
+        marks: list[Mark | None] = []
+        last, plain, flawed = layout.header_row, Sums(0, tuple(Decimal(0) for _ in additive)), 0
+        for part in (part for part in parts if part.rows.height):
+            columns = [part.batch.column(at + 1) for at in additive]
+            marks = marks or likely_marks(columns, map(self.typed.get, additive))
+            amounts = [_amounts(part.rows[cell(at)], mark) for at, mark in zip(additive, marks, strict=True)]
+            candidates += candidates_in(part.rows, part.candidate, layout, part.flaws, amounts, (last, plain))
+            clear = ~part.candidate
+            plain += Sums(int(clear.sum()), tuple(Decimal(column.filter(clear).sum()) for column in amounts))
+            last, flawed = part.rows[ROW][-1], flawed + len(part.flaws)
+            if flawed > _MOST_FLAWS and not self.header_given:
+                classify(candidates, plain, header_given=False)
+                raise ReadError(f"more than {_MOST_FLAWS:,} of its rows don't fit the header. Set read.header_row.")
+        classification = classify(candidates, plain, header_given=self.header_given)
+        if (row := min(classification.reasons, default=passed)) < passed:
+            raise ReadError(f"row {row} is a total among the dated rows. Export it without subtotals.", row=row)
+        return classification
+
+
+def _data_of(part: _Part, classification: Classification, listing: _Listing) -> pl.DataFrame:
+    frame, flaws = part.rows, part.flaws
+    if classification.end is not None:
+        listing.add_all(frame.filter(pl.col(ROW) >= classification.end), "another table")
+        frame = frame.filter(pl.col(ROW) < classification.end)
+    leaving = frame[ROW].is_in(list(classification.reasons))
+    for number, *cells in frame.filter(leaving).iter_rows():
+        listing.add(number, flaws[number].cells if number in flaws else texts_of(cells), classification.reasons[number])
+    return frame.filter(~leaving)
+
+
+def _line(row: Row) -> str:
+    return ", ".join(text.strip() for text in row if text.strip())
+
+
+def _amounts(texts: pl.Series, mark: Mark | None) -> pl.Series:
+    """Return a column's numbers, without percentages and without what could overflow a sum."""
+    values = to_decimals(texts, mark, 9)
+    return values.set(((values.abs() >= _LARGEST) | texts.str.contains("%", literal=True)).fill_null(False), None)

@@ -1,0 +1,1 @@
+"""Executes notebooks with papermill, and writes their reports."""

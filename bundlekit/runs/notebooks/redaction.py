@@ -1,0 +1,29 @@
+"""Keeps the connectors' secrets out of a run's folder, even if a notebook prints one or is given one."""
+
+from contextlib import suppress
+from typing import Any
+
+from bundlekit.connectors.secrets import REFERENCE, Secrets, variables
+from bundlekit.context.context import Context
+from bundlekit.errors import ConnectorError
+
+
+def secrets_of(context: Context) -> Secrets:
+    secrets = Secrets()
+    connectors = [
+        stream.connector.model_dump_json() for stream in context.settings.datastreams.values() if stream.connector
+    ]
+    for reference in REFERENCE.finditer(" ".join(connectors)):
+        # A variable without a value is for the connector to report.
+        with suppress(ConnectorError):
+            secrets.fill(reference[0], variables(context.folder), secret=False)
+    return secrets
+
+
+def hidden(value: Any, secrets: Secrets) -> Any:
+    """Return plain data with the secrets in its text replaced."""
+    if isinstance(value, dict):
+        return {key: hidden(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [hidden(item, secrets) for item in value]
+    return secrets.redact(value) if isinstance(value, str) else value

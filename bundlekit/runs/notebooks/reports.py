@@ -1,0 +1,77 @@
+"""A run's report: one HTML file with the notebook's text and outputs, its outcome above them and its receipt below."""
+
+import logging
+from html import escape
+from typing import Final
+from zoneinfo import ZoneInfo
+
+import polars as pl
+from nbconvert import HTMLExporter
+from nbformat import NotebookNode
+
+from bundlekit.output.display import counted, html_table
+from bundlekit.runs.history import Run
+from bundlekit.runs.receipts.models import Step
+
+_MOST_FILES: Final = 50
+# No script runs and nothing is loaded, whatever a notebook's outputs hold.
+_POLICY: Final = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_STYLE: Final = """
+:root { color-scheme: light dark; --line: #8884; --quiet: #7d8590 }
+body { font: 15px/1.55 system-ui, sans-serif; max-width: 54rem; margin: 2.5rem auto; padding: 0 1.25rem }
+h1 { font-size: 1.9rem; margin: .4rem 0 .8rem } h2 { font-size: 1.2rem; margin: 2.2rem 0 .4rem }
+header, footer { color: var(--quiet); font-size: .85rem } footer { margin-top: 2rem }
+table { border: 0; border-collapse: collapse; margin: .8rem 0; font-size: .9rem; font-variant-numeric: tabular-nums }
+th, td { border: 0; border-bottom: 1px solid var(--line); padding: .3rem .9rem .3rem 0; vertical-align: top }
+th { font-weight: 600 } img { max-width: 100%; height: auto }
+pre { white-space: pre-wrap; font-size: .85rem } code { font-size: .88em; overflow-wrap: anywhere }
+.output_subarea { overflow-x: auto } .anchor-link, .prompt { display: none }
+.failed { border-left: 4px solid #d95f6a; background: #d95f6a18; padding: .7rem 1rem; white-space: pre-wrap }
+"""
+
+
+def write_report(run: Run, notebook: NotebookNode, zone: ZoneInfo) -> None:
+    receipt = run.receipt
+    exporter = HTMLExporter(
+        template_name="basic", exclude_input=True, exclude_output_prompt=True, exclude_input_prompt=True
+    )
+    # Its remarks on a notebook's images would otherwise land in the log of the kernel that started this run.
+    exporter.log = logging.Logger(__name__, logging.ERROR)
+    body, _ = exporter.from_notebook_node(_readable(notebook))
+    started = f"{receipt.started_at.astimezone(zone):%Y-%m-%d %H:%M} ({zone})"
+    failure = f'<p class="failed"><b>The run failed.</b> {escape(receipt.message)}</p>' if receipt.message else ""
+    steps = "".join(map(_step, receipt.steps))
+    versions = ", ".join(f"{name} {version}" for name, version in receipt.versions.items())
+    page = f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{escape(receipt.result.title if receipt.result else run.name)}</title><style>{_STYLE}</style></head>
+<body><header>Run {escape(run.name)}, started {escape(started)}</header>{failure}
+<main>{body}{"<h2>Receipt</h2>" if steps else ""}{steps}</main>
+<footer>{escape(versions)}</footer></body></html>
+"""
+    run.report.write_text(page, "utf-8", "backslashreplace")
+
+
+def _readable(notebook: NotebookNode) -> NotebookNode:
+    """Leave out what wasn't reached, papermill's error marks, and the cells that are tagged as no part of a report."""
+    cells = []
+    for cell in notebook.cells:
+        if cell.metadata.get("papermill", {}).get("exception"):
+            break
+        if not {"papermill-error-cell-tag", "no-report"}.intersection(cell.metadata.get("tags", ())):
+            cells.append(cell)
+    return NotebookNode({**notebook, "cells": cells})
+
+
+def _step(step: Step) -> str:
+    files = step.inputs.files
+    listing = pl.DataFrame(
+        {"datastream": name, "file": file.label, "SHA-256": file.hash[:16]} for name, file in files[:_MOST_FILES]
+    )
+    more = f"<p>The receipt lists {len(files) - _MOST_FILES:,} more.</p>" if len(files) > _MOST_FILES else ""
+    facts = f"{counted(step.outcome.rows, 'row')} in {step.title}, from {counted(len(files), 'file')}."
+    caveat = f'<p class="failed">{escape(step.caveat)}</p>' if step.caveat else ""
+    return (
+        f"<p>{escape(facts)}<br>Hash: <code>{escape(step.outcome.hash)}</code></p>{caveat}{html_table(listing)}{more}"
+    )

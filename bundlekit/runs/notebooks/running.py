@@ -1,0 +1,70 @@
+"""One run: a new folder under runs/, with the executed notebook, its report and its receipt."""
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from bundlekit.context.context import Context
+from bundlekit.errors import RunError
+from bundlekit.project import Project
+from bundlekit.runs.history import RUNS, Run
+from bundlekit.runs.notebooks.preparing import KERNEL, Prepared, prepare
+from bundlekit.runs.notebooks.redaction import hidden, secrets_of
+from bundlekit.runs.receipts.models import Receipt, versions
+
+
+def run_notebook(project: Project, notebook: str | os.PathLike[str], parameters: Mapping[str, Any]) -> Run:
+    prepared, context, now = prepare(project, notebook, parameters), project.context(), datetime.now(UTC)
+    try:
+        folder = _new_folder(project.folder / RUNS, f"{now.astimezone(context.zone):%Y%m%d-%H%M%S}-{prepared.name}")
+        run = _execute(context, prepared, folder, now)
+    except OSError as error:
+        raise RunError(f"Can't write the run: {error}. Check the disk's space and rights.") from None
+    if not run.ok:
+        raise RunError(f"{run.receipt.message}\nThe run failed. Its notebook is {run.notebook}", folder=run.folder)
+    return run
+
+
+def _new_folder(runs: Path, name: str) -> Path:
+    runs.mkdir(exist_ok=True)
+    folders = (runs / (f"{name}-{number}" if number > 1 else name) for number in count(1))
+    while True:
+        try:
+            (folder := next(folders)).mkdir()
+        except FileExistsError:
+            continue
+        return folder
+
+
+def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) -> Run:
+    # Importing papermill takes seconds, which a wrong parameter shouldn't have to wait for.
+    from bundlekit.runs.notebooks.kernels import execute
+    from bundlekit.runs.notebooks.reports import write_report
+
+    secrets, node = secrets_of(context), prepared.notebook
+    receipt = Receipt(
+        notebook=prepared.name, parameters=hidden(prepared.parameters, secrets), started_at=now, versions=versions()
+    )
+    receipt.write(folder)
+    path = Run(folder, receipt).notebook
+    node.metadata["kernelspec"] = KERNEL
+    nbformat.write(node, path)
+    # The kernel starts in the project's folder, so the executed notebook holds no path of this machine.
+    parameters = ({"project": "."} if prepared.takes_project else {}) | prepared.parameters
+    cause: str | None = "The run was stopped before its end."
+    try:
+        cause = execute(path, parameters, context.folder, len(node.cells))
+    finally:
+        receipt = Receipt.read(folder)
+        receipt.outcome, receipt.message = "failed" if cause else "ok", hidden(cause, secrets)
+        receipt.finished_at = datetime.now(UTC)
+        receipt.write(folder)
+        executed = nbformat.from_dict(hidden(nbformat.read(path, as_version=4), secrets))
+        nbformat.write(executed, path)
+        write_report(Run(folder, receipt), executed, context.zone)
+    return Run(folder, receipt)

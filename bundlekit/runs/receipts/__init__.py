@@ -1,0 +1,1 @@
+"""Records what a run's results were made from, and replays and compares them."""

@@ -1,0 +1,72 @@
+"""Cuts a project down to the inputs of one result, and makes a project of those inputs again."""
+
+import io
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from bundlekit.context.context import Context
+from bundlekit.presets.files import OWN, preset_files
+from bundlekit.runs.receipts.models import Inputs
+from bundlekit.settings.document import FILE_NAME
+from bundlekit.settings.relations import ancestors
+from bundlekit.store import Store
+from bundlekit.store.snapshots import restore, snapshot
+
+
+def inputs_of(context: Context, name: str, files: Mapping[str, Collection[int]]) -> Inputs:
+    """Take a datastream's settings with those of its members, and some files by datastream and id.
+
+    Connectors and schedules stay behind, and with them every mention of a host or a secret.
+    """
+    project, streams = context.settings, _with_members(context, name)
+    settings: dict[str, Any] = {"timezone": project.timezone}
+    homes = [home for stream in streams if (home := context.written(stream).workspace)]
+    if spaces := {*homes, *(above for home in homes for above in ancestors(project, home))}:
+        settings["workspaces"] = {
+            space: project.workspaces[space].model_dump(exclude_none=True) for space in sorted(spaces)
+        }
+    if project.fields:
+        settings["fields"] = project.fields
+    settings["datastreams"] = {stream: _without_connector(context, stream) for stream in streams}
+    # Built-in presets go along too, since a later version may map a column differently.
+    used = {context.stream(stream).preset for stream in streams}
+    presets = {key: path.read_text("utf-8-sig") for key, path in preset_files(context.folder).items() if key in used}
+    taken = {stream: found for stream, ids in files.items() if (found := snapshot(context.store, stream, ids))}
+    return Inputs(settings=settings, presets=presets, datastreams=taken)
+
+
+def write_project(inputs: Inputs, source: Store, folder: Path) -> list[str]:
+    """Make a project of the inputs in an empty folder. Returns a sentence for each original that can't be used."""
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 100_000
+    yaml.dump(inputs.settings, text)
+    (folder / FILE_NAME).write_text(text.getvalue(), "utf-8")
+    for name, preset in inputs.presets.items():
+        (folder / OWN).mkdir(exist_ok=True)
+        (folder / OWN / f"{name}.yml").write_text(preset, "utf-8")
+    with source.explained():
+        faults = restore(inputs.datastreams, source, Store(folder))
+    return [
+        f"The stored original of {file.label} in {name} is {faults[file.hash]}. Collecting that file again mends it."
+        for name, file in inputs.files
+        if file.hash in faults
+    ]
+
+
+def _with_members(context: Context, name: str) -> list[str]:
+    found, waiting = set(), [name]
+    while waiting:
+        if (stream := waiting.pop()) not in found:
+            found.add(stream)
+            waiting += bundle.datastreams if (bundle := context.written(stream).bundle) else ()
+    return [stream for stream in context.settings.datastreams if stream in found]
+
+
+def _without_connector(context: Context, name: str) -> dict[str, Any]:
+    settings = context.written(name).model_dump(mode="json", exclude_unset=True, exclude={"connector"})
+    # A connector may be what chose the preset.
+    preset = context.stream(name).preset
+    return {"preset": preset, **settings} if preset else settings

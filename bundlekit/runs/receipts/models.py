@@ -1,0 +1,129 @@
+"""A run's receipt: all that is needed to compute its results again. These models are the stored format."""
+
+from datetime import date, datetime
+from decimal import Decimal
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Annotated, Any, Final, Literal, Self
+
+from pydantic import BaseModel, Field, ValidationError
+
+from bundlekit.errors import RunError
+from bundlekit.store import write_atomically
+from bundlekit.store.snapshots import FileRecord, Snapshot
+from bundlekit.values.days import span
+
+RECEIPT: Final = "receipt.json"
+FORMAT_VERSION: Final = 1
+LIBRARIES: Final = ("polars", "pyarrow", "sqlglot", "deltalake", "python-calamine", "tzdata")
+"""The libraries that take part in computing a result."""
+
+Kind = Literal["collect", "fetch", "table"]
+
+
+def versions() -> dict[str, str]:
+    return {"python": python_version()} | {name: version(name) for name in ("bundlekit", "papermill", *LIBRARIES)}
+
+
+class Total(BaseModel):
+    """The rows and sums of one day, datastream and currency."""
+
+    day: date | None = None
+    datastream: str
+    currency: str = ""
+    values: dict[str, Decimal]
+
+
+class Outcome(BaseModel):
+    """What a step gave."""
+
+    hash: str
+    rows: int
+    counts: dict[str, dict[str, int]] = {}
+    """For each datastream, the rows that it gave and those that were left out."""
+    totals: list[Total] = []
+    supplied: dict[int, list[date | None]] = {}
+    """By file id, the days for which it gave rows."""
+
+
+class Inputs(BaseModel):
+    """A project that holds just enough to give a result."""
+
+    settings: dict[str, Any]
+    presets: dict[Annotated[str, Field(pattern=r"^[^/\\]+$")], str] = {}
+    """The text of each preset that the settings use."""
+    datastreams: dict[str, Snapshot] = {}
+
+    @property
+    def files(self) -> list[tuple[str, FileRecord]]:
+        return [(name, file) for name, taken in self.datastreams.items() for file in taken.files]
+
+
+class Step(BaseModel):
+    """One call of a notebook that collected files, fetched a bundle, or changed or read a table."""
+
+    kind: Kind
+    datastream: str
+    start: date | None = None
+    end: date | None = None
+    caveat: str | None = None
+    """What was known at the time to keep a replay from giving the same."""
+    outcome: Outcome
+    inputs: Inputs
+
+    @property
+    def title(self) -> str:
+        if self.start and self.end:
+            return f"{self.datastream}, {span(self.start, self.end)}"
+        return f"the {'new files' if self.kind == 'collect' else 'table'} of {self.datastream}"
+
+
+class Summary(BaseModel):
+    """The head of a receipt, which is all that a listing needs."""
+
+    format: int = FORMAT_VERSION
+    notebook: str
+    parameters: dict[str, Any] = {}
+    started_at: datetime
+    finished_at: datetime | None = None
+    outcome: Literal["ok", "failed", "unfinished"] = "unfinished"
+    message: str | None = None
+    rows: int | None = None
+    result_hash: str | None = None
+    versions: dict[str, str] = {}
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / RECEIPT
+        try:
+            text = path.read_bytes()
+            if (found := _Format.model_validate_json(text).format) > FORMAT_VERSION:
+                raise RunError(f"{path} has the newer format version {found}. Upgrade bundlekit to read it.")
+            return cls.model_validate_json(text)
+        except OSError as error:
+            raise RunError(f"Can't read {path}: {error.strerror}.") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+            raise RunError(
+                f"{path} is damaged ({fault}). Put back a copy of it, or remove that run's folder."
+            ) from None
+
+
+class _Format(BaseModel):
+    format: int
+
+
+class Receipt(Summary):
+    steps: list[Step] = []
+
+    @property
+    def result(self) -> Step | None:
+        """The step that stands for the run: its last fetch or table, or else its last collection."""
+        return max(reversed(self.steps), key=lambda step: step.kind != "collect", default=None)
+
+    def write(self, folder: Path) -> None:
+        if self.result:
+            self.rows, self.result_hash = self.result.outcome.rows, self.result.outcome.hash
+        write_atomically(folder / RECEIPT, self.model_dump_json(indent=1).encode() + b"\n")

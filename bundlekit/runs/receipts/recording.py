@@ -1,0 +1,84 @@
+"""The kernel's side of a run: an IPython extension that adds a step to the receipt for each call that gives data."""
+
+import os
+from pathlib import Path
+from typing import Final
+
+from bundlekit.bundling import FetchResult
+from bundlekit.collecting import Collected
+from bundlekit.context.context import Context
+from bundlekit.context.hooks import hooks
+from bundlekit.errors import BundlekitError
+from bundlekit.files.file_set import FileSet
+from bundlekit.runs.receipts import minimal_inputs, outcomes
+from bundlekit.runs.receipts.inputs import inputs_of
+from bundlekit.runs.receipts.models import Receipt, Step
+from bundlekit.tables.changes import Changes
+from bundlekit.tables.updating import is_behind
+
+RUN_VARIABLE: Final = "BUNDLEKIT_RUN"
+PROJECT_VARIABLE: Final = "BUNDLEKIT_RUN_PROJECT"
+
+
+def load_ipython_extension(_shell: object) -> None:
+    hooks.append(Recorder(Path(os.environ[PROJECT_VARIABLE]), Path(os.environ[RUN_VARIABLE])))
+
+
+class Recorder:
+    """Writes the receipt at once and under the store's lock, so that freeing space can't take a file in between."""
+
+    def __init__(self, project: Path, folder: Path) -> None:
+        self._project, self._folder = project, folder
+        self._tables: dict[str, object] = {}
+
+    def __call__(self, context: Context, name: str, result: object) -> None:
+        if context.folder != self._project or (isinstance(result, Changes) and result.dry_run):
+            return
+        with context.store.writing():
+            if isinstance(result, FetchResult):
+                step: Step | None = _fetch(context, result)
+            else:
+                step = _collection(context, result) if isinstance(result, Collected) else self._table(context, name)
+            if step:
+                receipt = Receipt.read(self._folder)
+                receipt.steps.append(step)
+                receipt.write(self._folder)
+
+    def _table(self, context: Context, name: str) -> Step | None:
+        """A table that is read several times is recorded once."""
+        state = context.store.state(name)
+        if not (state and state.table) or self._tables.get(name) == state.table:
+            return None
+        self._tables[name] = state.table
+        outcome, caveat = outcomes.of_table(context, name), None
+        if _is_behind(context, name):
+            caveat = f"The settings of {name} had changed since it was processed. Process it before reading it."
+        files = outcome.supplied if caveat else minimal_inputs.for_table(context, name, outcome.supplied)
+        inputs = inputs_of(context, name, {name: files})
+        return Step(kind="table", datastream=name, caveat=caveat, outcome=outcome, inputs=inputs)
+
+
+def _fetch(context: Context, result: FetchResult) -> Step:
+    bundle, start, end = context.written(result.bundle).bundle, result.start, result.end
+    assert bundle
+    outcome, files = outcomes.of_fetch(context, result), {}
+    for member in bundle.datastreams:
+        files[member], supplied = minimal_inputs.for_member(context, member, bundle, (start, end))
+        outcome.supplied |= supplied
+    inputs = inputs_of(context, result.bundle, files)
+    return Step(kind="fetch", datastream=result.bundle, start=start, end=end, outcome=outcome, inputs=inputs)
+
+
+def _collection(context: Context, result: Collected) -> Step | None:
+    if not result.ids:
+        return None
+    name, ids = result.datastream, set(result.ids)
+    outcome = outcomes.of_collection(context, name, ids)
+    return Step(kind="collect", datastream=name, outcome=outcome, inputs=inputs_of(context, name, {name: ids}))
+
+
+def _is_behind(context: Context, name: str) -> bool:
+    try:
+        return is_behind(FileSet(context, name))
+    except BundlekitError:
+        return True

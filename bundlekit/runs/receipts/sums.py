@@ -1,0 +1,59 @@
+"""Adds up and compares the daily totals that receipts keep. Currencies always stay apart."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from decimal import Decimal, localcontext
+
+import polars as pl
+
+from bundlekit.output.display import shown
+from bundlekit.runs.receipts.models import Total
+from bundlekit.values.frames import DECIMAL
+
+Place = tuple[date | None, str, str]
+"""A day, a datastream and a currency."""
+
+Sums = dict[Place, dict[str, Decimal]]
+
+
+def summed(totals: Iterable[Total], *, by_day: bool = False) -> Sums:
+    sums: defaultdict[Place, dict[str, Decimal]] = defaultdict(dict)
+    with localcontext(prec=60):
+        for total in totals:
+            values = sums[total.day if by_day else None, total.datastream, total.currency]
+            values.update({measure: values.get(measure, 0) + value for measure, value in total.values.items()})
+    return dict(sums)
+
+
+def differing(before: Sums, after: Sums) -> Iterator[tuple[Place, str, Decimal, Decimal]]:
+    """Yield each place and measure whose sum differs, with both sums."""
+    for place in sorted(before.keys() | after.keys(), key=lambda place: (place[0] or date.min, *place[1:])):
+        old, new = before.get(place, {}), after.get(place, {})
+        for measure, value in {**old, **new}.items():
+            nothing = Decimal().quantize(value)
+            if old.get(measure, nothing) != new.get(measure, nothing):
+                yield place, measure, old.get(measure, nothing), new.get(measure, nothing)
+
+
+def shown_sum(value: Decimal) -> str:
+    return shown(int(value) if _is_count(value) else value)
+
+
+def totals_table(totals: Iterable[Total]) -> pl.DataFrame:
+    """Return a row for each datastream and currency, with a column for each measure."""
+    sums = dict(sorted(summed(totals).items(), key=lambda item: item[0][1:]))
+    columns = [pl.Series("datastream", [name for _, name, _ in sums])]
+    if any(currency for _, _, currency in sums):
+        columns.append(pl.Series("currency", [currency for _, _, currency in sums]))
+    for measure in {measure: None for values in sums.values() for measure in values}:
+        values = [row.get(measure) for row in sums.values()]
+        name = f"{measure} (sum)" if measure in ("datastream", "currency") else measure
+        whole = all(value is None or _is_count(value) for value in values)
+        columns.append(pl.Series(name, values, DECIMAL).cast(pl.Int128 if whole else DECIMAL))
+    return pl.DataFrame(columns)
+
+
+def _is_count(value: Decimal) -> bool:
+    """The sum of a decimal field keeps its places even if they are all zero."""
+    return value.as_tuple().exponent == 0

@@ -1,0 +1,1 @@
+"""Writes a folder for git and Binder that repeats a run."""

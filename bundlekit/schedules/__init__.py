@@ -1,0 +1,1 @@
+"""Runs what the project file schedules, when its time has come."""

@@ -1,0 +1,180 @@
+"""Runs the schedules that are due, and remembers which have run."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, Final, Self
+
+import polars as pl
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from bundlekit.errors import BundlekitError, Cancelled, RunError
+from bundlekit.output.display import Report
+from bundlekit.project import Project
+from bundlekit.runs.history import RUNS
+from bundlekit.schedules.timetable import Task, described, tasks_of
+from bundlekit.store import write_atomically
+from bundlekit.values.frames import TIMESTAMP, SchemaDict
+
+_PAUSE_SECONDS: Final = 20
+_LISTING: Final[SchemaDict] = {
+    "what": pl.String,
+    "when": pl.String,
+    "next_at": TIMESTAMP,
+    "due": pl.Boolean,
+    "last_at": TIMESTAMP,
+    "last_outcome": pl.String,
+}
+
+
+class Done(BaseModel):
+    """A task's latest run."""
+
+    task: str
+    day: date
+    """The day of the time that it stood for."""
+    succeeded: date
+    """The times up to this day need no making up for."""
+    at: datetime
+    run: str | None = None
+    error: str | None = None
+
+    @property
+    def line(self) -> str:
+        outcome = f"FAILED: {' '.join(self.error.split())}" if self.error else f"ok, run {self.run}"
+        return f"{self.at:%Y-%m-%d %H:%M:%S%z}  {self.task}: {outcome}"
+
+
+_MEMORY: Final = TypeAdapter(dict[str, Done])
+
+
+@dataclass(frozen=True, repr=False)
+class Round(Report):
+    """The tasks that were due at one time."""
+
+    done: list[Done] = field(default_factory=list)
+    busy: bool = False
+    """Another process is at work on the schedules, and will take what is due."""
+    error: str | None = None
+    """Why the schedules couldn't be read."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.error and not any(one.error for one in self.done)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, "busy": self.busy, "error": self.error, "done": [one.model_dump() for one in self.done]}
+
+    def _parts(self) -> list[str]:
+        idle = "Another process is running the schedules, and will run what is due." if self.busy else "Nothing is due."
+        return [one.line for one in self.done] or [self.error or idle]
+
+
+def _through_papermill(project: Project, notebook: str, parameters: dict[str, object]) -> str:
+    return project.run(notebook, **parameters).name
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    project: Project
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    runner: Callable[[Project, str, dict[str, object]], str] = _through_papermill
+    """Runs a notebook with parameters, and returns the run's name."""
+
+    @classmethod
+    def at(cls, project: Project, now: datetime | None) -> Self:
+        """Return a scheduler whose clock stands still, if a time is given. One without a zone is the project's."""
+        if now is None:
+            return cls(project)
+        moment = now if now.tzinfo else now.replace(tzinfo=project.context().zone)
+        return cls(project, lambda: moment)
+
+    def listing(self) -> pl.DataFrame:
+        settings, now, memory = self.project.settings, self.clock(), self._recall()
+        tasks, rows = tasks_of(settings), []
+        for entry, schedule in enumerate(settings.schedules):
+            own = [task for task in tasks if task.entry == entry]
+            first, done = own[0], [memory[task.key] for task in own if task.key in memory]
+            coming = first.moment(next(first.days_after(first.last_day(now))))
+            outcome = ("failed" if any(one.error for one in done) else "ok") if done else None
+            last = max((one.at.astimezone(UTC) for one in done), default=None)
+            rows.append(
+                (
+                    described(schedule),
+                    first.when,
+                    coming,
+                    any(_is_due(task, memory, now) for task in own),
+                    last,
+                    outcome,
+                )
+            )
+        listing = pl.DataFrame(rows, schema=_LISTING, orient="row")
+        return listing.with_columns(pl.col(pl.Datetime).dt.truncate("1s").dt.convert_time_zone(settings.timezone))
+
+    def run_due(self) -> Round:
+        """What falls due meanwhile is run too, so a second process that finds this one at work can leave."""
+        folder = self.project.folder / RUNS
+        try:
+            folder.mkdir(exist_ok=True)
+            with FileLock(folder / "schedules.lock", timeout=0):
+                return Round(list(iter(self._run_next, None)))
+        except Timeout:
+            return Round(busy=True)
+        except OSError as error:
+            raise RunError(f"Can't write to {folder}: {error.strerror}. Check the disk's space and rights.") from None
+
+    def keep_running(self, pause: Callable[[float], None] = time.sleep) -> Iterator[Round]:
+        """Yield the first round, and each later one that has news. The project file is read afresh for each."""
+        if not tasks_of(self.project.settings):
+            raise RunError("bundlekit.yml has no `schedules:`, so there is nothing to wait for. Add one first.")
+        last: Round | None = None
+        while True:
+            try:
+                latest = self.run_due()
+            except Cancelled:
+                raise
+            except BundlekitError as error:
+                # Someone may be halfway through editing the project file.
+                latest = Round(error=str(error))
+            if latest.done or not last or latest.error != last.error:
+                yield latest
+            last = latest
+            pause(_PAUSE_SECONDS)
+
+    def _run_next(self) -> Done | None:
+        context, memory = self.project.context(), self._recall()
+        now = self.clock().astimezone(context.zone)
+        task = next((task for task in tasks_of(context.settings) if _is_due(task, memory, now)), None)
+        if task is None:
+            return None
+        day, before = task.last_day(now), memory.get(task.key)
+        # A task that has only ever failed still owes the days of its first time.
+        succeeded = before.succeeded if before else day - timedelta(1)
+        done = Done(task=task.key, day=day, succeeded=succeeded, at=now)
+        try:
+            done.run, done.succeeded = self.runner(self.project, *task.parameters(day, succeeded, now.date())), day
+        except Cancelled:
+            raise
+        except BundlekitError as error:
+            done.error, done.run = str(error), getattr(getattr(error, "folder", None), "name", None)
+        # Only now is the time spent, so a task that was killed runs again. Each of the three can safely do so.
+        folder = self.project.folder / RUNS
+        write_atomically(folder / "schedules.json", _MEMORY.dump_json(memory | {task.key: done}, indent=1))
+        with (folder / "schedules.log").open("a", encoding="utf-8") as log:
+            log.write(f"{done.line}\n")
+        return done
+
+    def _recall(self) -> dict[str, Done]:
+        path = self.project.folder / RUNS / "schedules.json"
+        try:
+            return _MEMORY.validate_json(path.read_bytes()) if path.exists() else {}
+        except (OSError, ValidationError):
+            raise RunError(
+                f"{path} can't be read. Remove it; each schedule then runs once, and goes on from there."
+            ) from None
+
+
+def _is_due(task: Task, memory: dict[str, Done], now: datetime) -> bool:
+    return task.key not in memory or memory[task.key].day < task.last_day(now)
