@@ -34,6 +34,7 @@ class Preset(Model):
     read: ReadSettings = ReadSettings()
     header: Texts = ()
     date_key: str | None = None
+    identity: Texts = ()
     skip: dict[str, Literal["empty"] | Texts] = Field(default={})
     write: WriteSettings = WriteSettings()
 

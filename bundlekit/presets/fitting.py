@@ -11,7 +11,7 @@ from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, Iteration
 from bundlekit.values.numbers import CURRENCY_CODES
 
-PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "skip", "write")
+PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "identity", "skip", "write")
 """The keys that go from a preset to a datastream as they are."""
 
 CURRENCY: Final = "{currency}"

@@ -126,6 +126,7 @@ class DatastreamSettings(Model):
     deduplicate_files: bool = True
     unique_by_day: bool = True
     overlap: Literal["newest", "keep"] | None = None
+    identity: Texts = ()
     timezone: Zone | None = None
     read: ReadSettings = ReadSettings()
     header: Texts = ()

@@ -82,6 +82,13 @@ def test_the_datastreams_own_keys_win(own, tmp_path):
     assert stream.mapping == {"cost": "Net", "clicks": "Clicks"}
 
 
+def test_a_preset_says_what_identifies_its_transactions(own, tmp_path):
+    own("shop", "identity: description")
+
+    assert filled(tmp_path, preset="shop").identity == ("description",)
+    assert filled(tmp_path, preset="shop", identity=[]).identity == ()
+
+
 def test_an_unknown_preset_names_the_closest(tmp_path):
     with pytest.raises(SettingsError, match="Closest: 'google_ads'"):
         filled(tmp_path, preset="googel_ads")
