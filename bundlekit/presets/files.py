@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bundlekit.errors import SettingsError, closest
-from bundlekit.settings.models import Iteration, Model, ReadSettings, Texts, WriteSettings, Zone
+from bundlekit.settings.models import Iteration, Model, ProofSettings, ReadSettings, Texts, WriteSettings, Zone
 
 BUILT_IN: Final = Path(__file__).with_name("data")
 OWN: Final = "presets"
@@ -36,6 +36,7 @@ class Preset(Model):
     date_key: str | None = None
     identity: Texts = ()
     skip: dict[str, Literal["empty"] | Texts] = Field(default={})
+    proof: ProofSettings = ProofSettings()
     write: WriteSettings = WriteSettings()
 
 

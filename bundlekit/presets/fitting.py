@@ -8,7 +8,7 @@ from typing import Any, Final
 from bundlekit.mapping import is_formula
 from bundlekit.presets.files import BUILT_IN, Preset, find_preset, load, preset_files
 from bundlekit.reading import Shape
-from bundlekit.settings.models import DatastreamSettings, Iteration
+from bundlekit.settings.models import DatastreamSettings, Iteration, ProofSettings
 from bundlekit.values.numbers import CURRENCY_CODES
 
 PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "identity", "skip", "write")
@@ -22,7 +22,7 @@ _TEXT_OR_COLUMN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`((?
 def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = None) -> DatastreamSettings:
     """Return `stream` with its preset filled in, for a file of this shape or else with every field.
 
-    The datastream's own keys win, in `mapping` and `read` key by key. A field mapped to empty text is left out.
+    The datastream's own keys win, in `mapping`, `read` and `proof` key by key. A field mapped to "" is left out.
     """
     if stream.preset is None:
         return stream
@@ -35,6 +35,7 @@ def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = 
     mapping = header.mapping(preset.mapping) | stream.mapping
     filled["mapping"] = {field: source for field, source in mapping.items() if source}
     filled["read"] = preset.read.model_copy(update=stream.read.model_dump(exclude_none=True))
+    filled["proof"] = header.proof(preset.proof).model_copy(update=stream.proof.model_dump(exclude_unset=True))
     return stream.model_copy(update=filled)
 
 
@@ -92,6 +93,10 @@ class Header:
             return None
         mapping = self.mapping({field: [source] for field, source in iteration.mapping.items()})
         return iteration.model_copy(update={"when": when, "mapping": mapping})
+
+    def proof(self, proof: ProofSettings) -> ProofSettings:
+        found = {key: tuple(filter(None, map(self._find, getattr(proof, key)))) for key in ("balance", "net")}
+        return proof.model_copy(update=found)
 
     def choose(self, choices: Sequence[str], *, formulas: bool = False) -> str | None:
         """Return the first choice that fits the file, in the file's names.

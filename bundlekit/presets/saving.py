@@ -32,7 +32,7 @@ def save_preset(name: str, stream: DatastreamSettings, shape: Shape | None, fold
 
 
 def _as_yaml(name: str, stream: DatastreamSettings, shape: Shape | None) -> bytes:
-    keys = {*PLAIN_SETTINGS, "read", "mapping", "filters", "iterations"}
+    keys = {*PLAIN_SETTINGS, "read", "mapping", "filters", "iterations", "proof"}
     settings = stream.model_dump(mode="json", include=keys, exclude_defaults=True)
     marks = list(shape.columns if shape else stream.header)
     yaml, out = YAML(), io.BytesIO()

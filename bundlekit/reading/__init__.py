@@ -4,7 +4,7 @@ from bundlekit.reading.formats.parquet import is_table, write_table
 from bundlekit.reading.inference.spellings import Spellings
 from bundlekit.reading.layout.titles import range_in_name
 from bundlekit.reading.reader import read, read_file
-from bundlekit.reading.shape import LeftOut, Notes, Shape
+from bundlekit.reading.shape import LeftOut, Notes, Shape, StatedTotal, Statement
 from bundlekit.reading.source import archive_members
 from bundlekit.values.numbers import is_blank
 
@@ -13,6 +13,8 @@ __all__ = [
     "Notes",
     "Shape",
     "Spellings",
+    "StatedTotal",
+    "Statement",
     "archive_members",
     "is_blank",
     "is_table",

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from functools import lru_cache
 from typing import Literal
 
@@ -68,8 +69,30 @@ class LeftOut(Frozen):
     reason: str
 
 
+class StatedTotal(Frozen):
+    """What a file says that one of its columns adds up to, over all its data rows."""
+
+    column: str
+    text: str
+    """The figure as the file spells it, which also tells how it was rounded."""
+    row: int | None = None
+
+
+class Statement(Frozen):
+    """One account's balances before and after some of a file's rows. They are signed, and in major units."""
+
+    account: str | None = None
+    currency: str | None = None
+    opening: Decimal | None = None
+    opening_date: date | None = None
+    closing: Decimal | None = None
+    closing_date: date | None = None
+    rows: tuple[int, int] | None = None
+    """The numbers of its first and last row, or None for all rows. A statement without entries has (1, 0)."""
+
+
 class Notes(Frozen):
-    """What is particular to one file, for people."""
+    """What is particular to one file: how it was read, and what it states about itself."""
 
     format: str
     separator: str | None = None
@@ -82,6 +105,8 @@ class Notes(Frozen):
     total_check: str | None = None
     total_matches: bool | None = None
     title_range: tuple[date, date] | None = None
+    totals: tuple[StatedTotal, ...] = ()
+    statements: tuple[Statement, ...] = ()
 
 
 def tidy(name: str) -> str:

@@ -92,6 +92,17 @@ class Iteration(Model):
     mapping: dict[str, str] = {}
 
 
+class ProofSettings(Model):
+    """What a file's mapped rows are checked against. Of several columns, the first that a file has is used."""
+
+    balance: Texts = ()
+    """The column with the account's balance after each row."""
+    net: Texts = ()
+    """The column with what a row's gross amount and fees come to."""
+    partial: bool = False
+    """The totals that a file states also cover rows outside the export."""
+
+
 class WriteSettings(Model):
     strategy: Strategy = "append"
     keys: Texts = ()
@@ -136,6 +147,7 @@ class DatastreamSettings(Model):
     iterations: tuple[Iteration, ...] = ()
     errors: Literal["stop", "skip"] = "stop"
     skip: dict[str, Literal["empty"] | Texts] = {}
+    proof: ProofSettings = ProofSettings()
     write: WriteSettings = WriteSettings()
 
 
