@@ -3,8 +3,14 @@
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from difflib import get_close_matches
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
+
+if TYPE_CHECKING:
+    from bundlekit.collecting import Collected
+    from bundlekit.tables.changes import Changes
 
 
 @dataclass(frozen=True)
@@ -19,43 +25,111 @@ class Remedy:
     call: str | None = None
     """The method of a datastream or project that does it, such as `test_mapping`."""
     arguments: tuple[object, ...] = ()
+    keywords: Mapping[str, object] = dataclasses.field(default_factory=dict, hash=False)
+    choices: tuple[object, ...] = ()
+    """The values that the setting could have, where there is no single right one."""
+
+    @property
+    def assignment(self) -> str:
+        """The setting with its value or choices, in the spelling of the project file."""
+        if len(self.choices) == 2:
+            return f"{self.setting} to {self.choices[0]} or {self.choices[1]}"
+        if self.choices:
+            return f"{self.setting} to one of {', '.join(map(str, self.choices))}"
+        value = str(self.value).lower() if isinstance(self.value, bool) else self.value
+        return str(self.setting) if value is None else f"`{self.setting}: {value}`"
+
+    def in_words(self) -> str:
+        """Word it for a text that is kept and shown anywhere: with its setting, but with no call."""
+        return f"{self.action}: set {self.assignment}." if self.setting else f"{self.action}."
 
     def in_python(self) -> str:
-        if self.setting:
-            return f"{self.action}: set `{self.setting}{'' if self.value is None else f': {self.value}'}`."
-        if self.call:
-            return f"{self.action}: {self.call}({', '.join(map(repr, self.arguments))})."
-        return f"{self.action}."
+        if self.call and not self.setting:
+            given = [*map(repr, self.arguments), *(f"{name}={value!r}" for name, value in self.keywords.items())]
+            return f"{self.action}: {self.call}({', '.join(given)})."
+        return self.in_words()
+
+
+class Facts(TypedDict, total=False):
+    """The keywords that an error takes. Each becomes the attribute of that name in `BundlekitError`."""
+
+    datastream: str | None
+    file: str | None
+    files: Sequence[str]
+    row: int | None
+    rows: Sequence[int]
+    column: str | None
+    field: str | None
+    day: date | None
+    value: str | None
+    position: int | None
+    line: int | None
+    location: Sequence[str | int]
+    folder: Path | None
+    answers: Sequence["Answer"]
+    changes: "Changes | None"
+    collected: "Collected | None"
 
 
 class BundlekitError(Exception):
-    """The base of all errors: a cause, remedies, and the place as attributes. Those that don't apply are None."""
+    """The base of all errors: a cause, remedies, and facts as attributes. A fact that doesn't apply is empty."""
 
     datastream: str | None = None
     file: str | None = None
+    files: Sequence[str] = ()
+    """The labels of the files, in order of collection, if it is about several."""
     row: int | None = None
+    rows: Sequence[int] = ()
     column: str | None = None
     field: str | None = None
-    line: int | None = None
+    day: date | None = None
+    value: str | None = None
     position: int | None = None
+    """In a formula, counted from 1."""
+    line: int | None = None
+    location: Sequence[str | int] = ()
+    """The path of a setting in the project file."""
+    folder: Path | None = None
+    """The folder of a run."""
+    answers: Sequence["Answer"] = ()
+    """The ways to settle a `Question`. The likeliest comes first."""
+    changes: "Changes | None" = None
+    """What was written to the table before the error was raised."""
+    collected: "Collected | None" = None
+    """What was collected before the error was raised."""
 
-    def __init__(self, cause: str, *remedies: Remedy, **facts: Any) -> None:
+    def __init__(self, cause: str, *remedies: Remedy, **facts: Unpack[Facts]) -> None:
         super().__init__(cause)
-        self.remedies = remedies
-        self.__dict__.update(facts)
-
-    @property
-    def cause(self) -> str:
-        return str(self.args[0])
+        if unknown := facts.keys() - Facts.__optional_keys__:
+            raise TypeError(f"An error has no fact {', '.join(sorted(unknown))}.")
+        self.cause, self.remedies = cause, remedies
+        for name, fact in facts.items():
+            setattr(self, name, fact)
 
     def __str__(self) -> str:
         return " ".join([self.cause, *(remedy.in_python() for remedy in self.remedies)])
 
-    def amended(self, more: str = "", *remedies: Remedy, **facts: Any) -> Self:
-        """Return a copy with a further sentence in its cause, further remedies or further facts."""
-        copy = type(self)(f"{self.cause} {more}".strip())
-        copy.__dict__.update(self.__dict__, **facts, remedies=(*self.remedies, *remedies))
-        return copy
+    def in_words(self) -> str:
+        """Word it for a log or a listing, which Python, commands and panels all show."""
+        return " ".join([self.cause, *(remedy.in_words() for remedy in self.remedies)])
+
+    @property
+    def facts(self) -> Facts:
+        """The facts that apply."""
+        declared = {name: getattr(self, name) for name in Facts.__annotations__}
+        return cast(Facts, {name: fact for name, fact in declared.items() if fact is not None and fact != ()})
+
+    def amended(self, more: str = "", *remedies: Remedy, prefix: str = "", **facts: Unpack[Facts]) -> Self:
+        """Return a copy with text before or after its cause, further remedies or further facts."""
+        merged: Facts = {**self.facts, **facts}
+        return type(self)(f"{prefix}{self.cause} {more}".strip(), *self.remedies, *remedies, **merged)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the error as plain data, without the results that were reached before it."""
+        place = {name: fact for name, fact in self.facts.items() if name not in ("answers", "changes", "collected")}
+        lists: dict[str, Sequence[Remedy | Answer]] = {"remedies": self.remedies, "answers": self.answers}
+        steps = {name: [dataclasses.asdict(one) for one in items] for name, items in lists.items() if items}
+        return {"error": type(self).__name__, "message": str(self), "cause": self.cause, **place, **steps}
 
     def _render_traceback_(self) -> list[str]:
         """Make Jupyter show the message in place of a traceback."""
@@ -141,11 +215,6 @@ class Answer:
 
 class Question(BundlekitError):
     """The data can be understood in more than one way, and an answer must say which."""
-
-    answers: Sequence[Answer] = ()
-    """The likeliest comes first."""
-    files: Sequence[str] = ()
-    """The labels of the files that it is about, in order of collection."""
 
 
 def closest(name: str, known: Iterable[str]) -> str:

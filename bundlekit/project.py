@@ -10,7 +10,7 @@ from bundlekit import maintenance
 from bundlekit.collecting.collect import check_connector_type
 from bundlekit.context.context import Context
 from bundlekit.datastream import Datastream
-from bundlekit.errors import SettingsError, UsageError
+from bundlekit.errors import Remedy, SettingsError, UsageError
 from bundlekit.files.listings import list_datastreams
 from bundlekit.locations.paths import as_path
 from bundlekit.maintenance.validation import faults
@@ -241,8 +241,10 @@ class Project:
             return self.file.read_text("utf-8-sig")
         except (FileNotFoundError, NotADirectoryError):
             raise SettingsError(
-                f"There is no {FILE_NAME} in {self.folder}. Start a project with `bundlekit init` or "
-                "bk.Project.create(), or give the folder of one."
+                f"There is no {FILE_NAME} in {self.folder}.",
+                Remedy(
+                    "Give the folder of a project, or start one", call="Project.create", arguments=(str(self.folder),)
+                ),
             ) from None
         except UnicodeDecodeError:
             raise SettingsError(f"{self.file} is not UTF-8 text. Save it as UTF-8.") from None

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, ParamSpec
 import typer
 
 from bundlekit.errors import BundlekitError
+from bundlekit.guidance.shell import for_a_shell
 from bundlekit.workers.local import watching
 
 if TYPE_CHECKING:
@@ -57,10 +58,11 @@ def command(
                 with _progress_bars():
                     function(*args, **kwargs)
             except BundlekitError as error:
+                folder = kwargs.get("folder")
+                message = for_a_shell(error, folder if isinstance(folder, Path) and folder != HERE else None)
                 if kwargs.get("as_json"):
-                    facts = {name: value for name, value in vars(error).items() if isinstance(value, str | int)}
-                    show({"error": type(error).__name__, "message": str(error), **facts}, as_json=True)
-                _print(f"Error: {error}", err=True)
+                    show(error.to_dict() | {"message": message}, as_json=True)
+                _print(f"Error: {message}", err=True)
                 raise typer.Exit(1) from None
 
         app.command(rich_help_panel=panel, context_settings={"ignore_unknown_options": passes_options})(guarded)

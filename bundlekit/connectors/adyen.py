@@ -10,7 +10,7 @@ from pydantic import Field, SecretStr, model_validator
 
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request, Settings
 from bundlekit.connectors.web import ATTEMPTS, PROBE_ATTEMPTS, Client, Refused, ServiceUrl
-from bundlekit.errors import ConnectorError
+from bundlekit.errors import ConnectorError, Remedy
 
 # Reports can't be listed, and a batch without a report answers like one that doesn't exist yet.
 _LOOK_AHEAD: Final = 5
@@ -93,6 +93,9 @@ class Adyen(Connector):
     def _no_reports(self) -> ConnectorError:
         first = self.settings.first_batch
         return ConnectorError(
-            f"Adyen has no settlement details report for the batches {first} to {first + _LOOK_AHEAD - 1}. "
-            "Check merchant_account, and set first_batch to the number of the first report in the Customer Area."
+            f"Adyen has no settlement details report for the batches {first} to {first + _LOOK_AHEAD - 1}.",
+            Remedy(
+                "Check the merchant account, and give the number of the first report in the Customer Area",
+                "connector.first_batch",
+            ),
         )

@@ -115,12 +115,14 @@ class Connector(ABC):
         except Cancelled:
             raise
         except BundlekitError as error:
-            message = str(error)
+            message, remedies = error.cause, error.remedies
         except Exception as error:
             # Drivers and third-party connectors raise what they like, and quote URLs and headers when they do.
-            message = f"The {self.title} connector failed with {type(error).__name__}: {error}"
+            message, remedies = f"The {self.title} connector failed with {type(error).__name__}: {error}", ()
         # Raised out here, the error has no link to the original or to the variables in its frames.
-        raise ConnectorError(self.secrets.redact(message))
+        raise ConnectorError(
+            self.secrets.redact(message), *(replace(one, action=self.secrets.redact(one.action)) for one in remedies)
+        )
 
 
 def require(module: str, extra: str) -> None:

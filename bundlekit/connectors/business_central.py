@@ -11,7 +11,7 @@ from bundlekit.connectors.api import ApiConnector, bearer, stamp
 from bundlekit.connectors.ranges import DAY, Feed, RangeSettings, Window
 from bundlekit.connectors.records import Record, flattened
 from bundlekit.connectors.web import PROBE_ATTEMPTS, Client, ServiceUrl
-from bundlekit.errors import ConnectorError
+from bundlekit.errors import ConnectorError, Remedy
 
 _SCOPE: Final = "https://api.businesscentral.dynamics.com/.default"
 
@@ -68,7 +68,9 @@ class _Ledger(Feed):
         ]
         if len(found) != 1:
             names = ", ".join(repr(company["name"]) for company in companies) or "none"
-            raise ConnectorError(f"Set the connector's company to one of those that the app can see: {names}.")
+            raise ConnectorError(
+                f"The app can see these companies: {names}.", Remedy("Choose one of them", "connector.company")
+            )
         return found[0]
 
 

@@ -64,14 +64,17 @@ ServiceUrl = Annotated[str, AfterValidator(_service_url)]
 class Refused(ConnectorError):
     """The service answered with an error that trying again won't cure."""
 
-    status: int
-    body: str
+    def __init__(self, cause: str, *, status: int = 0, body: str = "") -> None:
+        super().__init__(cause)
+        self.status, self.body = status, body
 
 
 class Passing(ConnectorError):
     """A failure that may pass. `wait` is the pause in seconds that the service asked for."""
 
-    wait: float = 0
+    def __init__(self, cause: str, *, wait: float = 0) -> None:
+        super().__init__(cause)
+        self.wait = wait
 
 
 @dataclass(frozen=True)
@@ -176,7 +179,8 @@ class Client:
         backoff = wait_exponential_jitter(max=30)
 
         def wait(state: "RetryCallState") -> float:
-            asked: float = getattr(state.outcome and state.outcome.exception(), "wait", 0)
+            failure = state.outcome and state.outcome.exception()
+            asked = failure.wait if isinstance(failure, Passing) else 0
             if asked > LONGEST_WAIT:
                 raise ConnectorError(f"{self.title} asks for a pause of {asked:.0f} seconds. Try again after that.")
             return max(asked, backoff(state))

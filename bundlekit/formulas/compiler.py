@@ -38,7 +38,7 @@ def located(formula: str, position: int) -> Iterator[None]:
         raise formula_error(str(problem), formula, position) from None
     except MappingError as error:
         if error.position is None:
-            error.args, error.position = (f"{error} {excerpt(formula, position)}",), position + 1
+            raise error.amended(excerpt(formula, position), position=position + 1) from None
         raise
 
 

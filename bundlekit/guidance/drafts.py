@@ -8,6 +8,7 @@ from typing import Any, Final
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, MappingError, closest
 from bundlekit.formulas import FUNCTIONS, Function
+from bundlekit.guidance.wording import for_a_panel
 from bundlekit.mapping import Rules, check_formula, check_rules, is_formula
 from bundlekit.presets import Suggestion, with_preset
 from bundlekit.presets.fitting import quoted
@@ -147,7 +148,7 @@ class Draft:
         try:
             check_formula(source, self.shape, kind, for_each)
         except BundlekitError as error:
-            return str(error)
+            return for_a_panel(error)
         return None
 
 

@@ -12,6 +12,7 @@ from bundlekit.collecting import Collected
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, Question
 from bundlekit.guidance.overview import free_name, last_shape, slug
+from bundlekit.guidance.wording import for_a_panel
 from bundlekit.presets import preset_names, recognise
 from bundlekit.project import Project
 from bundlekit.reading import Shape, archive_members, read_file
@@ -56,7 +57,7 @@ def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
         except Question:
             pass  # Collecting asks it again, when there is a datastream to keep the answer.
         except BundlekitError as error:
-            problem = str(error)
+            problem = for_a_panel(error)
         preset = recognise(shape, context.folder) if shape else None
         kind = preset or (frozenset(shape.columns) if shape else path)
         if kind not in offers:

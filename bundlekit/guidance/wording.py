@@ -1,33 +1,58 @@
-"""The core's messages for someone who clicks, and has no use for a setting's name or a Python call."""
+"""Words errors for someone who clicks: with the panel that does a remedy, and never with a Python call."""
 
-import re
+from typing import TYPE_CHECKING, Final
 
-from bundlekit.collecting import Collected
-from bundlekit.errors import BundlekitError, Question
+from bundlekit.errors import BundlekitError, Remedy
+
+if TYPE_CHECKING:
+    from bundlekit.collecting import Collected
+
+_SETTINGS: Final = {
+    "Source": ("connector", "preset", "read"),
+    "Mapping": ("filters", "iterations", "mapping"),
+    "Bundle": ("bundle",),
+    "Write": ("date_key", "errors", "overlap", "skip", "write"),
+}
+"""The settings that each panel has controls for."""
+_CALLS: Final = {
+    "Datastreams": ("add", "remove", "rename"),
+    "Source": ("collect", "details", "test_connection"),
+    "Mapping": ("suggest_mapping", "test_mapping"),
+    "Bundle": ("explain", "fetch"),
+    "Write": ("check_keys", "process", "suggest_keys", "table"),
+    "Files": ("delete", "errors", "files", "raw", "reprocess", "restore"),
+    "Runs": ("replay", "run", "runs"),
+}
+"""The calls that each panel makes."""
 
 
-def in_short(question: Question) -> list[str]:
-    """Return the lines of a question without its advice on settings, for which there are buttons."""
-    facts = vars(question)
-    if len(question.answers) < 2:
-        return [str(question)]
-    if "files" in facts and "day" in facts:
-        older, newer = facts["files"]
-        ask = f"Two files of {question.datastream} overlap, as on {facts['day']}. Does the newer replace the older?"
-        return [ask, f"Older: {older}", f"Newer: {newer}"]
-    return [re.split(rf" Set `?{re.escape(str(question.answers[0].setting))}\b", str(question))[0]]
+def panel_for(remedy: Remedy) -> str | None:
+    """Return the title of the panel where a remedy can be applied, if there is one."""
+    table, name = (_SETTINGS, remedy.setting.partition(".")[0]) if remedy.setting else (_CALLS, remedy.call)
+    return next((title for title, names in table.items() if name in names), None)
+
+
+def open_remedies(error: BundlekitError) -> list[Remedy]:
+    """Return the remedies that no answer to the question stands for."""
+    answered = {answer.setting for answer in error.answers if answer.setting}
+    return [remedy for remedy in error.remedies if remedy.setting not in answered]
+
+
+def for_a_panel(error: BundlekitError) -> str:
+    return " ".join([error.cause, *map(_remedy, open_remedies(error))])
+
+
+def _remedy(remedy: Remedy) -> str:
+    if panel := panel_for(remedy):
+        return f"{remedy.action} ({panel} panel)."
+    return f"{remedy.action}: set {remedy.assignment} in bundlekit.yml." if remedy.setting else f"{remedy.action}."
 
 
 def failed_rows(error: BundlekitError) -> int:
     """Count the rows that a processing left out before it raised."""
-    changes = vars(error).get("changes")
-    return sum(changes.failed.values()) if changes else 0
+    return sum(error.changes.failed.values()) if error.changes else 0
 
 
-def without_calls(error: BundlekitError) -> str:
-    return re.sub(r" errors\(\) lists .*$", "", str(error))
-
-
-def remarks(collected: Collected) -> list[str]:
+def remarks(collected: "Collected") -> list[str]:
     """Return what must not go unseen, such as a total that doesn't match. The Source panel has the lines left out."""
     return [line for line in collected._parts()[1:] if not line.endswith("details() lists them.")]

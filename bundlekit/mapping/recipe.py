@@ -198,6 +198,10 @@ class RecipeWriter:
         try:
             yield Scope(self.program, self.rules.zone, is_blank)
         except BundlekitError as error:
-            error.args = (f"{self.rules.datastream}, {self.file}, {purpose}: {error}",)
-            error.datastream, error.file, error.field = self.rules.datastream, self.file, purpose if field else None
-            raise
+            name = self.rules.datastream
+            raise error.amended(
+                prefix=f"{name}, {self.file}, {purpose}: ",
+                datastream=name,
+                file=self.file,
+                field=purpose if field else None,
+            ) from None

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 from bundlekit.errors import Answer, Question
 from bundlekit.files.file import File
@@ -48,7 +49,8 @@ def clashes(datastream: str, rivalries: Iterable[Conflict], files: Sequence[File
 
 
 def _question(datastream: str, rivalry: Conflict, older: File, newer: File, day: date) -> Question:
-    facts = {"datastream": datastream, "file": newer.label, "files": (older.label, newer.label), "day": day}
+    facts: dict[str, Any] = {"datastream": datastream, "file": newer.label, "files": (older.label, newer.label)}
+    facts["day"] = day
     if rivalry.evidence is None:
         return Question(
             f"{datastream}: {older.label} ({span(*older.range)}) and {newer.label} ({span(*newer.range)}) overlap "

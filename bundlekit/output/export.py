@@ -103,8 +103,8 @@ def _write_csv(rows: pl.LazyFrame, out: IO[bytes], exact: bool, zone: str) -> No
 
 
 def _check_fits_sheet(rows: pl.LazyFrame, file: str) -> None:
-    def refuse(reason: str, **facts: str) -> ExportError:
-        return ExportError(f"Can't export to {file}: {reason}. {_INSTEAD}", file=file, **facts)
+    def refuse(reason: str, column: str | None = None) -> ExportError:
+        return ExportError(f"Can't export to {file}: {reason}. {_INSTEAD}", file=file, column=column)
 
     def longest(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return _sheet_length(column).max() if dtype == pl.String else pl.lit(0)

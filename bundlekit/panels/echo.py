@@ -3,10 +3,8 @@
 import shlex
 import shutil
 import sysconfig
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from keyword import iskeyword
-from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -27,16 +25,6 @@ def call(target: str, /, *arguments: object, **keywords: object) -> str:
 
 def method(datastream: str, name: str, /, *arguments: object, **keywords: object) -> str:
     return call(f"project[{datastream!r}].{name}", *arguments, **keywords)
-
-
-def command(folder: Path, verb: str, words: Sequence[object] = (), options: Mapping[str, object] | None = None) -> str:
-    """Write a command for a POSIX shell. An option that is True is a flag, and one that is None is left out."""
-    flags: list[str] = []
-    for name, value in {**(options or {}), "project": folder}.items():
-        flags += [f"--{name}"] if value is True else [] if value is None else [f"--{name}", str(value)]
-    texts = [str(word) for word in words]
-    dashed = any(text.startswith("-") for text in texts)
-    return shlex.join(["bundlekit", verb, *([*flags, "--", *texts] if dashed else [*texts, *flags])])
 
 
 def cron_line(shell: str) -> str:

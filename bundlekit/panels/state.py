@@ -14,9 +14,10 @@ from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, Settin
 from bundlekit.files.listings import list_datastreams
 from bundlekit.files.preview import FileDetails
 from bundlekit.guidance.overview import file_labels, revision, settings_bytes
-from bundlekit.guidance.wording import failed_rows, in_short, remarks, without_calls
+from bundlekit.guidance.shell import command
+from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import Echo, command, method
+from bundlekit.panels.echo import Echo, method
 from bundlekit.panels.elements import Action, Child, Node, button, el
 from bundlekit.panels.parts import callout, empty
 from bundlekit.project import Project
@@ -102,8 +103,7 @@ class PanelState:
             self.trouble = callout("warn", (el("p", line) for line in lines))
 
     def command(self, verb: str, *words: object, **options: object) -> str:
-        named = {name.replace("_", "-"): value for name, value in options.items()}
-        return command(self.project.folder, verb, words, named)
+        return command(self.project.folder, verb, words, options)
 
     def attempt(self, work: Action, *, keep_trouble: bool = False) -> None:
         """Do what the user asked for. If it raises a question, an answer tries it again."""
@@ -126,19 +126,20 @@ class PanelState:
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
             answers = (button(one.label, partial(self._answer, name, one, again)) for one in error.answers)
-            ask, *facts = in_short(error)
-            whole = ask != str(error) and el("details", el("summary", "Details"), el("p", str(error)))
-            lines = (el("p.muted", fact) for fact in facts)
-            return callout("warn", el("strong", ask), lines, el("div.row", answers, self._failures(error)), whole)
+            return callout("warn", el("p", for_a_panel(error)), el("div.row", answers, self._links(error)))
         if isinstance(error, BundlekitError):
-            return callout("bad", el("p", without_calls(error), role="alert"), actions=self._failures(error))
+            return callout("bad", el("p", for_a_panel(error), role="alert"), actions=self._links(error))
         headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
         trace = el("pre", self._redacted("".join(traceback.format_exception(error))))
         return callout("bad", el("p", headline, role="alert"), el("details", el("summary", "Details"), trace))
 
-    def _failures(self, error: BundlekitError) -> Node | None:
-        count = failed_rows(error)
-        return self.link(f"See {counted(count, 'failed row')}", "Files", error.datastream, "link") if count else None
+    def _links(self, error: BundlekitError) -> Child:
+        """Lead to the other panels where the error's remedies can be applied."""
+        titles = (panel_for(remedy) for remedy in open_remedies(error))
+        texts = {title: f"Go to {title}" for title in titles if title and title != self.title}
+        if count := failed_rows(error):
+            texts["Files"] = f"See {counted(count, 'failed row')}"
+        return [self.link(text, title, error.datastream, "link") for title, text in texts.items()]
 
     def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
         self.save(name, {str(answer.setting): answer.value})

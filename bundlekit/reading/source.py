@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
-from bundlekit.errors import Question, ReadError
+from bundlekit.errors import Question, ReadError, Remedy
 from bundlekit.reading import limits
 
 CHUNK_BYTES = 4 * 2**20
@@ -200,7 +200,7 @@ def named(name: str) -> Iterator[None]:
         yield
     except (ReadError, Question) as error:
         if error.file is None:
-            error.file, error.args = name, (f"Can't read {name}: {error}",)
+            raise error.amended(prefix=f"Can't read {name}: ", file=name) from None
         raise
 
 
@@ -241,7 +241,8 @@ class Text:
             yield
         except UnicodeError:
             raise ReadError(
-                f"it is cut off, or not all of it is {self.encoding} text. Download it again, or set read.encoding."
+                f"it is cut off, or not all of it is {self.encoding} text.",
+                Remedy("Download it again, or name its encoding", "read.encoding"),
             ) from None
 
 
@@ -260,5 +261,8 @@ def _utf8_or_1252(chunk: bytes) -> str:
         return "utf-8"
     # Western languages have accents here and there; whole words of such bytes are another script.
     if sum(map(len, invalid)) > 3 * len(invalid) + 3:
-        raise ReadError("it is not in UTF-8, UTF-16 or Windows-1252. Set read.encoding, or export it as UTF-8.")
+        raise ReadError(
+            "it is not in UTF-8, UTF-16 or Windows-1252.",
+            Remedy("Export it as UTF-8, or name its encoding", "read.encoding"),
+        )
     return "cp1252"

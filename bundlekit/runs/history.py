@@ -9,7 +9,7 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.context.context import Context
-from bundlekit.errors import RunError, UsageError, closest
+from bundlekit.errors import Remedy, RunError, UsageError, closest
 from bundlekit.output.display import Report, counted
 from bundlekit.runs.receipts.models import RECEIPT, Receipt, Summary
 from bundlekit.values.frames import TIMESTAMP, SchemaDict
@@ -90,7 +90,7 @@ def find_run(project: Path, reference: RunRef) -> Run:
             return Run(folder.resolve(), Receipt.read(folder))
     hint = closest(given.name, [folder.name for folder in run_folders(project)])
     raise UsageError(
-        f"There is no run {str(given)!r}: no such folder holds a {RECEIPT}.{hint} `bundlekit runs` lists them."
+        f"There is no run {str(given)!r}: no such folder holds a {RECEIPT}.{hint}", Remedy("List the runs", call="runs")
     )
 
 

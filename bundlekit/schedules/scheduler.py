@@ -137,7 +137,7 @@ class Scheduler:
                 raise
             except BundlekitError as error:
                 # Someone may be halfway through editing the project file.
-                latest = Round(error=str(error))
+                latest = Round(error=error.in_words())
             if latest.done or not last or latest.error != last.error:
                 yield latest
             last = latest
@@ -158,7 +158,7 @@ class Scheduler:
         except Cancelled:
             raise
         except BundlekitError as error:
-            done.error, done.run = str(error), getattr(getattr(error, "folder", None), "name", None)
+            done.error, done.run = error.in_words(), error.folder.name if error.folder else None
         # Only now is the time spent, so a task that was killed runs again. Each of the three can safely do so.
         folder = self.project.folder / RUNS
         write_atomically(folder / "schedules.json", _MEMORY.dump_json(memory | {task.key: done}, indent=1))

@@ -52,7 +52,7 @@ def _inspect(area: Area, batch: Batch) -> list[tuple[int, Inspection]]:
 def check_file(feed: FileSet, file: File) -> None:
     """Refuse a file for what shows without its rows."""
     feed.check(file)
-    write, facts = feed.settings.write, {"datastream": feed.name, "file": file.label}
+    write = feed.settings.write
     check_strategy(feed.name, file, write)
     if not file.used and write.strategy.startswith("overwrite") and not write.allow_empty:
         if file.stored.status != "Complete":
@@ -60,7 +60,8 @@ def check_file(feed: FileSet, file: File) -> None:
             raise WriteError(
                 f"{feed.name}: {file.label} has no rows{passing}, so {write.strategy} would only remove data. "
                 "Delete the file, or set `write.allow_empty: true` if that is meant.",
-                **facts,
+                datastream=feed.name,
+                file=file.label,
             )
     elif not file.converter.mapped:
         allowed = (DT_DATASTREAM, DT_DATASOURCE) if file.stored.fetched else ()
@@ -70,7 +71,8 @@ def check_file(feed: FileSet, file: File) -> None:
                     f"{feed.name}: {file.label} has a column {column.name!r}, a name that is reserved in tables. "
                     "Give the datastream a mapping, which can store that column as another field.",
                     column=column.name,
-                    **facts,
+                    datastream=feed.name,
+                    file=file.label,
                 )
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from bundlekit.context.context import Context, listed
-from bundlekit.errors import BundlekitError, Cancelled, Question, StoreError, UsageError, WriteError
+from bundlekit.errors import BundlekitError, Cancelled, Question, Remedy, StoreError, UsageError, WriteError
 from bundlekit.files.file import File, FileRef, find_file
 from bundlekit.files.file_set import FileSet
 from bundlekit.merging.resolution import TRANSACTION, dimensions
@@ -36,7 +36,7 @@ def delete(context: Context, name: str, references: Sequence[FileRef], *, dry_ru
         except (Cancelled, StoreError):
             raise
         except BundlekitError as error:
-            if not leaving or hasattr(error, "changes") or any(file.status == "Complete" for file in leaving):
+            if not leaving or error.changes is not None or any(file.status == "Complete" for file in leaving):
                 raise
         # Files that never reached the table can go even while the settings don't fit the others.
         changes = Changes(name, "delete", dry_run, [file.label for file in leaving], {}, {}, Swap(context.store.blobs))
@@ -218,9 +218,12 @@ def _raise_faults(plan: Plan, changes: Changes) -> None:
         others = f" Nor can rows of {listed(file.label for file in failing[1:])}." if failing[1:] else ""
         sentences.append(
             f"{failed_rows(plan.feed.name, failing[0], plan.inspections[failing[0]])}{others} "
-            "Any other rows are stored. errors() lists the failed ones; `errors: skip` accepts them."
+            "Any other rows are stored."
         )
+    remedies = [Remedy("List the failed ones", call="errors"), Remedy("Or accept them", "errors", "skip")] * bool(
+        failing
+    )
     if sentences:
         if refusals:
-            raise refusals[0].amended(" ".join(sentences[1:]), changes=changes)
-        raise WriteError(sentences[0], datastream=plan.feed.name, file=failing[0].label, changes=changes)
+            raise refusals[0].amended(" ".join(sentences[1:]), *remedies, changes=changes)
+        raise WriteError(sentences[0], *remedies, datastream=plan.feed.name, file=failing[0].label, changes=changes)

@@ -293,9 +293,9 @@ class TestAdyen:
     def test_no_report_at_all_points_to_the_settings(self, adyen, source):
         adyen.batches = {20}
 
-        with pytest.raises(ConnectorError, match="set first_batch"):
+        with pytest.raises(ConnectorError, match=r"set connector\.first_batch"):
             source(adyen.keys).fetch()
-        with pytest.raises(ConnectorError, match="set first_batch"):
+        with pytest.raises(ConnectorError, match=r"set connector\.first_batch"):
             source(adyen.keys).open().test()
 
     def test_a_report_user_signs_in_with_a_password(self, adyen, source):

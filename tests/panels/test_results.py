@@ -196,11 +196,9 @@ def test_the_line_for_cron_works_without_the_environment(show, tmp_path):
     assert (done.stdout.strip(), project.settings.timezone) == ("Nothing is due.", "Asia/Tokyo")
 
 
-def test_an_overlap_is_asked_in_a_few_words_with_the_rest_folded_away(show, demo_project, exports):
+def test_an_overlap_is_asked_with_its_days_and_files(show, demo_project, exports):
     demo_project["google"].collect(exports["restated"])
     screen = show(demo_project, WritePanel)
     screen.click("Process")
-    shown, folded = screen.text.split("Details")
-    assert "Two files of google overlap, as on 2026-03-25" in shown
-    assert f"Newer: {exports['restated'][0].name}" in shown
-    assert "overlap: newest" in folded and "overlap: newest" not in shown
+    assert "2026-03-25" in screen.text
+    assert exports["restated"][0].name in screen.text

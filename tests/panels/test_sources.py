@@ -37,7 +37,7 @@ def test_a_question_about_a_dropped_file_is_answered_without_dropping_it_again(s
     screen = show(project)
     screen.drop(csv('{"sales": [{"a": 1}, {"a": 2}], "refunds": [{"b": 3}]}', name="shop.json"))
     screen.click("Add shop.json")
-    assert "read.records" not in screen.text.split("Details")[0]
+    assert "read.records" not in screen.text
     screen.click("sales (2)")
     assert project["shop"].files()["rows"].tolist() == [2]
 

@@ -95,7 +95,7 @@ def test_the_sheet_with_the_table_is_chosen_and_two_tables_ask(load):
     assert (loaded.notes.sheet, [line.text for line in loaded.notes.left_out]) == ("Data", ["Notes", "Empty"])
 
     both = workbook(March=TABLE, April=TABLE[:2])
-    with pytest.raises(Question, match=r"read\.sheet to one of 'March', 'April'"):
+    with pytest.raises(Question, match=r"read\.sheet to 'March' or 'April'"):
         load(both)
     assert len(load(both, sheet="april").rows) == 1
     with pytest.raises(ReadError, match="Closest: 'April'"):
@@ -170,7 +170,7 @@ def test_the_records_of_a_json_document_are_found(load, text):
 def test_several_lists_of_records_ask_and_the_setting_answers(load):
     text = '{"orders": [{"lines": [{"a": 1}, {"a": 2}]}, {"lines": [{"a": 3}]}], "refunds": [{"a": 4}]}'
 
-    with pytest.raises(Question, match=r"read\.records to one of orders, refunds"):
+    with pytest.raises(Question, match=r"read\.records to orders or refunds"):
         load(text)
     assert load(text, records="orders.lines").text("a") == ["1", "2", "3"]
     with pytest.raises(ReadError, match="Closest: 'refunds'"):

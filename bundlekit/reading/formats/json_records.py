@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bundlekit.errors import Answer, Question, ReadError, closest
+from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats.grids import read_grid
 from bundlekit.reading.formats.records import flattened, json_text, read_records
@@ -133,7 +133,8 @@ def _records_path(document: Any) -> str:
         choices = [path for path in choices if path.rpartition(".")[2].lower() not in _NO_RECORDS] or choices
     if len(choices) > 1 and "data" not in choices:
         raise Question(
-            f"it holds several lists of records. Set read.records to one of {', '.join(choices[:20])}.",
+            "it holds several lists of records.",
+            Remedy("Choose one", "read.records", choices=tuple(choices[:20])),
             answers=tuple(Answer(f"{path} ({len(arrays[path])})", "read.records", path) for path in choices[:20]),
         )
     return "data" if "data" in choices else choices[0]
@@ -147,7 +148,10 @@ def _at(document: Any, path: str) -> list[Any]:
         holders = [node for node in nodes if isinstance(node, dict)]
         if nodes and not any(key in node for node in holders):
             hint = closest(key, (name for node in holders[:100] for name in node))
-            raise ReadError(f"it has no {key!r} where read.records ({path}) points. Correct that setting.{hint}")
+            raise ReadError(
+                f"it has no {key!r} where the path to its records ({path}) points.{hint}",
+                Remedy("Correct the path", "read.records"),
+            )
         found = (node[key] for node in holders if node.get(key) is not None)
         nodes = [item for value in found for item in (value if isinstance(value, list) else [value])]
     return nodes

@@ -8,7 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from bundlekit.errors import Answer, Question, ReadError, closest
+from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats.grids import heading_of, read_grid
 from bundlekit.reading.formats.sheet_xml import Corrections, inspect_workbook
@@ -90,8 +90,10 @@ def _named(wanted: str, names: list[str]) -> str:
             return name
     if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
-    listed = ", ".join(map(repr, names))
-    raise ReadError(f"it has no sheet {wanted!r}. Set read.sheet to one of {listed}.{closest(wanted, names)}")
+    raise ReadError(
+        f"it has no sheet {wanted!r}.{closest(wanted, names)}",
+        Remedy("Choose one of its sheets", "read.sheet", choices=tuple(map(repr, names))),
+    )
 
 
 def _grid(workbook: CalamineWorkbook, name: str, corrections: Corrections) -> list[list[str]]:
@@ -116,7 +118,8 @@ def _with_the_table(grids: dict[str, list[list[str]]], settings: ReadSettings) -
     best = [name for name in grids if ranks.get(name) == max(ranks.values(), default=None)]
     if len(best) > 1:
         raise Question(
-            f"several of its sheets hold a table. Set read.sheet to one of {', '.join(map(repr, best))}.",
+            "several of its sheets hold a table.",
+            Remedy("Choose one", "read.sheet", choices=tuple(map(repr, best))),
             answers=tuple(Answer(f"The sheet {name}", "read.sheet", name) for name in best),
         )
     return best[0]

@@ -13,7 +13,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from bundlekit.errors import Answer, Question, ReadError, closest
+from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats.records import flattened, read_records
 from bundlekit.reading.source import Source, Text
@@ -96,7 +96,8 @@ def _records_path(most: dict[Path, int]) -> Path:
     if len(outermost) > 1:
         paths = [".".join(path) for path in outermost[:20]]
         raise Question(
-            f"it holds several lists of records. Set read.records to one of {', '.join(paths)}.",
+            "it holds several lists of records.",
+            Remedy("Choose one", "read.records", choices=tuple(paths)),
             answers=tuple(Answer(path, "read.records", path) for path in paths),
         )
     path = outermost[0] if outermost else min(most, key=len)
@@ -118,7 +119,9 @@ def _given_path(records: str, most: dict[Path, int], known: Path | None) -> Path
     found = [path for path in (*most, *([known] if known else [])) if path[len(path) - len(wanted) :] == wanted]
     if not found:
         hint = closest(wanted[-1], (path[-1] for path in most))
-        raise ReadError(f"it has no element {records!r}, which read.records names. Correct that setting.{hint}")
+        raise ReadError(
+            f"it has no element {records!r} to take the records from.{hint}", Remedy("Correct the path", "read.records")
+        )
     return min(found, key=len)
 
 

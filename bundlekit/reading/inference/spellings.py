@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from bundlekit.errors import Answer, Question, SettingsError
+from bundlekit.errors import Answer, Question, Remedy, SettingsError
 from bundlekit.reading.shape import Evidence, Shape
 from bundlekit.settings.models import ReadSettings
 from bundlekit.values.date_columns import DateSpelling, order_of, strftime_of
@@ -94,7 +94,8 @@ class Spellings:
         if len(column.marks) > 1:
             raise Question(
                 f"The numbers in column {column.name!r} can be read in two ways: 1.234 or 1,234 may be a little over"
-                " one, or over a thousand. Set read.decimal to '.' or ',', whichever is the decimal mark.",
+                " one, or over a thousand.",
+                Remedy("Say which is the decimal mark", "read.decimal", choices=("'.'", "','")),
                 column=column.name,
                 answers=tuple(_MARK_ANSWERS.values()),
             )
@@ -104,13 +105,16 @@ class Spellings:
         column = self.columns[position]
         if column.strftime is not None and "%" not in column.strftime:
             raise SettingsError(
-                "read.date_format is no date format. Give one such as DD/MM/YYYY or %d/%m/%Y.", column=column.name
+                f"{column.strftime!r} is no date format.",
+                Remedy("Give one such as DD/MM/YYYY or %d/%m/%Y", "read.date_format"),
+                column=column.name,
             )
         if len(column.orders) > 1:
             answers = tuple(_ORDER_ANSWERS[order] for order in column.orders)
             raise Question(
                 f"The dates in column {column.name!r} don't show which part is the day: 03/04 may be 3 April or"
-                f" 4 March. Set read.date_format to {' or '.join(answer.value for answer in answers)}.",
+                " 4 March.",
+                Remedy("Say which", "read.date_format", choices=tuple(answer.value for answer in answers)),
                 column=column.name,
                 answers=answers,
             )

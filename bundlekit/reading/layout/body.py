@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from bundlekit.errors import ReadError
+from bundlekit.errors import ReadError, Remedy
 from bundlekit.reading.cells import texts_of, to_batch
 from bundlekit.reading.inference.evidence import likely_marks
 from bundlekit.reading.layout.candidates import Candidate, blank_rows, candidate_rows, candidates_in, is_plain
@@ -149,7 +149,10 @@ class Body:
             last, flawed = part.rows[ROW][-1], flawed + len(part.flaws)
             if flawed > _MOST_FLAWS and not self.header_given:
                 classify(candidates, plain, header_given=False)
-                raise ReadError(f"more than {_MOST_FLAWS:,} of its rows don't fit the header. Set read.header_row.")
+                raise ReadError(
+                    f"more than {_MOST_FLAWS:,} of its rows don't fit the header.",
+                    Remedy("Say which row is the header", "read.header_row"),
+                )
         classification = classify(candidates, plain, header_given=self.header_given)
         if (row := min(classification.reasons, default=passed)) < passed:
             raise ReadError(f"row {row} is a total among the dated rows. Export it without subtotals.", row=row)

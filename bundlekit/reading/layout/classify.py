@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from bundlekit.errors import ReadError
+from bundlekit.errors import ReadError, Remedy
 from bundlekit.reading.cells import is_void
 from bundlekit.reading.layout.candidates import Candidate
 from bundlekit.reading.layout.header import filled
@@ -60,8 +60,12 @@ def classify(candidates: list[Candidate], plain: Sums, *, header_given: bool) ->
 
 def _second_table(start: Candidate) -> ReadError:
     return ReadError(
-        f"a second table starts in row {start.row}. Set read.header_row to"
-        f" {start.layout.header_row} or {start.row} to read one of them, or save each as a file of its own.",
+        f"a second table starts in row {start.row}.",
+        Remedy(
+            "Save each as a file of its own, or read one of them",
+            "read.header_row",
+            choices=(start.layout.header_row, start.row),
+        ),
         row=start.row,
     )
 

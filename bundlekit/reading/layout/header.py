@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import zip_longest
 
-from bundlekit.errors import ReadError
+from bundlekit.errors import ReadError, Remedy
 from bundlekit.reading.cells import SAMPLE, VALUES, is_void, kind_of, usual_kind
 from bundlekit.reading.layout.labels import label_in
 from bundlekit.reading.shape import Kind
@@ -156,7 +156,8 @@ def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
         raise ReadError("it is empty. Export it again.")
     if filled(rows[index]) > 1 or any(kind_of(text) in VALUES for text in rows[index]):
         raise ReadError(
-            f"it has no header: row {index + 1} looks like data. Export it with column names, or set read.header_row.",
+            f"it has no header: row {index + 1} looks like data.",
+            Remedy("Export it with column names, or say which row is the header", "read.header_row"),
             row=index + 1,
         )
     if len(line := " ".join(rows[index]).split()) > 2 and not any(map(filled, rows[index + 1 :])):
@@ -172,5 +173,8 @@ def only_column(rows: Sequence[Row], *, skip: bool = False) -> Heading:
 
 def given_header(rows: Sequence[Row], header_row: int) -> Heading:
     if header_row > len(rows) or not filled(rows[header_row - 1]):
-        raise ReadError(f"read.header_row is {header_row}, but that row is empty. Correct it, or leave it out.")
+        raise ReadError(
+            f"its header is said to be in row {header_row}, but that row is empty.",
+            Remedy("Correct the number, or leave it out", "read.header_row"),
+        )
     return Heading(rows, header_row - 1)

@@ -115,7 +115,7 @@ def _table(context: Context, step: Step) -> Outcome:
         updating.rebuild(context, step.datastream, dry_run=False)
     except BundlekitError as error:
         # Rows with errors are new to this store, so they are reported although the table is written.
-        if not hasattr(error, "changes"):
+        if error.changes is None:
             raise
     return outcomes.of_table(context, step.datastream)
 

@@ -1,0 +1,55 @@
+"""Writes `bundlekit` commands, and words an error for someone at a shell."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Final
+
+from bundlekit.errors import BundlekitError, Remedy
+from bundlekit.guidance.wording import panel_for
+
+_ON_A_DATASTREAM: Final = frozenset(
+    {"collect", "delete", "errors", "explain", "export", "fetch", "files", "process", "reprocess", "restore"}
+)
+_ON_THE_PROJECT: Final = {"check": "check", "compact": "compact", "runs": "runs", "Project.create": "init"}
+_RANGED: Final = ("explain", "fetch")
+
+
+def command(
+    folder: Path | None, verb: str, words: Sequence[object] = (), options: Mapping[str, object] | None = None
+) -> str:
+    """Write a command for a POSIX shell. An option that is True is a flag, and one that is None is left out."""
+    flags: list[str] = []
+    for name, value in {**(options or {}), "project": folder}.items():
+        flag = f"--{name.replace('_', '-')}"
+        flags += [flag] if value is True else [] if value is None else [flag, str(value)]
+    texts = [str(word) for word in words]
+    dashed = any(text.startswith("-") for text in texts)
+    return shlex.join(["bundlekit", verb, *([*flags, "--", *texts] if dashed else [*texts, *flags])])
+
+
+def for_a_shell(error: BundlekitError, folder: Path | None = None) -> str:
+    """Return the cause and the remedies. `folder` is the project's, if the commands need to name it."""
+    return " ".join([error.cause, *(_remedy(remedy, error.datastream, folder) for remedy in error.remedies)])
+
+
+def _remedy(remedy: Remedy, datastream: str | None, folder: Path | None) -> str:
+    if remedy.setting:
+        owner = f" for {datastream}" if datastream else ""
+        return f"{remedy.action}: set {remedy.assignment}{owner} in bundlekit.yml."
+    if line := _command_for(remedy, datastream, folder):
+        return f"{remedy.action}: `{line}`."
+    if panel := panel_for(remedy):
+        return f"{remedy.action}: the {panel} panel of `{command(folder, 'lab')}` does that."
+    return remedy.in_python()
+
+
+def _command_for(remedy: Remedy, datastream: str | None, folder: Path | None) -> str | None:
+    words, options = remedy.arguments, dict(remedy.keywords)
+    if remedy.call in _RANGED:
+        words, options = (), dict(zip(("start", "end"), words or ("DAY", "DAY"), strict=False)) | options
+    if remedy.call in _ON_A_DATASTREAM:
+        return command(folder, remedy.call, [datastream or "DATASTREAM", *words], options)
+    if remedy.call in _ON_THE_PROJECT:
+        return command(None if words else folder, _ON_THE_PROJECT[remedy.call], words, options)
+    return None
