@@ -29,6 +29,7 @@ DATA_ENDINGS: Final = frozenset(
         "jsonl",
         "ndjson",
         "xml",
+        *("ofx", "qfx", "qbo", "sta", "mt940", "940", "mt942", "swi", "camt", "c52", "c53", "c54"),
         "parquet",
         "gz",
         "zip",

@@ -3,18 +3,21 @@
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import pyarrow as pa
 from pydantic import ValidationError
 
-from bundlekit.errors import ReadError, UsageError, closest
+from bundlekit.errors import UsageError, closest
 from bundlekit.reading.cells import schema_of
+from bundlekit.reading.formats import mt940, ofx
 from bundlekit.reading.formats.delimited import read_delimited
 from bundlekit.reading.formats.json_records import read_json
 from bundlekit.reading.formats.parquet import is_table, read_parquet, write_table
+from bundlekit.reading.formats.unreadable import refuse_unreadable
 from bundlekit.reading.formats.workbooks import read_workbook
 from bundlekit.reading.formats.xml_records import read_xml
 from bundlekit.reading.inference.evidence import FileEvidence
@@ -27,25 +30,38 @@ from bundlekit.settings.models import ReadSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-_NO_TABLES = {
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"GIF89a": "an image",
-    b"SQLite format 3\0": "a database",
-    b"7z\xbc\xaf": "a 7-Zip archive",
-    b"Rar!\x1a": "a RAR archive",
-    b"BZh91AY": "a bzip2 archive",
-    b"\xfd7zXZ": "an xz archive",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
-}
-_WEB_PAGE = re.compile(
-    r"(?:<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(?:!doctype html|html|head[ >]|body[ >]|table[ >]|h1|script)", re.I
-)
 _XML = re.compile(r"<(?:[?!]|[\w:.-]+(?:\s+[\w:.-]+\s*=|\s*/>|\s*>\s*(?:<|$)))")
 _JSON = re.compile(r'\{\s*(?:["\'}]|$)|\[\s*(?:[{\["\]]|$|[-0-9.]+\s*(?:,|\]\s*$))')
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _JSON_NAME = re.compile(r"\.(?:json|jsonl|ndjson)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Format:
+    fits: Callable[[Source, str], object]
+    """Whether a file, whose text starts with this, is in the format."""
+    read: Callable[[Text, ReadSettings], Table]
+    binary: bool = False
+
+
+_FORMATS: Final = (
+    _Format(
+        lambda source, _: source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
+        lambda text, settings: read_workbook(text.source, settings),
+        binary=True,
+    ),
+    _Format(
+        lambda source, _: source.head.startswith(b"PAR1") and not source.head[4:5].isalnum(),
+        lambda text, _: read_parquet(text.source),
+        binary=True,
+    ),
+    _Format(lambda _, start: ofx.START.match(start), ofx.read_ofx),
+    _Format(lambda _, start: _XML.match(start), lambda text, settings: read_xml(text.source, settings)),
+    _Format(lambda _, start: _JSON.match(start), read_json),
+    _Format(lambda _, start: mt940.is_mt940(start), mt940.read_mt940),
+    _Format(lambda source, start: _JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`")), read_json),
+    _Format(lambda *_: True, read_delimited),
+)
+"""The first format that fits a file reads it."""
 
 
 def read_file(
@@ -72,27 +88,12 @@ def read_file(
 
 
 def _table_in(source: Source, settings: ReadSettings) -> Table:
-    if source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(source, settings)
-    if source.head.startswith(b"PAR1") and not source.head[4:5].isalnum():
-        return read_parquet(source)
-    for signature, kind in _NO_TABLES.items():
-        if source.head.startswith(signature):
-            raise ReadError(f"it is {kind}, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
     text = Text(source, settings.encoding)
     start = text.start().lstrip()
-    if len(_CONTROL.findall(start, 0, 500)) > 2 + min(len(start), 500) // 25:
-        raise ReadError("it is a binary file, not a table. Export it as CSV, xlsx, JSON, XML or Parquet.")
-    if _WEB_PAGE.match(start):
-        raise ReadError(
-            "it is a web page. If it is a login or error page, download the export again. If it shows your table,"
-            " open it in a spreadsheet program and save it as xlsx."
-        )
-    if _XML.match(start):
-        return read_xml(source, settings)
-    if _JSON.match(start) or (_JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`"))):
-        return read_json(text, settings)
-    return read_delimited(text, settings)
+    found = next(each for each in _FORMATS if each.fits(source, start))
+    if not found.binary:
+        refuse_unreadable(source.head, start)
+    return found.read(text, settings)
 
 
 def read(path: Any, **read_settings: Any) -> "pd.DataFrame":

@@ -15,6 +15,7 @@ from defusedxml.ElementTree import fromstring
 
 from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
+from bundlekit.reading.formats import camt
 from bundlekit.reading.formats.records import flattened, read_records
 from bundlekit.reading.source import Source, Text
 from bundlekit.reading.table import Table
@@ -22,11 +23,6 @@ from bundlekit.settings.models import ReadSettings
 
 Path = tuple[str, ...]
 
-_KNOWN_RECORDS: dict[str, Path] = {
-    "BkToCstmrStmt": ("Stmt", "Ntry"),
-    "BkToCstmrAcctRpt": ("Rpt", "Ntry"),
-    "BkToCstmrDbtCdtNtfctn": ("Ntfctn", "Ntry"),
-}
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding=[\"']([\w-]+)")
 
 
@@ -52,7 +48,7 @@ def read_xml(source: Source, settings: ReadSettings) -> Table:
         raise ReadError(f"it holds an error message in place of data: {message}. Export it again.")
     if "Workbook" in root.tag and ("Workbook", "Worksheet") in most:
         raise ReadError("it is an Excel 2003 XML spreadsheet. Save it as xlsx or CSV.")
-    known = next(((*path, *_KNOWN_RECORDS[path[-1]]) for path in most if path[-1] in _KNOWN_RECORDS), None)
+    known = next(((*path, *camt.ENTRIES[path[-1]]) for path in most if path[-1] in camt.ENTRIES), None)
     path = _given_path(settings.records, most, known) if settings.records else known or _records_path(most)
     arrays = {each for each, count in most.items() if count > 1}
     rows = list(_rows(root, path, 1, {}, arrays))
@@ -60,6 +56,8 @@ def read_xml(source: Source, settings: ReadSettings) -> Table:
     if known:
         # ISO 20022 prescribes a decimal point.
         table.typed = dict.fromkeys(range(len(table.columns)), (".",))
+        if path == known:
+            table.notes["statements"] = camt.statements_in(root.iterfind("/".join(known[1:-1])))
     return table
 
 
