@@ -217,6 +217,10 @@ class Question(BundlekitError):
     """The data can be understood in more than one way, and an answer must say which."""
 
 
+class RunQuestion(RunError, Question):
+    """A notebook run stopped on a question. After an answer, it can be run again."""
+
+
 def closest(name: str, known: Iterable[str]) -> str:
     """Return a sentence such as " Closest: 'Campaign'." to end a message with, or nothing."""
     folded = {candidate.casefold(): candidate for candidate in known}

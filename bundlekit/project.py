@@ -1,37 +1,35 @@
 """A project: a folder with the settings in bundlekit.yml and the store in data/."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance
-from bundlekit.collecting.collect import check_connector_type
 from bundlekit.context.context import Context
 from bundlekit.datastream import Datastream
-from bundlekit.errors import Remedy, SettingsError, UsageError
+from bundlekit.errors import UsageError
 from bundlekit.files.listings import list_datastreams
 from bundlekit.locations.paths import as_path
-from bundlekit.maintenance.validation import faults
 from bundlekit.output.display import to_pandas
-from bundlekit.settings.document import FILE_NAME, Document
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs.history import Run, RunRef, find_run, list_runs, receipt_needs
+from bundlekit.runs.receipts.comparing import Comparison, compare
+from bundlekit.runs.receipts.replaying import Replay, replay
+from bundlekit.schedules.scheduler import Round, Scheduler
+from bundlekit.settings.document import FILE_NAME
 from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
 from bundlekit.store import Store, write_atomically
 from bundlekit.store.database import version_of
 from bundlekit.workers.cluster import ClusterWorkers
-from bundlekit.workers.local import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from bundlekit.panels import Workbench
-    from bundlekit.runs.history import Run, RunRef
-    from bundlekit.runs.receipts.comparing import Comparison
-    from bundlekit.runs.receipts.replaying import Replay
     from bundlekit.runs.sharing.folder import Shared
-    from bundlekit.schedules.scheduler import Round
 
 _NEW_PROJECT: Final = """\
 # The settings of a bundlekit project. An example:
@@ -65,8 +63,7 @@ class Project:
         folder = as_path(path).resolve()
         self.folder = folder.parent if folder.name == FILE_NAME else folder
         self.file = self.folder / FILE_NAME
-        self._workers = Workers() if cluster is None else ClusterWorkers(cluster)
-        self._document: Document | None = None
+        self._file = ProjectFile(self.folder, None if cluster is None else ClusterWorkers(cluster))
         version_of(self._store.catalog_path)
 
     @classmethod
@@ -127,7 +124,7 @@ class Project:
                 raise UsageError(f"The name {new!r} is taken, in the project file or in the store. Choose another.")
             # After a kill between these two steps, or a renaming by hand, the same call finishes the job.
             if old in self:
-                self._save(lambda text: renamed(text, old, new))
+                self._file.save(lambda text: renamed(text, old, new))
             self._store.catalog.rename(old, new)
         return Datastream(self, new)
 
@@ -135,12 +132,12 @@ class Project:
         """Take a datastream out of the project file. Unless `with_data`, adding it again brings its data back."""
         with self._store.writing():
             if with_data:
-                maintenance.check_unneeded(self.context(), name, self._needed())
+                maintenance.check_unneeded(self.context(), name, receipt_needs(self.folder).originals)
             if name in self or not with_data or name not in self._store.catalog.names():
                 self.context().written(name)
                 self.edit([(("datastreams", name), None)])
             if with_data:
-                maintenance.forget(self.context(), name, self._needed())
+                maintenance.forget(self.context(), name, receipt_needs(self.folder).originals)
 
     def ui(self) -> "Workbench":
         """Return all panels as one widget. Each also stands alone in `bundlekit.panels`."""
@@ -148,37 +145,30 @@ class Project:
 
         return Workbench(self)
 
-    def run(self, notebook: str | os.PathLike[str], /, **parameters: Any) -> "Run":
+    def run(self, notebook: str | os.PathLike[str], /, **parameters: Any) -> Run:
         """Execute "bundle", "process", "collect" or your own notebook with papermill, into a new folder of runs/."""
+        # This and `share` load nbformat, which other calls needn't wait for.
         from bundlekit.runs.notebooks.running import run_notebook
 
-        return run_notebook(self, notebook, parameters)
+        return run_notebook(self._file, notebook, parameters)
 
     def runs(self) -> "pd.DataFrame":
         """List the runs, newest first."""
-        from bundlekit.runs.history import list_runs
-
         return to_pandas(list_runs(self.context()))
 
-    def find_run(self, run: "RunRef") -> "Run":
+    def find_run(self, run: RunRef) -> Run:
         """Return a run by its folder or that folder's name."""
-        from bundlekit.runs.history import find_run
-
         return find_run(self.folder, run)
 
-    def replay(self, run: "RunRef") -> "Replay":
+    def replay(self, run: RunRef) -> Replay:
         """Compute a run's results again from its receipt and the originals. Nothing in the project changes."""
-        from bundlekit.runs.receipts.replaying import replay
-
         return replay(self._store, self.find_run(run))
 
-    def compare(self, before: "RunRef", after: "RunRef") -> "Comparison":
+    def compare(self, before: RunRef, after: RunRef) -> Comparison:
         """Tell which days and totals were restated between two runs, and by which file."""
-        from bundlekit.runs.receipts.comparing import compare
-
         return compare(self.find_run(before), self.find_run(after))
 
-    def share(self, run: "RunRef", folder: str | os.PathLike[str], *, git: str | None = None) -> "Shared":
+    def share(self, run: RunRef, folder: str | os.PathLike[str], *, git: str | None = None) -> "Shared":
         """Write a folder for git and Binder that repeats a run. It has a wheel of bundlekit, unless `git` is a URL."""
         from bundlekit.runs.sharing.folder import share
 
@@ -186,21 +176,15 @@ class Project:
 
     def schedules(self, *, now: datetime | None = None) -> "pd.DataFrame":
         """List the schedules, each with its next time and how it last went."""
-        from bundlekit.schedules.scheduler import Scheduler
+        return to_pandas(Scheduler.at(self._file, now).listing())
 
-        return to_pandas(Scheduler.at(self, now).listing())
-
-    def run_due(self, *, now: datetime | None = None) -> "Round":
+    def run_due(self, *, now: datetime | None = None) -> Round:
         """Run the schedules whose time has come. `now` stands in for the clock."""
-        from bundlekit.schedules.scheduler import Scheduler
+        return Scheduler.at(self._file, now).run_due()
 
-        return Scheduler.at(self, now).run_due()
-
-    def keep_running(self) -> Iterator["Round"]:
+    def keep_running(self) -> Iterator[Round]:
         """Run each schedule when its time comes, without end, and yield what was run."""
-        from bundlekit.schedules.scheduler import Scheduler
-
-        return Scheduler(self).keep_running()
+        return Scheduler(self._file).keep_running()
 
     def check(self, *, repair: bool = False) -> maintenance.Checkup:
         """Verify the originals, the catalog and the tables. With `repair`, rebuild what follows from the originals."""
@@ -209,61 +193,19 @@ class Project:
     def compact(self, *, deleted_files: bool = False) -> maintenance.Compacted:
         """Merge small data files and free the space of replaced data. With `deleted_files`, those go for good too."""
         with self._store.writing():
-            return maintenance.compact(self.context(), self._needed(), deleted_files=deleted_files)
+            needs = receipt_needs(self.folder)
+            compacted = maintenance.compact(self.context(), needs.originals, deleted_files=deleted_files)
+            compacted.freed_bytes += needs.free_other_chunks()
+            return compacted
 
     def edit(self, changes: list[Change]) -> None:
         """Save changes to the project file, keeping its comments. If they make it wrong, nothing is saved."""
-        self._save(lambda text: edited(text, changes))
+        self._file.save(lambda text: edited(text, changes))
 
     def context(self, unsaved: list[Change] | None = None) -> Context:
         """Return what one call works with, with changes to the settings that aren't saved."""
-        text = self._text()
-        if self._document is None or self._document.text != text:
-            self._document = self._checked(text, saved=True)
-        document = self._checked(edited(text, unsaved), saved=False) if unsaved else self._document
-        return self._context_of(document)
+        return self._file.context(unsaved)
 
     @property
     def _store(self) -> Store:
         return self.context().store
-
-    def _context_of(self, document: Document) -> Context:
-        return Context(self.folder, document.settings, Store(self.folder, document.settings.storage), self._workers)
-
-    def _needed(self) -> dict[str, str]:
-        """Return the hashes of the originals that kept receipts need, each with its run."""
-        from bundlekit.runs.history import needed
-
-        return needed(self.folder)
-
-    def _text(self) -> str:
-        try:
-            return self.file.read_text("utf-8-sig")
-        except (FileNotFoundError, NotADirectoryError):
-            raise SettingsError(
-                f"There is no {FILE_NAME} in {self.folder}.",
-                Remedy(
-                    "Give the folder of a project, or start one", call="Project.create", arguments=(str(self.folder),)
-                ),
-            ) from None
-        except UnicodeDecodeError:
-            raise SettingsError(f"{self.file} is not UTF-8 text. Save it as UTF-8.") from None
-        except OSError as error:
-            raise SettingsError(f"Can't read {self.file}: {error.strerror}.") from None
-
-    def _checked(self, text: str, *, saved: bool) -> Document:
-        document = Document.parse(text, saved=saved)
-        document.refuse(faults(self._context_of(document)))
-        return document
-
-    def _save(self, change: Callable[[str], str]) -> None:
-        with self._store.editing():
-            before, text = self.context(), self._text()
-            document = self._checked(change(text), saved=False)
-            after = self._context_of(document)
-            for name, stream in document.settings.datastreams.items():
-                if stream != before.settings.datastreams.get(name):
-                    check_connector_type(after, name)
-            if document.text != text:
-                write_atomically(self.file.resolve(), document.text.encode())
-            self._document = document

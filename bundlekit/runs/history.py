@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,7 +11,8 @@ import polars as pl
 from bundlekit.context.context import Context
 from bundlekit.errors import Remedy, RunError, UsageError, closest
 from bundlekit.output.display import Report, counted
-from bundlekit.runs.receipts.models import RECEIPT, Receipt, Summary
+from bundlekit.runs.receipts.chunks import ChunkStore
+from bundlekit.runs.receipts.models import RECEIPT, Receipt, Summary, opened_receipt
 from bundlekit.values.frames import TIMESTAMP, SchemaDict
 
 RUNS: Final = "runs"
@@ -100,7 +101,7 @@ def list_runs(context: Context) -> pl.DataFrame:
         try:
             head = Summary.read(folder)
         except RunError as error:
-            rows.append((folder.name, None, None, "unreadable", None, None, str(error)))
+            rows.append((folder.name, None, None, "unreadable", None, None, error.in_words()))
         else:
             facts = (head.outcome, head.rows, described(head.parameters), head.message)
             rows.append((folder.name, head.notebook, head.started_at, *facts))
@@ -112,11 +113,30 @@ def described(parameters: dict[str, Any]) -> str:
     return ", ".join(f"{name}={value}" for name, value in parameters.items())
 
 
-def needed(project: Path) -> dict[str, str]:
-    """Return the hashes of the originals that receipts need, each with a run. A receipt that can't be read raises."""
-    return {
-        file.hash: folder.name
-        for folder in run_folders(project)
-        for step in Receipt.read(folder).steps
-        for _, file in step.inputs.files
-    }
+@dataclass
+class ReceiptNeeds:
+    """What must be kept for the receipts of a project."""
+
+    store: ChunkStore
+    originals: dict[str, str] = field(default_factory=dict)
+    """Each hash that a receipt names, with the newest run that does."""
+    chunks: set[str] = field(default_factory=set)
+
+    def add(self, folder: Path) -> None:
+        def see(entry: dict[str, Any]) -> None:
+            if isinstance(entry.get("hash"), str):
+                self.originals.setdefault(entry["hash"], folder.name)
+
+        with opened_receipt(folder) as text:
+            self.store.visit(text, see, self.chunks)
+
+    def free_other_chunks(self) -> int:
+        return self.store.keep_only(self.chunks)
+
+
+def receipt_needs(project: Path) -> ReceiptNeeds:
+    """Read each receipt, and each chunk once. One that can't be read raises, so that nothing it needs is freed."""
+    needs = ReceiptNeeds(ChunkStore(project / RUNS))
+    for folder in reversed(run_folders(project)):
+        needs.add(folder)
+    return needs

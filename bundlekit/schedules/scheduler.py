@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from bundlekit.errors import BundlekitError, Cancelled, RunError
 from bundlekit.output.display import Report
-from bundlekit.project import Project
+from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import RUNS
 from bundlekit.schedules.timetable import Task, described, tasks_of
 from bundlekit.store import write_atomically
@@ -72,19 +72,21 @@ class Round(Report):
         return [one.line for one in self.done] or [self.error or idle]
 
 
-def _through_papermill(project: Project, notebook: str, parameters: dict[str, object]) -> str:
-    return project.run(notebook, **parameters).name
+def _through_papermill(project: ProjectFile, notebook: str, parameters: dict[str, object]) -> str:
+    from bundlekit.runs.notebooks.running import run_notebook
+
+    return run_notebook(project, notebook, parameters).name
 
 
 @dataclass(frozen=True)
 class Scheduler:
-    project: Project
+    project: ProjectFile
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
-    runner: Callable[[Project, str, dict[str, object]], str] = _through_papermill
+    runner: Callable[[ProjectFile, str, dict[str, object]], str] = _through_papermill
     """Runs a notebook with parameters, and returns the run's name."""
 
     @classmethod
-    def at(cls, project: Project, now: datetime | None) -> Self:
+    def at(cls, project: ProjectFile, now: datetime | None) -> Self:
         """Return a scheduler whose clock stands still, if a time is given. One without a zone is the project's."""
         if now is None:
             return cls(project)
@@ -92,7 +94,7 @@ class Scheduler:
         return cls(project, lambda: moment)
 
     def listing(self) -> pl.DataFrame:
-        settings, now, memory = self.project.settings, self.clock(), self._recall()
+        settings, now, memory = self.project.context().settings, self.clock(), self._recall()
         tasks, rows = tasks_of(settings), []
         for entry, schedule in enumerate(settings.schedules):
             own = [task for task in tasks if task.entry == entry]
@@ -127,7 +129,7 @@ class Scheduler:
 
     def keep_running(self, pause: Callable[[float], None] = time.sleep) -> Iterator[Round]:
         """Yield the first round, and each later one that has news. The project file is read afresh for each."""
-        if not tasks_of(self.project.settings):
+        if not tasks_of(self.project.context().settings):
             raise RunError("bundlekit.yml has no `schedules:`, so there is nothing to wait for. Add one first.")
         last: Round | None = None
         while True:

@@ -5,7 +5,8 @@ import pytest
 
 from bundlekit.errors import BundlekitError, UsageError
 from bundlekit.locations.assets import asset
-from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs.notebooks.job_parameters import JOBS
 from bundlekit.runs.notebooks.preparing import prepare
 
 DECLARED = """\
@@ -36,7 +37,7 @@ anything = None
     ],
 )
 def test_a_parameter_takes_the_type_that_the_notebook_declares(project, notebook, name, given, value):
-    found = prepare(project, notebook(DECLARED), {name: given}).parameters[name]
+    found = prepare(ProjectFile(project.folder), notebook(DECLARED), {name: given}).parameters[name]
 
     assert (found, type(found)) == (value, type(value))
 
@@ -87,7 +88,7 @@ def test_days_that_are_relative_or_left_out_are_resolved(ads, report):
     today = ads.context().today()
 
     def days(**given):
-        parameters = prepare(ads, "bundle", given).parameters
+        parameters = prepare(ProjectFile(ads.folder), "bundle", given).parameters
         return parameters["start"], parameters["end"]
 
     assert days() == ("2026-03-02", "2026-03-09")
@@ -101,8 +102,11 @@ def test_a_copy_of_a_notebook_keeps_its_checks_and_its_own_defaults(ads):
     text = asset("notebooks", "bundle.ipynb").read_text("utf-8")
     copy.write_text(text.replace("date_range = None", "date_range = 'yesterday'"), "utf-8")
 
-    assert prepare(ads, "weekly", {}).parameters["end"] == str(ads.context().today() - timedelta(1))
-    assert prepare(ads, "weekly", {"start": 20260301, "end": 20260302}).parameters["end"] == "2026-03-02"
+    assert prepare(ProjectFile(ads.folder), "weekly", {}).parameters["end"] == str(ads.context().today() - timedelta(1))
+    assert (
+        prepare(ProjectFile(ads.folder), "weekly", {"start": 20260301, "end": 20260302}).parameters["end"]
+        == "2026-03-02"
+    )
 
 
 def test_what_is_no_notebook_is_refused(project, tmp_path):

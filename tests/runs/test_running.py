@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import bundlekit as bk
 from bundlekit import demo
 from bundlekit.cli import app
-from bundlekit.errors import Cancelled, RunError, UsageError
+from bundlekit.errors import Cancelled, Question, RunError, UsageError
 from bundlekit.locations.assets import asset
 from bundlekit.workers.local import watching
 
@@ -148,3 +148,15 @@ def test_the_demo_leaves_another_project_alone(project, contents):
         demo.create(project.folder)
 
     assert contents(project.folder) == before
+
+
+def test_a_question_reaches_the_caller_with_its_answers(ads, report):
+    ads["search"].collect(report("a.csv", "03/04/2026,brand,10"))
+
+    with pytest.raises(Question, match="which part is the day") as raised:
+        ads.run("process", datastream="search")
+
+    assert isinstance(raised.value, RunError)
+    assert (raised.value.datastream, ads.find_run(raised.value.folder).ok) == ("search", False)
+    ads["search"].answer(raised.value.answers[0])
+    assert ads["search"].process().rows_after == 1

@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 
 from bundlekit.cli import app
 from bundlekit.errors import BundlekitError, RunError
-from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.project import Project
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs import BundleJob, CollectJob, ProcessJob
 from bundlekit.schedules.scheduler import Scheduler
 
 AMSTERDAM = ZoneInfo("Europe/Amsterdam")
@@ -22,12 +24,12 @@ class Bench:
     def __init__(self, project, *schedules, work=None):
         project.configure(timezone="Europe/Amsterdam", schedules=list(schedules))
         self.now, self.calls, self._work = None, [], work
-        self.scheduler = Scheduler(project, lambda: self.now, self._run)
+        self.scheduler = Scheduler(ProjectFile(project.folder), lambda: self.now, self._run)
 
     def _run(self, project, notebook, parameters):
         self.calls.append((self.now.astimezone(AMSTERDAM), notebook, parameters))
         if self._work:
-            self._work(project, notebook, parameters)
+            self._work(Project(project.folder), notebook, parameters)
         return "run"
 
     def at(self, text):
@@ -36,7 +38,7 @@ class Bench:
 
 
 def job(project, notebook, parameters):
-    JOBS[notebook](project, parameters).run()
+    {"bundle": BundleJob, "collect": CollectJob, "process": ProcessJob}[notebook](project, parameters).run()
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import logging
 import os
 import subprocess
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Final
 
 import papermill
@@ -12,7 +13,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
-from bundlekit import errors
+from bundlekit.errors import BundlekitError, RunError
+from bundlekit.runs.notebooks import stops
 from bundlekit.runs.notebooks.preparing import KERNEL
 from bundlekit.runs.receipts import recording
 from bundlekit.workers.local import reporter
@@ -23,9 +25,18 @@ _START_SECONDS: Final = 180
 logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 
-def execute(path: Path, parameters: dict[str, Any], project: Path, cells: int) -> str | None:
-    """Execute a notebook in place, with the project as the working folder. Returns the cause if it fails."""
-    environment = {recording.RUN_VARIABLE: str(path.parent), recording.PROJECT_VARIABLE: str(project)}
+def execute(path: Path, parameters: dict[str, Any], project: Path, cells: int) -> BundlekitError | None:
+    """Execute a notebook in place, with the project as the working folder. Returns the error if it fails."""
+    with TemporaryDirectory(prefix="bundlekit-run-") as scratch:
+        return _execute(path, parameters, project, cells, Path(scratch, "stop"))
+
+
+def _execute(path: Path, parameters: dict[str, Any], project: Path, cells: int, stop: Path) -> BundlekitError | None:
+    environment = {
+        recording.RUN_VARIABLE: str(path.parent),
+        recording.PROJECT_VARIABLE: str(project),
+        stops.STOP_VARIABLE: str(stop),
+    }
     report = reporter(f"Running {path.name}")
 
     class Kernel(AsyncKernelManager):
@@ -54,16 +65,18 @@ def execute(path: Path, parameters: dict[str, Any], project: Path, cells: int) -
             progress_bar=False,
             start_timeout=_START_SECONDS,
             kernel_manager_class=Kernel,
-            extra_arguments=[f"--ext={recording.__name__}", "--IPKernelApp.reraise_ipython_extension_failures=True"],
+            extra_arguments=[
+                f"--ext={recording.__name__}",
+                f"--ext={stops.__name__}",
+                "--IPKernelApp.reraise_ipython_extension_failures=True",
+            ],
             on_cell_start=on_cell_start,
         )
     except papermill.PapermillExecutionError as error:
-        if error.ename in vars(errors):
-            return str(error.evalue)
-        return f"{error.ename} in cell [{error.exec_count}]: {error.evalue}"
+        return stops.kept_stop(stop) or RunError(f"{error.ename} in cell [{error.exec_count}]: {error.evalue}")
     except DeadKernelError:
-        return "The kernel died, perhaps because memory ran out."
+        return RunError("The kernel died, perhaps because memory ran out.")
     except RuntimeError as error:
-        return f"The kernel didn't start: {error}"
+        return RunError(f"The kernel didn't start: {error}")
     report(cells, cells)
     return None

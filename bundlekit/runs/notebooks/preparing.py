@@ -10,8 +10,8 @@ import nbformat
 
 from bundlekit.errors import UsageError, closest
 from bundlekit.locations.assets import asset
-from bundlekit.project import Project
-from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs.notebooks.job_parameters import JOBS
 from bundlekit.runs.notebooks.parameters import check_names, declared_in, typed
 
 KERNEL: Final = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -27,7 +27,7 @@ class Prepared:
     takes_project: bool
 
 
-def prepare(project: Project, notebook: str | os.PathLike[str], given: Mapping[str, Any]) -> Prepared:
+def prepare(project: ProjectFile, notebook: str | os.PathLike[str], given: Mapping[str, Any]) -> Prepared:
     path = _find(project.folder, os.fspath(notebook))
     node = _read(path)
     tagged = (cell for cell in node.cells if cell.cell_type == "code" and "parameters" in cell.metadata.get("tags", ()))
@@ -47,7 +47,7 @@ def prepare(project: Project, notebook: str | os.PathLike[str], given: Mapping[s
         # Days that are given, or that the job has resolved, take the place of a default range in either form.
         unset = {name: None for name in _DAYS if name in defaults}
         chosen = defaults | (unset if given.keys() & _DAYS else {}) | dict(given)
-        parameters = unset | job(project, chosen).parameters | parameters
+        parameters = unset | job(project, chosen).values | parameters
     return Prepared(path.stem, node, parameters, "project" in declared)
 
 

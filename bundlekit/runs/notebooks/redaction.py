@@ -1,11 +1,12 @@
 """Keeps the connectors' secrets out of a run's folder, even if a notebook prints one or is given one."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from bundlekit.connectors.secrets import REFERENCE, Secrets, variables
 from bundlekit.context.context import Context
-from bundlekit.errors import ConnectorError
+from bundlekit.errors import BundlekitError, ConnectorError
 
 
 def secrets_of(context: Context) -> Secrets:
@@ -27,3 +28,8 @@ def hidden(value: Any, secrets: Secrets) -> Any:
     if isinstance(value, list):
         return [hidden(item, secrets) for item in value]
     return secrets.redact(value) if isinstance(value, str) else value
+
+
+def redacted(error: BundlekitError, secrets: Secrets) -> BundlekitError:
+    remedies = (replace(remedy, action=secrets.redact(remedy.action)) for remedy in error.remedies)
+    return type(error)(secrets.redact(error.cause), *remedies, **hidden(error.facts, secrets))

@@ -10,23 +10,24 @@ from typing import Any
 import nbformat
 
 from bundlekit.context.context import Context
-from bundlekit.errors import RunError
-from bundlekit.project import Project
+from bundlekit.errors import BundlekitError, Question, Remedy, RunError, RunQuestion
+from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import RUNS, Run
 from bundlekit.runs.notebooks.preparing import KERNEL, Prepared, prepare
-from bundlekit.runs.notebooks.redaction import hidden, secrets_of
+from bundlekit.runs.notebooks.redaction import hidden, redacted, secrets_of
 from bundlekit.runs.receipts.models import Receipt, versions
 
 
-def run_notebook(project: Project, notebook: str | os.PathLike[str], parameters: Mapping[str, Any]) -> Run:
+def run_notebook(project: ProjectFile, notebook: str | os.PathLike[str], parameters: Mapping[str, Any]) -> Run:
     prepared, context, now = prepare(project, notebook, parameters), project.context(), datetime.now(UTC)
     try:
         folder = _new_folder(project.folder / RUNS, f"{now.astimezone(context.zone):%Y%m%d-%H%M%S}-{prepared.name}")
-        run = _execute(context, prepared, folder, now)
+        run, stop = _execute(context, prepared, folder, now)
     except OSError as error:
         raise RunError(f"Can't write the run: {error}. Check the disk's space and rights.") from None
-    if not run.ok:
-        raise RunError(f"{run.receipt.message}\nThe run failed. Its notebook is {run.notebook}", folder=run.folder)
+    if stop:
+        kind, facts = RunQuestion if isinstance(stop, Question) else RunError, stop.facts | {"folder": run.folder}
+        raise kind(stop.cause, *stop.remedies, Remedy(f"The run failed. Its notebook is {run.notebook}"), **facts)
     return run
 
 
@@ -41,7 +42,8 @@ def _new_folder(runs: Path, name: str) -> Path:
         return folder
 
 
-def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) -> Run:
+def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) -> tuple[Run, BundlekitError | None]:
+    """Return the run, and the error that stopped it."""
     # Importing papermill takes seconds, which a wrong parameter shouldn't have to wait for.
     from bundlekit.runs.notebooks.kernels import execute
     from bundlekit.runs.notebooks.reports import write_report
@@ -56,15 +58,16 @@ def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) 
     nbformat.write(node, path)
     # The kernel starts in the project's folder, so the executed notebook holds no path of this machine.
     parameters = ({"project": "."} if prepared.takes_project else {}) | prepared.parameters
-    cause: str | None = "The run was stopped before its end."
+    stop: BundlekitError | None = RunError("The run was stopped before its end.")
     try:
-        cause = execute(path, parameters, context.folder, len(node.cells))
+        stop = execute(path, parameters, context.folder, len(node.cells))
+        stop = stop and redacted(stop, secrets)
     finally:
         receipt = Receipt.read(folder)
-        receipt.outcome, receipt.message = "failed" if cause else "ok", hidden(cause, secrets)
+        receipt.outcome, receipt.message = ("failed", stop.in_words()) if stop else ("ok", None)
         receipt.finished_at = datetime.now(UTC)
         receipt.write(folder)
         executed = nbformat.from_dict(hidden(nbformat.read(path, as_version=4), secrets))
         nbformat.write(executed, path)
         write_report(Run(folder, receipt), executed, context.zone)
-    return Run(folder, receipt)
+    return Run(folder, receipt), stop

@@ -1,5 +1,8 @@
 """A run's receipt: all that is needed to compute its results again. These models are the stored format."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from importlib.metadata import version
@@ -9,13 +12,14 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from bundlekit.errors import RunError
+from bundlekit.errors import Remedy, RunError
+from bundlekit.runs.receipts.chunks import ChunkStore
 from bundlekit.store import write_atomically
 from bundlekit.store.snapshots import FileRecord, Snapshot
 from bundlekit.values.days import span
 
 RECEIPT: Final = "receipt.json"
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 LIBRARIES: Final = ("polars", "pyarrow", "sqlglot", "deltalake", "python-calamine", "tzdata")
 """The libraries that take part in computing a result."""
 
@@ -83,6 +87,7 @@ class Summary(BaseModel):
     """The head of a receipt, which is all that a listing needs."""
 
     format: int = FORMAT_VERSION
+    """The format that it was written in, which it keeps. From format 2 on, its long lists are in runs/chunks/."""
     notebook: str
     parameters: dict[str, Any] = {}
     started_at: datetime
@@ -95,20 +100,30 @@ class Summary(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        path = folder / RECEIPT
-        try:
-            text = path.read_bytes()
-            if (found := _Format.model_validate_json(text).format) > FORMAT_VERSION:
-                raise RunError(f"{path} has the newer format version {found}. Upgrade bundlekit to read it.")
+        with opened_receipt(folder) as text:
             return cls.model_validate_json(text)
-        except OSError as error:
-            raise RunError(f"Can't read {path}: {error.strerror}.") from None
-        except ValidationError as error:
-            first = error.errors()[0]
-            fault = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-            raise RunError(
-                f"{path} is damaged ({fault}). Put back a copy of it, or remove that run's folder."
-            ) from None
+
+
+@contextmanager
+def opened_receipt(folder: Path) -> Iterator[bytes]:
+    """Give a receipt's text, and turn what goes wrong in parsing it into a RunError."""
+    path = folder / RECEIPT
+    try:
+        text = path.read_bytes()
+        if (found := _Format.model_validate_json(text).format) > FORMAT_VERSION:
+            raise RunError(f"{path} has the newer format version {found}.", Remedy("Upgrade bundlekit to read it"))
+        yield text
+    except OSError as error:
+        raise RunError(f"Can't read {path}: {error.strerror}.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))) from None
+    except (TypeError, ValueError):
+        raise _damaged(path, "a reference to its chunks is wrong") from None
+
+
+def _damaged(path: Path, fault: str) -> RunError:
+    return RunError(f"{path} is damaged ({fault}).", Remedy("Put back a copy of it, or remove that run's folder"))
 
 
 class _Format(BaseModel):
@@ -123,7 +138,15 @@ class Receipt(Summary):
         """The step that stands for the run: its last fetch or table, or else its last collection."""
         return max(reversed(self.steps), key=lambda step: step.kind != "collect", default=None)
 
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        with opened_receipt(folder) as text:
+            return cls.model_validate_json(json.dumps(ChunkStore(folder.resolve().parent).unpacked(text)))
+
     def write(self, folder: Path) -> None:
         if self.result:
             self.rows, self.result_hash = self.result.outcome.rows, self.result.outcome.hash
-        write_atomically(folder / RECEIPT, self.model_dump_json(indent=1).encode() + b"\n")
+        plain = self.model_dump(mode="json")
+        if self.format > 1:
+            plain["steps"] = ChunkStore(folder.resolve().parent).packed(plain["steps"])
+        write_atomically(folder / RECEIPT, json.dumps(plain, indent=1, ensure_ascii=False).encode() + b"\n")

@@ -12,7 +12,7 @@ from bundlekit import bundling
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, RunError
 from bundlekit.output.display import Report, counted
-from bundlekit.project import Project
+from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import Run
 from bundlekit.runs.receipts import outcomes
 from bundlekit.runs.receipts.inputs import write_project
@@ -96,7 +96,7 @@ def _replayed(store: Store, step: Step) -> Replayed:
         if faults := write_project(step.inputs, store, Path(scratch)):
             return Replayed(step, None, faults)
         try:
-            outcome = _AGAIN[step.kind](Project(scratch).context(), step)
+            outcome = _AGAIN[step.kind](ProjectFile(Path(scratch).resolve()).context(), step)
         except Cancelled:
             raise
         except BundlekitError as error:

@@ -40,7 +40,7 @@ _IGNORED: Final = """\
 .env
 .ipynb_checkpoints/
 """
-_ATTRIBUTES: Final = "# Changed line ends would change a file's hash.\n/data/** binary\n"
+_ATTRIBUTES: Final = "# Changed line ends would change a file's hash.\n/data/** binary\n*.gz binary\n"
 
 
 @dataclass(frozen=True, repr=False)

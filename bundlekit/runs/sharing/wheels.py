@@ -11,7 +11,7 @@ from typing import Final
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from bundlekit.locations.assets import asset
-from bundlekit.runs.notebooks.jobs import JOBS
+from bundlekit.runs.notebooks.job_parameters import JOBS
 
 _PACKAGE: Final = Path(__file__).resolve().parents[2]
 _WHEEL: Final = b"Wheel-Version: 1.0\nGenerator: bundlekit\nRoot-Is-Purelib: true\nTag: py3-none-any\n"

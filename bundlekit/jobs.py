@@ -1,0 +1,94 @@
+"""What the three parametrized notebooks do. A job checks its parameters when it is made, before anything changes."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import polars as pl
+
+from bundlekit import demo
+from bundlekit.bundling import FetchResult
+from bundlekit.collecting import Collected, collect_with_connector
+from bundlekit.context.hooks import recorded
+from bundlekit.output.display import Report
+from bundlekit.project import Project
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs.notebooks.job_parameters import (
+    BundleParameters,
+    CollectParameters,
+    JobParameters,
+    ProcessParameters,
+)
+from bundlekit.runs.notebooks.parameters import check_injected
+from bundlekit.settings.document import FILE_NAME
+from bundlekit.tables.changes import Changes
+
+Checked = TypeVar("Checked", bound=JobParameters)
+
+
+class NotebookJob(Report, Generic[Checked]):
+    """`parameters` holds the values in force, as plain data: defaults filled in and relative dates resolved."""
+
+    _kind: type[Checked]
+    _demo_datastream: ClassVar[str]
+
+    def __init__(self, project: Project, given: Mapping[str, Any]) -> None:
+        self._checked, self._is_demo = self._kind(ProjectFile(project.folder), given), False
+        self.project, self.datastream = project, project[self._checked.datastream]
+        self.parameters = self._checked.values
+
+    @classmethod
+    def from_notebook(cls, variables: Mapping[str, Any]) -> Self:
+        """Make the job from a notebook's `globals()`.
+
+        Without `project`, it works on the project in the current folder if another parameter is given, and else on
+        demo data in a temporary folder.
+        """
+        kind = cls._kind
+        check_injected(kind.notebook, list(variables.get("In", ()))[:-1])
+        given = {name: variables[name] for name in kind.names if variables.get(name) is not None}
+        if variables.get("project") is not None or (given and Path(FILE_NAME).exists()):
+            return cls(Project(str(variables.get("project") or ".")), given)
+        job = cls(demo.create(collected=kind.notebook != "collect"), {kind.names[0]: cls._demo_datastream} | given)
+        job._is_demo = True
+        return job
+
+    def _parts(self) -> Iterator[str | pl.DataFrame]:
+        if self._is_demo:
+            yield "This is demo data in a temporary folder. The parameter `project` chooses your own."
+        values = [", ".join(value) if isinstance(value, list) else str(value) for value in self.parameters.values()]
+        yield pl.DataFrame({"parameter": list(self.parameters), "value": values})
+
+
+class BundleJob(NotebookJob[BundleParameters]):
+    _kind, _demo_datastream = BundleParameters, "all_ads"
+
+    def __init__(self, project: Project, given: Mapping[str, Any]) -> None:
+        super().__init__(project, given)
+        self.start, self.end, self.output = self._checked.start, self._checked.end, self._checked.output
+
+    def run(self) -> FetchResult:
+        """Fetch the bundle, and export it if `output` is given."""
+        result = self.datastream.fetch(self.start, self.end, **self._checked.settings)
+        if self.output:
+            result.export(self.output)
+        return result
+
+
+class ProcessJob(NotebookJob[ProcessParameters]):
+    _kind, _demo_datastream = ProcessParameters, "paypal"
+
+    def run(self) -> Changes:
+        return self.datastream.process(dry_run=self.parameters["dry_run"])
+
+
+class CollectJob(NotebookJob[CollectParameters]):
+    _kind, _demo_datastream = CollectParameters, "paypal"
+
+    def __init__(self, project: Project, given: Mapping[str, Any]) -> None:
+        super().__init__(project, given)
+        self.start, self.end = self._checked.start, self._checked.end
+
+    def run(self) -> Collected:
+        context, name, today = self.project.context(), self.datastream.name, self._checked.today
+        return recorded(context, name, collect_with_connector(context, name, (self.start, self.end), None, today))

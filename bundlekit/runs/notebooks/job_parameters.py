@@ -1,0 +1,147 @@
+"""Checks the parameters of the three parametrized notebooks against a project, and fills in their defaults."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Any, ClassVar, Final
+
+from bundlekit.context.context import Context, listed
+from bundlekit.errors import UsageError
+from bundlekit.files.file_set import FileSet
+from bundlekit.project_file import ProjectFile
+from bundlekit.runs.notebooks.parameters import day_of, typed
+from bundlekit.settings.models import BundleSettings, DatastreamSettings
+from bundlekit.values.days import Range, as_range, relative_range
+
+_EXPORTS: Final = (".csv", ".parquet", ".xlsx")
+
+
+class JobParameters:
+    """`values` holds the parameters in force, as plain data: defaults filled in and relative dates resolved."""
+
+    notebook: ClassVar[str]
+    names: ClassVar[tuple[str, ...]]
+    """The parameters other than `project`. The first names the datastream."""
+    fitting: ClassVar[str]
+    """The datastreams that the job can take, for messages."""
+
+    def __init__(self, project: ProjectFile, given: Mapping[str, Any]) -> None:
+        self._context, self._given = project.context(), given
+        self.today = self._context.today()
+        self.datastream = self._choose(self._context)
+        self.values: dict[str, Any] = {self.names[0]: self.datastream}
+
+    @staticmethod
+    def _fits(settings: DatastreamSettings) -> bool:
+        return True
+
+    def _choose(self, context: Context) -> str:
+        name = self._value(self.names[0], "str")
+        candidates = [name for name, settings in context.settings.datastreams.items() if self._fits(settings)]
+        choice = f"The project has {listed(candidates)}." if candidates else "The project has none."
+        if name is None and len(candidates) != 1:
+            raise UsageError(f"Give the parameter {self.names[0]}: the name of {self.fitting}. {choice}")
+        if name is not None and not self._fits(context.written(name)):
+            raise UsageError(f"{name} is not {self.fitting}. {choice}", datastream=name)
+        return candidates[0] if name is None else str(name)
+
+    def _value(self, name: str, kind: str | None) -> Any:
+        return typed(name, self._given.get(name), kind, self.today)
+
+    def _range(self) -> tuple[date | None, date | None]:
+        start, end, relative = self._given.get("start"), self._given.get("end"), self._value("date_range", "str")
+        if relative is not None:
+            if start is not None or end is not None:
+                raise UsageError("Give either date_range, or start and end, but not both.")
+            return relative_range(relative, self.today)
+        first = None if start is None else day_of(start, "start", self.today)
+        last = None if end is None else day_of(end, "end", self.today)
+        return as_range(first, last) if first and last else (first, last)
+
+
+class BundleParameters(JobParameters):
+    notebook, fitting = "bundle", "a bundle"
+    names = ("bundle", "start", "end", "date_range", *BundleSettings.model_fields, "output")
+
+    def __init__(self, project: ProjectFile, given: Mapping[str, Any]) -> None:
+        super().__init__(project, given)
+        kinds = {"match": "str", "pattern": "str", "apply_mapping": "bool", "concatenate": "bool"}
+        chosen = {"datastreams": self._members()} | {name: self._value(name, kind) for name, kind in kinds.items()}
+        self.settings = {name: value for name, value in chosen.items() if value is not None}
+        path = ("datastreams", self.datastream, "bundle")
+        context = project.context([((*path, name), value) for name, value in self.settings.items()])
+        bundle = context.written(self.datastream).bundle
+        assert bundle
+        self.start, self.end = self._whole_range(context, bundle)
+        self.output = self._output()
+        self.values |= {"start": str(self.start), "end": str(self.end), **bundle.model_dump(mode="json")}
+        self.values |= {"output": str(self.output)} if self.output else {}
+
+    @staticmethod
+    def _fits(settings: DatastreamSettings) -> bool:
+        return settings.bundle is not None
+
+    def _members(self) -> list[str] | None:
+        value = self._value("datastreams", None)
+        if value is None:
+            return None
+        # A datastream's own name may hold a comma.
+        names = (
+            [value]
+            if str(value) in self._context.settings.datastreams
+            else typed("datastreams", value, "list", self.today)
+        )
+        return [str(name) for name in names]
+
+    def _whole_range(self, context: Context, bundle: BundleSettings) -> Range:
+        """An end that is left out is the members' first or last day."""
+        start, end = self._range()
+        if start and end:
+            return start, end
+        files = [file for member in bundle.datastreams for file in FileSet(context, member).live]
+        by_creation = bundle.match == "created_date"
+        days = [day for file in files for day in ([file.created_date] if by_creation else file.range)]
+        if not days:
+            raise UsageError(f"The members of {self.datastream} have no files yet. Collect some first.")
+        return as_range(start or min(*days, end or date.max), end or max(*days, start or date.min))
+
+    def _output(self) -> Path | None:
+        if (text := self._value("output", "str")) is None:
+            return None
+        path = Path(text).expanduser().absolute()
+        if path.suffix.lower() not in _EXPORTS:
+            raise UsageError(f"The parameter output is {text!r}, but must end in one of {', '.join(_EXPORTS)}.")
+        if not path.parent.is_dir():
+            raise UsageError(f"The parameter output is {text!r}, but there is no folder {path.parent}.")
+        return path
+
+
+class ProcessParameters(JobParameters):
+    notebook, fitting = "process", "a datastream"
+    names = ("datastream", "dry_run")
+
+    def __init__(self, project: ProjectFile, given: Mapping[str, Any]) -> None:
+        super().__init__(project, given)
+        self.values["dry_run"] = bool(self._value("dry_run", "bool"))
+
+
+class CollectParameters(JobParameters):
+    notebook, fitting = "collect", "a datastream with a connector"
+    names = ("datastream", "start", "end", "date_range", "today")
+
+    def __init__(self, project: ProjectFile, given: Mapping[str, Any]) -> None:
+        super().__init__(project, given)
+        today = self._value("today", "date")
+        self.today = date.fromisoformat(today) if today else self.today
+        self.start, self.end = self._range()
+        days = {"start": self.start, "end": self.end, "today": today}
+        self.values |= {name: str(day) for name, day in days.items() if day}
+
+    @staticmethod
+    def _fits(settings: DatastreamSettings) -> bool:
+        return settings.connector is not None
+
+
+JOBS: Final[dict[str, type[JobParameters]]] = {
+    job.notebook: job for job in (BundleParameters, ProcessParameters, CollectParameters)
+}
