@@ -17,7 +17,7 @@ from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import Run, RunRef, find_run, list_runs, receipt_needs
 from bundlekit.runs.receipts.comparing import Comparison, compare
 from bundlekit.runs.receipts.replaying import Replay, replay
-from bundlekit.schedules.scheduler import Round, Scheduler
+from bundlekit.schedules.scheduler import DueRuns, Scheduler
 from bundlekit.settings.document import FILE_NAME
 from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
@@ -56,7 +56,7 @@ def _keep_out_of_git(path: Path) -> None:
 
 
 class Project:
-    """Every call reads the project file afresh, so edits from outside count at once."""
+    """A folder of datastreams. Every call reads the project file afresh, so edits from outside count at once."""
 
     def __init__(self, path: str | os.PathLike[str] = ".", *, cluster: object = None) -> None:
         """With `cluster`, a Dask client or a scheduler's address, the per-file steps run there."""
@@ -178,11 +178,11 @@ class Project:
         """List the schedules, each with its next time and how it last went."""
         return to_pandas(Scheduler.at(self._file, now).listing())
 
-    def run_due(self, *, now: datetime | None = None) -> Round:
+    def run_due(self, *, now: datetime | None = None) -> DueRuns:
         """Run the schedules whose time has come. `now` stands in for the clock."""
         return Scheduler.at(self._file, now).run_due()
 
-    def keep_running(self) -> Iterator[Round]:
+    def keep_running(self) -> Iterator[DueRuns]:
         """Run each schedule when its time comes, without end, and yield what was run."""
         return Scheduler(self._file).keep_running()
 

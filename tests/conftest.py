@@ -1,3 +1,4 @@
+import os
 from itertools import count
 from pathlib import Path
 
@@ -10,13 +11,22 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite uses the cores. Files that are named run in this process, which starts sooner."""
+    return 0 if config.args_source is pytest.Config.ArgsSource.ARGS else None
+
+
 @pytest.fixture(scope="session")
 def samples():
-    """Other people's exports, which lie beside the checkout and not in it."""
-    folder = Path(__file__).parents[2] / "shared" / "samples"
-    if not folder.is_dir():
-        pytest.skip("the folder of third-party samples is absent")
-    return folder
+    """Other people's exports: the folder in BUNDLEKIT_SAMPLES, or shared/samples in any folder above the checkout."""
+    if named := os.environ.get("BUNDLEKIT_SAMPLES"):
+        assert Path(named).is_dir(), f"BUNDLEKIT_SAMPLES is {named}, which is no folder"
+        return Path(named)
+    above = [*Path(__file__).absolute().parents, *Path(__file__).resolve().parents]
+    for folder in (parent / "shared" / "samples" for parent in above):
+        if folder.is_dir():
+            return folder
+    pytest.skip("no folder above the checkout holds shared/samples, and BUNDLEKIT_SAMPLES is not set")
 
 
 @pytest.fixture

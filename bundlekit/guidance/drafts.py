@@ -28,7 +28,7 @@ _BRACKET: Final = re.compile(r"(?<!\w)(\w*)\s*\(|\)")
 
 
 class Draft:
-    """It starts as the mapping in force for a file's header, with the preset filled in."""
+    """Unsaved edits. They start as the mapping in force for a file's header, with the preset filled in."""
 
     def __init__(self, context: Context, name: str, shape: Shape) -> None:
         self.name, self.shape = name, shape

@@ -62,14 +62,14 @@ def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
         kind = preset or (frozenset(shape.columns) if shape else path)
         if kind not in offers:
             taken = [*context.settings.datastreams, *context.store.catalog.names(), *(o.name for o in offers.values())]
-            name = _home(context, preset, shape) or free_name(preset or _name_from(path), taken)
+            name = _fitting_datastream(context, preset, shape) or free_name(preset or _name_from(path), taken)
             offers[kind] = Offer(name, preset, titles[preset] if preset else None, problem=problem)
         offers[kind].paths.append(path)
     return list(offers.values())
 
 
 def _shape(path: Path, working: Callable[[], None]) -> Shape:
-    """An archive is judged by its first file."""
+    """Return a file's header. For an archive, it is that of the first file inside."""
     with TemporaryDirectory(prefix="bundlekit-") as scratch:
         name = path.name
         for member, content in archive_members(path) or ():
@@ -80,7 +80,7 @@ def _shape(path: Path, working: Callable[[], None]) -> Shape:
         return read_file(path, name, ReadSettings(), lambda _rows: working())[0]
 
 
-def _home(context: Context, preset: str | None, shape: Shape | None) -> str | None:
+def _fitting_datastream(context: Context, preset: str | None, shape: Shape | None) -> str | None:
     def fits(name: str) -> bool:
         stream = context.written(name)
         if stream.bundle or shape is None:
@@ -88,8 +88,8 @@ def _home(context: Context, preset: str | None, shape: Shape | None) -> str | No
         last = last_shape(context, name)
         return bool(preset and stream.preset == preset) or bool(last and set(last.columns) == set(shape.columns))
 
-    homes = list(filter(fits, context.settings.datastreams))
-    return homes[0] if len(homes) == 1 else None
+    fitting = list(filter(fits, context.settings.datastreams))
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _name_from(path: Path) -> str:

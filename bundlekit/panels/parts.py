@@ -7,7 +7,7 @@ from typing import Final, Literal
 import polars as pl
 
 from bundlekit.output.display import Report, shown
-from bundlekit.panels.elements import Action, Child, Handler, Node, button, el, icon
+from bundlekit.panels.elements import Action, Child, Element, Handler, button, el, icon
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS
 
 Tone = Literal["good", "info", "warn", "bad", "plain"]
@@ -17,35 +17,35 @@ _LONGEST_CELL: Final = 400
 _STATUS_TONES: Final[dict[str, Tone]] = {"Complete": "good", "Not processed": "info"}
 
 
-def section(title: str, hint: str | None, *children: Child, actions: Child = None) -> Node:
+def section(title: str, hint: str | None, *children: Child, actions: Child = None) -> Element:
     heading = el("div.grow", el("h3", title), hint and el("p.muted", hint))
     return el("section", el("header", heading, el("div.row", actions)), *children, aria_label=title)
 
 
-def fold(title: str, summary: str, *children: Child, is_open: bool = False) -> Node:
+def fold(title: str, summary: str, *children: Child, is_open: bool = False) -> Element:
     """A section that starts closed, with its present choices in a few words."""
     heading = el("summary", icon("next"), el("strong", title), el("span.muted", summary))
     return el("details.fold", heading, el("div.stack", *children), open=is_open, data_name=title)
 
 
-def empty(symbol: str, title: str, text: str, *actions: Child) -> Node:
+def empty(symbol: str, title: str, text: str, *actions: Child) -> Element:
     return el("div.empty", el("div.badge", icon(symbol)), el("h3", title), el("p.muted", text), el("div.row", actions))
 
 
-def callout(tone: Tone, *children: Child, actions: Child = None) -> Node:
+def callout(tone: Tone, *children: Child, actions: Child = None) -> Element:
     words = el("div.grow.words", *children)
     return el(f"div.callout.{tone}", icon(_SYMBOLS[tone]), words, el("div.row", actions))
 
 
-def pill(text: str, tone: Tone = "plain") -> Node:
+def pill(text: str, tone: Tone = "plain") -> Element:
     return el(f"span.pill.{tone}", text)
 
 
-def status_pill(status: str) -> Node:
+def status_pill(status: str) -> Element:
     return pill(status, _STATUS_TONES.get(status, "plain"))
 
 
-def figures(items: Iterable[tuple[str, object, str]]) -> Node:
+def figures(items: Iterable[tuple[str, object, str]]) -> Element:
     """Large numbers, each with a name and a unit."""
     tiles = (
         el("div", el("small", name, unit and f" · {unit}"), el("strong", shown(value))) for name, value, unit in items
@@ -53,7 +53,7 @@ def figures(items: Iterable[tuple[str, object, str]]) -> Node:
     return el("div.figures", tiles)
 
 
-def drop_zone(title: str, hint: str, receive: Handler, style: str = "") -> Node:
+def drop_zone(title: str, hint: str, receive: Handler, style: str = "") -> Element:
     words = el("span", el("strong", title), el("small", hint))
     picker = el("input", type="file", multiple=True, aria_label=title).on(files=receive)
     return el(f"label.drop.{style}", picker, el("span.badge", icon("upload")), words, el("span.button", "Browse"))
@@ -78,35 +78,35 @@ def column_title(name: str) -> str:
 
 def table(
     head: Sequence[Child], rows: Iterable[Sequence[Child]], numbers: Collection[int] = (), style: str = ""
-) -> Node:
+) -> Element:
     """The columns in `numbers`, by position, are set to the right."""
 
-    def line(tag: str, cells: Sequence[Child]) -> Node:
+    def line(tag: str, cells: Sequence[Child]) -> Element:
         return el("tr", (el(f"{tag}.number" if at in numbers else tag, cell) for at, cell in enumerate(cells)))
 
     body = el("tbody", (line("td", row) for row in rows))
     return el("div.scroll", el(f"table.{style}", el("thead", line("th", head)), body))
 
 
-def frame_table(rows: pl.DataFrame, style: str = "data") -> Node:
+def frame_table(rows: pl.DataFrame, style: str = "data") -> Element:
     """Show all of a small frame."""
     numbers = [at for at, kind in enumerate(rows.dtypes) if kind.is_numeric()]
     cells = ([cell_text(value) for value in row] for row in rows.iter_rows())
     return table([column_title(name) for name in rows.columns], cells, numbers, style)
 
 
-def report(result: Report) -> Node:
+def report(result: Report) -> Element:
     parts = (el("p", part) if isinstance(part, str) else frame_table(part) for part in result._parts())
     return el("div.stack.tight", parts)
 
 
-def conflict(reload: Action) -> Node:
-    """Say that a form was overtaken by an edit of the project file, which it must not undo."""
+def conflict(reload: Action) -> Element:
+    """Warn that the project file changed while a form was open, so that saving the form would undo that change."""
     text = "These settings were changed in bundlekit.yml while you were editing them, so yours can't be saved."
     return callout("warn", el("p", text), actions=button("Load the new settings", reload))
 
 
-def outcome_pill(outcome: str) -> Node:
+def outcome_pill(outcome: str) -> Element:
     return (
         pill("Succeeded", "good")
         if outcome == "ok"

@@ -17,60 +17,64 @@ from bundlekit.guidance.overview import file_labels, revision, settings_bytes
 from bundlekit.guidance.shell import command
 from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import Echo, method
-from bundlekit.panels.elements import Action, Child, Node, button, el
+from bundlekit.panels.elements import Action, Child, Element, button, el
 from bundlekit.panels.parts import callout, empty
+from bundlekit.panels.snippets import Snippet, method
 from bundlekit.project import Project
 from bundlekit.settings.models import DatastreamSettings
 
 T = TypeVar("T")
 
-_MOST_REMEMBERED: Final = 200
+_MOST_CACHED: Final = 200
 _SAMPLE_ROWS: Final = 200
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Confirmation:
+    """What the foot of a panel says after an action has succeeded."""
+
     text: str
-    echo: Echo
-    link: Node | None = None
+    snippet: Snippet
+    link: Element | None = None
     """Undoes the action, or leads to the next."""
 
 
 class PanelState:
-    def __init__(self, project: Project, titles: Sequence[str], name: str | None, offer: Callable[[Path], bool]):
+    def __init__(self, project: Project, titles: Sequence[str], name: str | None, download: Callable[[Path], bool]):
         self.project, self.titles = project, titles
         self.title, self.name = titles[0], name
-        self.download = offer
+        self.download = download
         """Sends a file to the browser, unless it is too large for that."""
-        self.outcome: Outcome | None = None
-        self.trouble: Node | None = None
+        self.confirmation: Confirmation | None = None
+        self.alert: Element | None = None
         self.revision: object = None
         self._seen: bytes | None = None
-        self._memory: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
-    def look(self) -> None:
-        """Take note of the project as it is about to be shown."""
+    def note_revision(self) -> None:
+        """Record the state of the project before drawing, and drop the cached values if it has changed."""
         now = revision(self.project)
-        if now != self.revision or len(self._memory) > _MOST_REMEMBERED:
-            self.revision, self._memory = now, {}
+        if now != self.revision or len(self._cache) > _MOST_CACHED:
+            self.revision, self._cache = now, {}
         self._seen = settings_bytes(self.project)
 
-    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute a value once, until the settings or the data change."""
-        if key not in self._memory:
-            self._memory[key] = compute()
-        value: T = self._memory[key]
+        if key not in self._cache:
+            self._cache[key] = compute()
+        value: T = self._cache[key]
         return value
 
     def listing(self) -> list[dict[str, Any]]:
-        return self.remember("datastreams", lambda: list_datastreams(self.project.context()).to_dicts())
+        return self.cached("datastreams", lambda: list_datastreams(self.project.context()).to_dicts())
 
     def go(self, title: str, name: str | None = None) -> None:
         self.title, self.name = title if title in self.titles else self.title, name or self.name
-        self.outcome = None
+        self.confirmation = None
 
-    def link(self, text: str, title: str, name: str | None = None, style: str = "", **attributes: Any) -> Node | None:
+    def link(
+        self, text: str, title: str, name: str | None = None, style: str = "", **attributes: Any
+    ) -> Element | None:
         """Return a button that leads to another panel, if this widget has that panel."""
         return button(text, partial(self.go, title, name), style, **attributes) if title in self.titles else None
 
@@ -90,29 +94,29 @@ class PanelState:
         self.edit(lambda: self.project[name].configure(**settings))
         self.done(f"Saved {', '.join(settings)} of {name} in bundlekit.yml.", method(name, "configure", **settings))
 
-    def done(self, text: str, python: str, shell: str | None = None, link: Node | None = None) -> None:
-        self.outcome = Outcome(text, Echo(python, shell), link)
+    def done(self, text: str, python: str, shell: str | None = None, link: Element | None = None) -> None:
+        self.confirmation = Confirmation(text, Snippet(python, shell), link)
         # A file system with coarse times may not show what was just written.
-        self._memory = {}
+        self._cache = {}
 
-    def lead_on(self, link: Node | None) -> None:
-        self.outcome = self.outcome and replace(self.outcome, link=link)
+    def offer_next(self, link: Element | None) -> None:
+        self.confirmation = self.confirmation and replace(self.confirmation, link=link)
 
     def warn_of(self, *collections: Collected) -> None:
         if lines := [line for collected in collections for line in remarks(collected)]:
-            self.trouble = callout("warn", (el("p", line) for line in lines))
+            self.alert = callout("warn", (el("p", line) for line in lines))
 
     def command(self, verb: str, *words: object, **options: object) -> str:
         return command(self.project.folder, verb, words, options)
 
-    def attempt(self, work: Action, *, keep_trouble: bool = False) -> None:
+    def attempt(self, work: Action, *, keep_alert: bool = False) -> None:
         """Do what the user asked for. If it raises a question, an answer tries it again."""
-        self.trouble = self.trouble if keep_trouble else None
+        self.alert = self.alert if keep_alert else None
         try:
             work()
         # A panic in a Rust library is no Exception, and nothing may fail out of sight.
         except BaseException as error:
-            self.outcome, self.trouble = None, self.problem(error, work)
+            self.confirmation, self.alert = None, self.problem(error, work)
 
     def guarded(self, draw: Callable[[], Child]) -> Child:
         """Draw a part of a page, or else why it can't be drawn."""
@@ -121,7 +125,7 @@ class PanelState:
         except BaseException as error:
             return self.problem(error)
 
-    def problem(self, error: BaseException, again: Action | None = None) -> Node:
+    def problem(self, error: BaseException, again: Action | None = None) -> Element:
         if isinstance(error, Cancelled):
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
@@ -153,13 +157,13 @@ class PanelState:
             return text
 
 
-class Page:
+class PanelPage:
     """The content of a panel. It lives as long as its widget, so unsaved choices survive a look at another panel."""
 
     title: ClassVar[str]
 
-    def __init__(self, desk: PanelState) -> None:
-        self.desk, self.project = desk, desk.project
+    def __init__(self, state: PanelState) -> None:
+        self.state, self.project = state, state.project
 
     def draw(self) -> Child:
         raise NotImplementedError
@@ -168,33 +172,33 @@ class Page:
         return partial(setattr, self, attribute)
 
 
-class StreamPage(Page):
+class StreamPage(PanelPage):
     """A page about one datastream."""
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk)
-        self.name, self.stream = name, Datastream(desk.project, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state)
+        self.name, self.stream = name, Datastream(state.project, name)
 
     @classmethod
     def takes(cls, stream: DatastreamSettings) -> bool:
         return True
 
     @classmethod
-    def without_datastream(cls, desk: PanelState) -> Child:
+    def without_datastream(cls, state: PanelState) -> Child:
         text = "Drop your exports on the Datastreams panel, and each kind of file becomes a datastream."
-        return empty("upload", "No datastreams yet", text, desk.link("Add files", "Datastreams", style="primary"))
+        return empty("upload", "No datastreams yet", text, state.link("Add files", "Datastreams", style="primary"))
 
     @classmethod
-    def beside_picker(cls, desk: PanelState) -> Child:
+    def beside_picker(cls, state: PanelState) -> Child:
         return None
 
     def file_labels(self) -> dict[int, str]:
-        return self.desk.remember(("files", self.name), lambda: file_labels(self.project.context(), self.name))
+        return self.state.cached(("files", self.name), lambda: file_labels(self.project.context(), self.name))
 
     def details(self, file: int | None = None) -> FileDetails:
         first_rows = partial(self.stream.details, file, limit=_SAMPLE_ROWS)
-        return self.desk.remember(("details", self.name, file), first_rows)
+        return self.state.cached(("details", self.name, file), first_rows)
 
     def saver(self, setting: str, default: object = None) -> Callable[[Any], None]:
         """Return a handler that saves one setting. Empty text and the default take it out of the project file."""
-        return lambda value: self.desk.save(self.name, {setting: None if value in ("", default) else value})
+        return lambda value: self.state.save(self.name, {setting: None if value in ("", default) else value})

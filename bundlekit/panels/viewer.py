@@ -8,13 +8,13 @@ from typing import Any
 import polars as pl
 
 from bundlekit.output.paging import Page, Pager, Query
-from bundlekit.panels.elements import Child, Node, button, choice, el, icon, icon_button, text_box
+from bundlekit.panels.elements import Child, Element, button, choice, el, icon, icon_button, text_box
 from bundlekit.panels.parts import cell_text, column_title, table
 from bundlekit.panels.state import PanelState
 
 
 @dataclass(frozen=True)
-class Column:
+class ViewerColumn:
     """How to show a column, if not plainly. `draw` gets the whole row."""
 
     title: Child
@@ -22,35 +22,35 @@ class Column:
 
 
 class Viewer:
-    def __init__(self, desk: PanelState, label: str, size: int = 12) -> None:
-        self._desk, self._label, self._size = desk, label, size
+    def __init__(self, state: PanelState, label: str, size: int = 12) -> None:
+        self._state, self._label, self._size = state, label, size
         self._query = Query()
         self._shown: tuple[Hashable, list[str]] | None = None
 
     def page(self, source: Hashable, rows: Callable[[], pl.LazyFrame]) -> tuple[Pager, Page]:
         """`source` tells the rows apart from others that this viewer has shown."""
-        zone = self._desk.project.settings.timezone
+        zone = self._state.project.settings.timezone
 
         def opened() -> Pager:
             return Pager(rows().with_columns(pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(zone)), self._size)
 
-        pager = self._desk.remember((self, source), opened)
+        pager = self._state.cached((self, source), opened)
         if self._shown != (source, pager.names):
             self._shown, self._query = (source, pager.names), Query()
-        return pager, self._desk.remember((self, source, self._query), lambda: pager.page(self._query))
+        return pager, self._state.cached((self, source, self._query), lambda: pager.page(self._query))
 
     def draw(
         self,
         source: Hashable,
         rows: Callable[[], pl.LazyFrame],
         nothing: str = "There are no rows.",
-        columns: Mapping[str, Column] | None = None,
+        columns: Mapping[str, ViewerColumn] | None = None,
         actions: Child = None,
-    ) -> Node:
+    ) -> Element:
         pager, page = self.page(source, rows)
         if not pager.height:
             return el("p.blank", nothing)
-        shown = columns or {name: Column(column_title(name)) for name in pager.names}
+        shown = columns or {name: ViewerColumn(column_title(name)) for name in pager.names}
         head = [self._heading(pager.names.index(name), column.title) for name, column in shown.items()]
         cells = (
             [column.draw(row) if column.draw else _plain(row[name]) for name, column in shown.items()]
@@ -71,7 +71,7 @@ class Viewer:
     def _change(self, **changes: Any) -> None:
         self._query = replace(self._query, **changes)
 
-    def _filter(self, pager: Pager, shown: Mapping[str, Column]) -> Child:
+    def _filter(self, pager: Pager, shown: Mapping[str, ViewerColumn]) -> Child:
         query = self._query
         titled = {name: one.title for name, one in shown.items() if isinstance(one.title, str)}
         places = {"": "All columns"} | {str(pager.names.index(name)): title for name, title in titled.items()}
@@ -98,8 +98,8 @@ class Viewer:
         sort = partial(setattr, self, "_query", query.sorted_by(position))
         return button(title, sort, "sort", symbol=arrow, aria_label=f"Sort by {title}")
 
-    def _footer(self, pager: Pager, page: Page) -> Node:
-        def turn(symbol: str, label: str, number: int) -> Node:
+    def _footer(self, pager: Pager, page: Page) -> Element:
+        def turn(symbol: str, label: str, number: int) -> Element:
             stays = number == page.number or not 0 <= number <= page.last
             return icon_button(symbol, label, partial(self._change, number=number), disabled=stays)
 

@@ -14,9 +14,9 @@ from anywidget import AnyWidget
 from bundlekit.errors import Cancelled
 from bundlekit.guidance.overview import revision
 from bundlekit.locations.assets import asset
-from bundlekit.panels.elements import Node, serialised
+from bundlekit.panels.elements import Element, serialised
 from bundlekit.panels.frame import Frame
-from bundlekit.panels.state import Page, PanelState
+from bundlekit.panels.state import PanelPage, PanelState
 from bundlekit.panels.transfers import LARGEST_DOWNLOAD, Upload, chunks_of
 from bundlekit.project import Project
 from bundlekit.workers.local import watching
@@ -35,7 +35,7 @@ def _joined(pattern: str) -> str:
 
 
 class Panel(AnyWidget):
-    """It does nothing until a browser shows it, and keeps no data in the notebook.
+    """A widget with one or more pages. It does nothing until a browser shows it, and keeps no data in the notebook.
 
     One thread takes the user's actions in order, so the kernel stays free and pages need no locks. Between actions
     it watches the project for changes from outside.
@@ -43,17 +43,17 @@ class Panel(AnyWidget):
 
     _esm = _joined("*.js")
     _css = _joined("*.css")
-    pages: ClassVar[Sequence[type[Page]]]
+    pages: ClassVar[Sequence[type[PanelPage]]]
 
     def __init__(self, project: Project, datastream: str | None = None) -> None:
         if datastream is not None:
             project.context().written(datastream)
-        self._desk = PanelState(project, [page.title for page in self.pages], datastream, self._download)
+        self._state = PanelState(project, [page.title for page in self.pages], datastream, self._download)
         super().__init__()
-        self._frame = Frame(self._desk, self.pages)
-        self._controls: dict[str, Node] = {}
-        self._uploads: dict[str, tuple[Upload, Node | None]] = {}
-        """Each with its drop zone, since the user may be on another page when the last chunk arrives."""
+        self._frame = Frame(self._state, self.pages)
+        self._controls: dict[str, Element] = {}
+        self._uploads: dict[str, tuple[Upload, Element | None]] = {}
+        """The uploads under way. Each keeps its drop zone, since the user may leave that page before it ends."""
         self._events: Queue[Message] = Queue()
         self._cancel, self._starting = threading.Event(), threading.Lock()
         self._serving, self._box_failed, self._reported = False, False, 0.0
@@ -89,12 +89,12 @@ class Panel(AnyWidget):
                     self._handle(message)
             # The browser waits for an answer to every message, so even a fault in the frame must give one.
             except Exception as error:
-                tree = serialised(self._desk.problem(error), "")[0]
+                tree = serialised(self._state.problem(error), "")[0]
                 self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": True})
 
     def _handle(self, message: Message) -> None:
-        kind, desk = message["kind"], self._desk
-        if kind == "look" and revision(desk.project) == desk.revision:
+        kind, state = message["kind"], self._state
+        if kind == "look" and revision(state.project) == state.revision:
             return
         if kind == "chunk" and self._keep_chunk(message):
             self.send({"kind": "done", "id": message["id"]})
@@ -105,7 +105,7 @@ class Panel(AnyWidget):
             self._dispatch(message)
         self._cancel.clear()
         tree, self._controls = serialised(self._frame.draw(), "")
-        self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": bool(desk.trouble)})
+        self.send({"kind": "done", "id": message.get("id"), "tree": tree, "failed": bool(state.alert)})
 
     def _dispatch(self, message: Message) -> None:
         event, control, value = message["event"], self._controls.get(message["key"]), message.get("value")
@@ -114,8 +114,8 @@ class Panel(AnyWidget):
         if control and event in control.handlers and not control.attributes.get("disabled"):
             # A click elsewhere is what sends a box's text, so that click mustn't wipe the error that the text gave.
             keep = self._box_failed and event in ("click", "enter")
-            self._desk.attempt(partial(control.handlers[event], value), keep_trouble=keep)
-            self._box_failed = event == "change" and self._desk.trouble is not None
+            self._state.attempt(partial(control.handlers[event], value), keep_alert=keep)
+            self._box_failed = event == "change" and self._state.alert is not None
 
     def _keep_chunk(self, message: Message) -> bool:
         def write() -> None:
@@ -123,14 +123,14 @@ class Panel(AnyWidget):
                 self._uploads[message["upload"]] = Upload(), self._controls.get(message["key"])
             self._uploads[message["upload"]][0].write(message, b"".join(message["buffers"]))
 
-        self._desk.attempt(write)
-        return self._desk.trouble is None
+        self._state.attempt(write)
+        return self._state.alert is None
 
     def _discard(self, message: Message) -> None:
         if message["upload"] in self._uploads:
             self._uploads.pop(message["upload"])[0].discard()
         if message["reason"]:
-            self._desk.trouble = self._desk.problem(Cancelled(message["reason"]))
+            self._state.alert = self._state.problem(Cancelled(message["reason"]))
 
     def _progress(self, label: str, done: int, total: int) -> None:
         if self._cancel.is_set():

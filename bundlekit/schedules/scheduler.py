@@ -29,14 +29,14 @@ _LISTING: Final[SchemaDict] = {
 }
 
 
-class Done(BaseModel):
+class TaskRun(BaseModel):
     """A task's latest run."""
 
     task: str
     day: date
-    """The day of the time that it stood for."""
+    """The day on which it was due."""
     succeeded: date
-    """The times up to this day need no making up for."""
+    """The last due day that succeeded. The next run also covers the days after it."""
     at: datetime
     run: str | None = None
     error: str | None = None
@@ -47,14 +47,14 @@ class Done(BaseModel):
         return f"{self.at:%Y-%m-%d %H:%M:%S%z}  {self.task}: {outcome}"
 
 
-_MEMORY: Final = TypeAdapter(dict[str, Done])
+_LAST_RUNS: Final = TypeAdapter(dict[str, TaskRun])
 
 
 @dataclass(frozen=True, repr=False)
-class Round(Report):
+class DueRuns(Report):
     """The tasks that were due at one time."""
 
-    done: list[Done] = field(default_factory=list)
+    done: list[TaskRun] = field(default_factory=list)
     busy: bool = False
     """Another process is at work on the schedules, and will take what is due."""
     error: str | None = None
@@ -94,11 +94,11 @@ class Scheduler:
         return cls(project, lambda: moment)
 
     def listing(self) -> pl.DataFrame:
-        settings, now, memory = self.project.context().settings, self.clock(), self._recall()
+        settings, now, last_runs = self.project.context().settings, self.clock(), self._last_runs()
         tasks, rows = tasks_of(settings), []
         for entry, schedule in enumerate(settings.schedules):
             own = [task for task in tasks if task.entry == entry]
-            first, done = own[0], [memory[task.key] for task in own if task.key in memory]
+            first, done = own[0], [last_runs[task.key] for task in own if task.key in last_runs]
             coming = first.moment(next(first.days_after(first.last_day(now))))
             outcome = ("failed" if any(one.error for one in done) else "ok") if done else None
             last = max((one.at.astimezone(UTC) for one in done), default=None)
@@ -107,7 +107,7 @@ class Scheduler:
                     described(schedule),
                     first.when,
                     coming,
-                    any(_is_due(task, memory, now) for task in own),
+                    any(_is_due(task, last_runs, now) for task in own),
                     last,
                     outcome,
                 )
@@ -115,23 +115,23 @@ class Scheduler:
         listing = pl.DataFrame(rows, schema=_LISTING, orient="row")
         return listing.with_columns(pl.col(pl.Datetime).dt.truncate("1s").dt.convert_time_zone(settings.timezone))
 
-    def run_due(self) -> Round:
-        """What falls due meanwhile is run too, so a second process that finds this one at work can leave."""
+    def run_due(self) -> DueRuns:
+        """Run all due tasks, including those that fall due meanwhile. A second process returns at once as `busy`."""
         folder = self.project.folder / RUNS
         try:
             folder.mkdir(exist_ok=True)
             with FileLock(folder / "schedules.lock", timeout=0):
-                return Round(list(iter(self._run_next, None)))
+                return DueRuns(list(iter(self._run_next, None)))
         except Timeout:
-            return Round(busy=True)
+            return DueRuns(busy=True)
         except OSError as error:
             raise RunError(f"Can't write to {folder}: {error.strerror}. Check the disk's space and rights.") from None
 
-    def keep_running(self, pause: Callable[[float], None] = time.sleep) -> Iterator[Round]:
-        """Yield the first round, and each later one that has news. The project file is read afresh for each."""
+    def keep_running(self, pause: Callable[[float], None] = time.sleep) -> Iterator[DueRuns]:
+        """Check for due tasks without end. Yield the first check, and each later one that ran a task or failed anew."""
         if not tasks_of(self.project.context().settings):
             raise RunError("bundlekit.yml has no `schedules:`, so there is nothing to wait for. Add one first.")
-        last: Round | None = None
+        last: DueRuns | None = None
         while True:
             try:
                 latest = self.run_due()
@@ -139,44 +139,44 @@ class Scheduler:
                 raise
             except BundlekitError as error:
                 # Someone may be halfway through editing the project file.
-                latest = Round(error=error.in_words())
+                latest = DueRuns(error=error.in_words())
             if latest.done or not last or latest.error != last.error:
                 yield latest
             last = latest
             pause(_PAUSE_SECONDS)
 
-    def _run_next(self) -> Done | None:
-        context, memory = self.project.context(), self._recall()
+    def _run_next(self) -> TaskRun | None:
+        context, last_runs = self.project.context(), self._last_runs()
         now = self.clock().astimezone(context.zone)
-        task = next((task for task in tasks_of(context.settings) if _is_due(task, memory, now)), None)
+        task = next((task for task in tasks_of(context.settings) if _is_due(task, last_runs, now)), None)
         if task is None:
             return None
-        day, before = task.last_day(now), memory.get(task.key)
-        # A task that has only ever failed still owes the days of its first time.
+        day, before = task.last_day(now), last_runs.get(task.key)
+        # If a task has never succeeded, later runs must cover the days from its first due day.
         succeeded = before.succeeded if before else day - timedelta(1)
-        done = Done(task=task.key, day=day, succeeded=succeeded, at=now)
+        done = TaskRun(task=task.key, day=day, succeeded=succeeded, at=now)
         try:
             done.run, done.succeeded = self.runner(self.project, *task.parameters(day, succeeded, now.date())), day
         except Cancelled:
             raise
         except BundlekitError as error:
             done.error, done.run = error.in_words(), error.folder.name if error.folder else None
-        # Only now is the time spent, so a task that was killed runs again. Each of the three can safely do so.
+        # The run is recorded only now, so a task that was killed runs again. Every kind of task can safely repeat.
         folder = self.project.folder / RUNS
-        write_atomically(folder / "schedules.json", _MEMORY.dump_json(memory | {task.key: done}, indent=1))
+        write_atomically(folder / "schedules.json", _LAST_RUNS.dump_json(last_runs | {task.key: done}, indent=1))
         with (folder / "schedules.log").open("a", encoding="utf-8") as log:
             log.write(f"{done.line}\n")
         return done
 
-    def _recall(self) -> dict[str, Done]:
+    def _last_runs(self) -> dict[str, TaskRun]:
         path = self.project.folder / RUNS / "schedules.json"
         try:
-            return _MEMORY.validate_json(path.read_bytes()) if path.exists() else {}
+            return _LAST_RUNS.validate_json(path.read_bytes()) if path.exists() else {}
         except (OSError, ValidationError):
             raise RunError(
                 f"{path} can't be read. Remove it; each schedule then runs once, and goes on from there."
             ) from None
 
 
-def _is_due(task: Task, memory: dict[str, Done], now: datetime) -> bool:
-    return task.key not in memory or memory[task.key].day < task.last_day(now)
+def _is_due(task: Task, last_runs: dict[str, TaskRun], now: datetime) -> bool:
+    return task.key not in last_runs or last_runs[task.key].day < task.last_day(now)

@@ -19,7 +19,7 @@ _WEEKDAYS: Final = {name: number for number, name in enumerate(get_args(Every)[1
 
 @dataclass(frozen=True)
 class Task:
-    """One verb for one datastream. Each is a run of its own, so that one's failure is nothing to the others."""
+    """One verb for one datastream. Each is a run of its own, so that a failure doesn't stop the others."""
 
     verb: Verb
     datastream: str
@@ -34,12 +34,12 @@ class Task:
 
     @property
     def key(self) -> str:
-        """Names the task whatever its place in the project file."""
+        """Identifies the task, wherever its schedule stands in the project file."""
         days = f" for {self.schedule.range}" if self.verb == "fetch" else ""
         return f"{self.verb} {self.datastream}{days}, {self.when}"
 
     def moment(self, day: date) -> datetime:
-        """A time that the clocks skip comes when it would have without the change, and one that repeats comes first."""
+        """Return when it is due on a day. At a clock change, a skipped time moves later and a doubled one runs once."""
         return datetime.combine(day, self.schedule.at, self.zone).astimezone(UTC)
 
     def days_after(self, day: date) -> Iterator[date]:

@@ -11,10 +11,10 @@ from bundlekit.bundling import pattern_fault
 from bundlekit.guidance.coverage import Coverage, Holdings, calendar, held_range
 from bundlekit.guidance.overview import free_name, likely_members
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import call, method
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
-from bundlekit.panels.pages.fetched import Fetched
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, labelled, text_box
+from bundlekit.panels.pages.fetch_view import FetchView
 from bundlekit.panels.parts import empty, fold, pill, section
+from bundlekit.panels.snippets import call, method
 from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer
 from bundlekit.settings.models import DEFAULT_PATTERN, BundleSettings, DatastreamSettings
@@ -30,41 +30,41 @@ _MATCH_HINTS: Final = {
 _RANGES: Final = ("all days held", "yesterday", "last 7 days", "last 30 days", "this month", "last month", "this year")
 
 
-def start_bundle(desk: PanelState) -> None:
-    context = desk.project.context()
+def start_bundle(state: PanelState) -> None:
+    context = state.project.context()
     streams = context.settings.datastreams
     members = likely_members(context) or list(streams)[:1]
     name, workspace = free_name("bundle", [*streams, *context.store.catalog.names()]), streams[members[0]].workspace
     settings = {**({"workspace": workspace} if workspace else {}), "bundle": {"datastreams": members}}
-    desk.edit(lambda: desk.project.add(name, **settings))
-    desk.go("Bundle", name)
-    desk.done(f"Added {name}, with {', '.join(members)}.", call("project.add", name, **settings))
+    state.edit(lambda: state.project.add(name, **settings))
+    state.go("Bundle", name)
+    state.done(f"Added {name}, with {', '.join(members)}.", call("project.add", name, **settings))
 
 
 class BundlePage(StreamPage):
     title = "Bundle"
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state, name)
         self._start = self._end = ""
         self._pattern: str | None = None
-        self._fetched: Fetched | None = None
-        self._explaining, self._explanation = False, Viewer(desk, "the extracts")
+        self._fetched: FetchView | None = None
+        self._explaining, self._explanation = False, Viewer(state, "the extracts")
 
     @classmethod
     def takes(cls, stream: DatastreamSettings) -> bool:
         return stream.bundle is not None
 
     @classmethod
-    def without_datastream(cls, desk: PanelState) -> Child:
-        if not desk.project.settings.datastreams:
-            return super().without_datastream(desk)
+    def without_datastream(cls, state: PanelState) -> Child:
+        if not state.project.settings.datastreams:
+            return super().without_datastream(state)
         text = "A bundle joins the rows of several datastreams into one table, with one column for each field."
-        return empty("logo", "No bundle yet", text, button("New bundle", partial(start_bundle, desk), "primary"))
+        return empty("logo", "No bundle yet", text, button("New bundle", partial(start_bundle, state), "primary"))
 
     @classmethod
-    def beside_picker(cls, desk: PanelState) -> Child:
-        return button("New bundle", partial(start_bundle, desk), "quiet", symbol="plus")
+    def beside_picker(cls, state: PanelState) -> Child:
+        return button("New bundle", partial(start_bundle, state), "quiet", symbol="plus")
 
     @property
     def _bundle(self) -> BundleSettings:
@@ -88,19 +88,19 @@ class BundlePage(StreamPage):
             section(
                 "Members",
                 "Tick the datastreams to join. An empty square is a day without data.",
-                self.desk.guarded(self._members),
+                self.state.guarded(self._members),
                 el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
-                start <= end and self.desk.guarded(self._options),
+                start <= end and self.state.guarded(self._options),
             ),
-            self._fetched is not None and self.desk.guarded(self._fetched.draw),
+            self._fetched is not None and self.state.guarded(self._fetched.draw),
         ]
 
     def _holdings(self, name: str) -> Holdings:
-        return self.desk.remember(("holdings", name), lambda: Holdings(self.project.context(), name))
+        return self.state.cached(("holdings", name), lambda: Holdings(self.project.context(), name))
 
     def _coverage(self, name: str) -> Coverage:
         bundle, asked = self._bundle, as_range(*self._days())
-        return self.desk.remember(
+        return self.state.cached(
             ("coverage", name, bundle, asked), lambda: self._holdings(name).coverage(bundle, asked)
         )
 
@@ -123,10 +123,10 @@ class BundlePage(StreamPage):
 
     def _save(self, key: str, value: Any) -> None:
         default = BundleSettings.model_fields[key].default
-        self.desk.save(self.name, {f"bundle.{key}": None if value == default else value})
+        self.state.save(self.name, {f"bundle.{key}": None if value == default else value})
         self._fetched = None
 
-    def _members(self) -> Node:
+    def _members(self) -> Element:
         settings, members = self.project.settings, self._bundle.datastreams
         asked = as_range(*self._days())
         cells = calendar(asked)
@@ -151,22 +151,22 @@ class BundlePage(StreamPage):
     def _calendar(self, name: str, asked: Range, cells: Sequence[Sequence[date]]) -> Child:
         context, covered = self.project.context(), self._coverage(name).days
         if problem := self._holdings(name).problem:
-            return el("div.rest", self.desk.problem(problem))
+            return el("div.rest", self.state.problem(problem))
         if self._bundle.apply_mapping and not (context.rules(name).mapped or context.written(name).bundle):
-            mend = self.desk.link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
+            mend = self.state.link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
             return el("div.row.rest", pill("No mapping", "warn"), mend)
 
-        def square(days: Sequence[date]) -> Node:
+        def square(days: Sequence[date]) -> Element:
             count = len(covered.intersection(days))
-            state = "held" if count == len(days) else "partly" if count else "missing"
-            return el(f"span.{state}", title=f"{span(days[0], days[-1])}: {state}")
+            kind = "held" if count == len(days) else "partly" if count else "missing"
+            return el(f"span.{kind}", title=f"{span(days[0], days[-1])}: {kind}")
 
         missing = [day for day in days_of(*asked) if day not in covered]
         verdict = pill(f"{counted(len(missing), 'day')} missing", "warn") if missing else pill("Complete", "good")
         said = f"{name} lacks {spans(missing)}" if missing else f"{name} has every day"
         return el("div.calendar", map(square, cells), role="img", aria_label=said), el("span", verdict, title=said)
 
-    def _options(self) -> Node:
+    def _options(self) -> Element:
         bundle = self._bundle
         mapped = "Columns become fields. Without it, each keeps its own name, as text."
         summary = [
@@ -201,7 +201,7 @@ class BundlePage(StreamPage):
             self._explaining and self._explanation.draw((bundle, self._days()), self._explained),
         )
 
-    def _pattern_box(self) -> Node:
+    def _pattern_box(self) -> Element:
         text = self._bundle.pattern if self._pattern is None else self._pattern
         fault = pattern_fault(text)
         box = text_box("Pattern", text, self.setter("_pattern"), live=True, enter=self._save_pattern, tag="input.mono")
@@ -213,7 +213,7 @@ class BundlePage(StreamPage):
         below = el("p.fault", fault[0].upper() + fault[1:], role="alert") if fault else el("small", hint)
         return el("div.stack.tight", el("div.row.form", labelled(box, style="grow"), save, reset), below)
 
-    def _matches(self, name: str) -> Node:
+    def _matches(self, name: str) -> Element:
         coverage = self._coverage(name)
         names = el("span.samples", (el("span", one) for one in coverage.matched[:2]))
         count = f"{len(coverage.matched):,} of {counted(coverage.extracts, 'extract')} match"
@@ -234,8 +234,8 @@ class BundlePage(StreamPage):
         self._save_pattern()
         (start, end), self._fetched = self._days(), None
         result = self.stream.fetch(start, end)
-        self._fetched = Fetched(self.desk, result)
+        self._fetched = FetchView(self.state, result)
         text = f"Fetched {counted(result.rows, 'row')} for {span(result.start, result.end)}."
-        self.desk.done(
-            text, method(self.name, "fetch", start, end), self.desk.command("fetch", self.name, start=start, end=end)
+        self.state.done(
+            text, method(self.name, "fetch", start, end), self.state.command("fetch", self.name, start=start, end=end)
         )

@@ -15,8 +15,8 @@ def sizes(changes: Changes) -> str:
     return f"The table had {counted(changes.rows_before, 'row')} and now has {changes.rows_after:,}."
 
 
-def preview(desk: PanelState, changes: Changes, again: Action) -> Child:
-    """An answer to a question among the refusals calls `again`. It comes first, since it may settle the others."""
+def preview(state: PanelState, changes: Changes, again: Action) -> Child:
+    """Show a dry run. A question is shown alone, since its answer may settle other refusals, and then calls `again`."""
     refusals = sorted(changes.refused.values(), key=lambda error: not isinstance(error, Question))
     refusals = refusals[:1] if refusals and isinstance(refusals[0], Question) else refusals[:3]
     counts = {"Rows added": changes.added, "Changed": changes.changed, "Removed": changes.removed}
@@ -28,7 +28,7 @@ def preview(desk: PanelState, changes: Changes, again: Action) -> Child:
         bool(changes.emptied_days) and f"Days left without rows: {spans(changes.emptied_days)}.",
     ]
     return [
-        [desk.problem(error, again) for error in refusals],
+        [state.problem(error, again) for error in refusals],
         [callout("warn", el("p", text)) for text in warnings if text],
         (moved or not refusals) and figures((name, number, "") for name, number in (counts | heights).items()),
         moved and (el("h4", "Totals"), frame_table(pl.DataFrame(changes.totals()))),

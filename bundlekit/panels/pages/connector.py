@@ -8,22 +8,22 @@ from pydantic.fields import FieldInfo
 from bundlekit.connectors import Settings, connector_types
 from bundlekit.context.context import listed
 from bundlekit.guidance.secrets import keep_secret, without_passwords
-from bundlekit.panels.echo import method
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, labelled, text_box
 from bundlekit.panels.parts import callout, conflict, fold, section
+from bundlekit.panels.snippets import method
 from bundlekit.panels.state import PanelState
 
 _WORDS: Final = {"url": "URL", "api": "API", "id": "ID"}
 
 
 class ConnectorForm:
-    def __init__(self, desk: PanelState, name: str) -> None:
-        self._desk, self._name = desk, name
+    def __init__(self, state: PanelState, name: str) -> None:
+        self._state, self._name = state, name
         self._start = self._end = ""
         self._reset()
 
     def _saved(self) -> dict[str, Any]:
-        connector = self._desk.project.context().written(self._name).connector
+        connector = self._state.project.context().written(self._name).connector
         return connector.model_dump() if connector else {}
 
     def _reset(self) -> None:
@@ -31,7 +31,7 @@ class ConnectorForm:
         self._values = dict(self._base)
         self._verdict: str | None = None
 
-    def draw(self) -> Node:
+    def draw(self) -> Element:
         stale = self._saved() != self._base
         if stale and self._values == self._base:
             self._reset()
@@ -58,13 +58,13 @@ class ConnectorForm:
         main = [key for key, info in fields.items() if info.is_required() or key in self._base]
         others = [key for key in fields if key not in main]
 
-        def grid(keys: list[str]) -> Node:
+        def grid(keys: list[str]) -> Element:
             return el("div.grid", [self._field(key, fields[key], key in secrets) for key in keys])
 
         summary = listed(map(_label, others), 5)
         return grid(main), bool(others) and fold("More settings", summary, grid(others))
 
-    def _field(self, key: str, info: FieldInfo, is_secret: bool) -> Node:
+    def _field(self, key: str, info: FieldInfo, is_secret: bool) -> Element:
         label, value, change = _label(key), self._values.get(key), partial(self._set, key, info)
         if info.annotation is bool:
             return check(
@@ -87,7 +87,7 @@ class ConnectorForm:
         self._verdict = None
 
     def _set(self, key: str, info: FieldInfo, value: str | bool) -> None:
-        folder, label = self._desk.project.folder, f"{self._name} {key} secret"
+        folder, label = self._state.project.folder, f"{self._name} {key} secret"
         text = without_passwords(folder, label, value.strip()) if isinstance(value, str) else value
         self._values[key] = int(text) if info.annotation is int and str(text).isdecimal() else text
         if self._values[key] in ("", info.default):
@@ -97,7 +97,7 @@ class ConnectorForm:
     def _set_secret(self, key: str, text: str) -> None:
         current, self._verdict = self._values.pop(key, ""), None
         if text.strip():
-            self._values[key] = keep_secret(self._desk.project.folder, f"{self._name} {key}", text.strip(), current)
+            self._values[key] = keep_secret(self._state.project.folder, f"{self._name} {key}", text.strip(), current)
 
     def _changes(self) -> dict[str, Any]:
         base, values = self._base, self._values
@@ -107,14 +107,14 @@ class ConnectorForm:
 
     def _test(self) -> None:
         unsaved, self._verdict = self._changes(), None
-        self._verdict = self._desk.project[self._name].test_connection(**unsaved)
-        self._desk.done("The connection works.", method(self._name, "test_connection", **unsaved))
+        self._verdict = self._state.project[self._name].test_connection(**unsaved)
+        self._state.done("The connection works.", method(self._name, "test_connection", **unsaved))
 
     def _save(self) -> None:
-        self._desk.save(self._name, self._changes())
+        self._state.save(self._name, self._changes())
         self._reset()
 
-    def _collecting(self, dated: bool) -> Node:
+    def _collecting(self, dated: bool) -> Element:
         if not dated:
             hint = el("p.muted.grow", "It brings the files that are new or have changed.")
             return el("div.card.row", button("Collect now", self._collect, "primary"), hint)
@@ -126,11 +126,11 @@ class ConnectorForm:
         return el("div.card.row.form", days, button("Collect now", self._collect, "primary"), hint)
 
     def _collect(self) -> None:
-        desk, days = self._desk, {key: day for key, day in (("start", self._start), ("end", self._end)) if day}
-        collected = desk.project[self._name].collect(**days)
-        shell = desk.command("collect", self._name, **days)
-        desk.done(collected.headline, method(self._name, "collect", **days), shell)
-        desk.warn_of(collected)
+        state, days = self._state, {key: day for key, day in (("start", self._start), ("end", self._end)) if day}
+        collected = state.project[self._name].collect(**days)
+        shell = state.command("collect", self._name, **days)
+        state.done(collected.headline, method(self._name, "collect", **days), shell)
+        state.warn_of(collected)
 
 
 def _label(key: str) -> str:

@@ -6,12 +6,12 @@ from typing import Any, Final
 
 from bundlekit.guidance.overview import free_name, workspace_tree
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import call
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon, icon_button, labelled, text_box
-from bundlekit.panels.pages.advice import Advice
-from bundlekit.panels.pages.inbox import Inbox
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon, icon_button, labelled, text_box
+from bundlekit.panels.pages.dropped_files import DroppedFiles
+from bundlekit.panels.pages.next_step import NextStep
 from bundlekit.panels.parts import drop_zone, minute, pill, section
-from bundlekit.panels.state import Page, PanelState
+from bundlekit.panels.snippets import call
+from bundlekit.panels.state import PanelPage, PanelState
 
 _STEPS: Final = {
     "Drop your exports": "Known layouts are recognised and mapped for you.",
@@ -21,40 +21,40 @@ _STEPS: Final = {
 _HEAD: Final = ("Datastream", "State", "Files", "Table rows", "Last collected", "")
 
 
-class DatastreamsPage(Page):
+class DatastreamsPage(PanelPage):
     title = "Datastreams"
 
-    def __init__(self, desk: PanelState) -> None:
-        super().__init__(desk)
-        self._inbox = Inbox(desk)
+    def __init__(self, state: PanelState) -> None:
+        super().__init__(state)
+        self._dropped = DroppedFiles(state)
         self._adding: str | None = None
         self._open: str | None = None
         self._removing = self._with_data = False
         self._typed = self._workspace = ""
 
     def draw(self) -> Child:
-        listing = self.desk.listing()
-        if not listing and not self._inbox.offers and not self._adding:
+        listing = self.state.listing()
+        if not listing and not self._dropped.offers and not self._adding:
             return self._welcome()
         adding = [
             button(f"New {kind}", partial(self._begin, kind), symbol="plus") for kind in ("datastream", "workspace")
         ]
         hint = "A datastream is one feed of data. A bundle joins several into one table."
         return [
-            self._inbox.draw() or Advice(self.desk).draw(),
+            self._dropped.draw() or NextStep(self.state).draw(),
             bool(listing or self._adding)
             and section("Datastreams", hint, self._new_form(), self._tree(listing), actions=adding),
-            drop_zone("Drop more exports here", "Each goes to the datastream of its kind.", self._inbox.receive),
+            drop_zone("Drop more exports here", "Each goes to the datastream of its kind.", self._dropped.receive),
         ]
 
-    def _welcome(self) -> Node:
+    def _welcome(self) -> Element:
         steps = (el("li", el("strong", title), el("p.muted", text)) for title, text in _STEPS.items())
         kinds = "CSV, Excel, JSON, XML, Parquet or zip. Several at once is fine."
         return el(
             "div.welcome",
             el("h2", "From exports to one table"),
             el("p.muted", "Start with the files that you downloaded from your ad platforms, shop or payment provider."),
-            drop_zone("Drop your exports here", kinds, self._inbox.receive, "large"),
+            drop_zone("Drop your exports here", kinds, self._dropped.receive, "large"),
             el("ol.steps", steps),
             button(
                 "No files? Start with an empty datastream, for a connector", partial(self._begin, "datastream"), "link"
@@ -82,18 +82,18 @@ class DatastreamsPage(Page):
         return el("div.card.row.form", labelled(name), where, buttons)
 
     def _add(self) -> None:
-        desk, settings, inside = self.desk, self.project.settings, self._workspace
+        state, settings, inside = self.state, self.project.settings, self._workspace
         if self._adding == "workspace":
             name = free_name(self._typed.strip() or "workspace", settings.workspaces)
             change = {f"workspaces.{name}": {"parent": inside} if inside else {}}
-            desk.edit(lambda: self.project.configure(**change))
-            desk.done(f"Added the workspace {name}.", call("project.configure", **change))
+            state.edit(lambda: self.project.configure(**change))
+            state.done(f"Added the workspace {name}.", call("project.configure", **change))
         else:
             name = free_name(self._typed.strip() or "datastream", settings.datastreams)
             keys = {"workspace": inside} if inside else {}
-            desk.edit(lambda: self.project.add(name, **keys))
-            desk.go("Source", name)
-            desk.done(f"Added the datastream {name}.", call("project.add", name, **keys))
+            state.edit(lambda: self.project.add(name, **keys))
+            state.go("Source", name)
+            state.done(f"Added the datastream {name}.", call("project.add", name, **keys))
         self._adding = None
 
     def _tree(self, listing: list[dict[str, Any]]) -> Child:
@@ -116,7 +116,7 @@ class DatastreamsPage(Page):
                 yield self._row(entry, depth + 1)
                 yield entry["name"] == self._open and el("tr", el("td.editor", self._editor(), colspan=len(_HEAD)))
 
-    def _row(self, entry: dict[str, Any], depth: int) -> Node:
+    def _row(self, entry: dict[str, Any], depth: int) -> Element:
         name = entry["name"]
         stream = self.project[name].settings
         kind = (
@@ -124,7 +124,7 @@ class DatastreamsPage(Page):
             if stream.bundle
             else stream.datasource or entry["source"].capitalize()
         )
-        link = self.desk.link(name, "Bundle" if stream.bundle else "Source", name, "link") or el("strong", name)
+        link = self.state.link(name, "Bundle" if stream.bundle else "Source", name, "link") or el("strong", name)
         about = el("div", link, el("small", kind, stream.share_with_children and ", shared"), style=_indent(depth))
         return el(
             "tr",
@@ -137,7 +137,7 @@ class DatastreamsPage(Page):
         )
 
     def _state(self, entry: dict[str, Any]) -> Iterator[Child]:
-        name, link = entry["name"], self.desk.link
+        name, link = entry["name"], self.state.link
         is_bundle = entry["source"] == "bundle"
         if not entry["files"]:
             yield pill("Not fetched yet" if is_bundle else "No files yet")
@@ -164,7 +164,7 @@ class DatastreamsPage(Page):
         self._adding, self._removing, self._with_data = None, False, False
 
     def _editor(self) -> Child:
-        name, save = self._open or "", self.desk.save
+        name, save = self._open or "", self.state.save
         stream = self.project.settings.datastreams[name]
         if self._removing:
             hint = "This can't be undone. If they are kept, adding the same name again brings them back."
@@ -186,20 +186,20 @@ class DatastreamsPage(Page):
     def _rename(self) -> None:
         old, new = self._open or "", self._typed.strip()
         if new != old:
-            self.desk.edit(lambda: self.project.rename(old, new))
-            self.desk.done(f"Renamed {old} to {new}.", call("project.rename", old, new))
+            self.state.edit(lambda: self.project.rename(old, new))
+            self.state.done(f"Renamed {old} to {new}.", call("project.rename", old, new))
         self._open = None
 
     def _remove(self) -> None:
         name, options = self._open or "", {"with_data": True} if self._with_data else {}
-        self.desk.edit(lambda: self.project.remove(name, **options))
-        self.desk.done(f"Removed {name}.", call("project.remove", name, **options))
+        self.state.edit(lambda: self.project.remove(name, **options))
+        self.state.done(f"Removed {name}.", call("project.remove", name, **options))
         self._open = None
 
     def _remove_workspace(self, name: str) -> None:
         change = {f"workspaces.{name}": None}
-        self.desk.edit(lambda: self.project.configure(**change))
-        self.desk.done(f"Removed the workspace {name}.", call("project.configure", **change))
+        self.state.edit(lambda: self.project.configure(**change))
+        self.state.done(f"Removed the workspace {name}.", call("project.configure", **change))
 
 
 def _indent(depth: int) -> str:

@@ -5,21 +5,23 @@ from functools import partial
 from pathlib import Path
 from typing import Final
 
-from bundlekit.panels.echo import Echo
 from bundlekit.panels.elements import Child, button
+from bundlekit.panels.snippets import Snippet
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.transfers import export_path
 
 _FORMATS: Final = {"xlsx": "Excel", "csv": "CSV", "parquet": "Parquet"}
 
 
-def export_buttons(desk: PanelState, stem: str, write: Callable[[Path], object], echo: Callable[[str], Echo]) -> Child:
+def export_buttons(
+    state: PanelState, stem: str, write: Callable[[Path], object], snippet: Callable[[str], Snippet]
+) -> Child:
     def export(ending: str) -> None:
-        path = export_path(desk.project.folder, stem, f".{ending}")
+        path = export_path(state.project.folder, stem, f".{ending}")
         write(path)
-        how = "downloaded it" if desk.download(path) else "left it there: download it from the file browser"
-        said = echo(str(path))
-        desk.done(f"Wrote exports/{path.name} in the project and {how}.", said.python, said.command)
+        how = "downloaded it" if state.download(path) else "left it there: download it from the file browser"
+        said = snippet(str(path))
+        state.done(f"Wrote exports/{path.name} in the project and {how}.", said.python, said.command)
 
     return [
         button(title, partial(export, ending), symbol="download", aria_label=f"Export as {title}")

@@ -8,13 +8,13 @@ import polars as pl
 
 from bundlekit.guidance.overview import raw_rows
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import method
-from bundlekit.panels.elements import Child, Node, button, el, tabs, tick
+from bundlekit.panels.elements import Child, Element, button, el, tabs, tick
 from bundlekit.panels.pages.changes import preview, sizes
-from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
+from bundlekit.panels.pages.mapping_test_view import TESTED_ROWS, MappingTestView
 from bundlekit.panels.parts import callout, empty, figures, minute, section, status_pill
+from bundlekit.panels.snippets import method
 from bundlekit.panels.state import PanelState, StreamPage
-from bundlekit.panels.viewer import Column, Viewer
+from bundlekit.panels.viewer import Viewer, ViewerColumn
 from bundlekit.tables.changes import Changes
 from bundlekit.values.days import span
 
@@ -27,41 +27,43 @@ _DONE: Final = {"delete": "Deleted", "restore": "Restored", "reprocess": "Reproc
 class FilesPage(StreamPage):
     title = "Files"
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state, name)
         self._ticked: set[int] = set()
         self._open: int | None = None
         self._view = "Raw data"
         self._deleting: tuple[object, list[int], Changes] | None = None
-        self._list, self._rows = Viewer(desk, "the files", 10), Viewer(desk, "the rows")
+        self._list, self._rows = Viewer(state, "the files", 10), Viewer(state, "the rows")
 
     def _files(self) -> pl.DataFrame:
         """The newest first, in the columns that can be searched."""
-        return self.desk.remember(("listing", self.name), lambda: pl.DataFrame(self.stream.files()).reverse())
+        return self.state.cached(("listing", self.name), lambda: pl.DataFrame(self.stream.files()).reverse())
 
     def draw(self) -> Child:
         files = self._files()
         if files.is_empty():
             goal = "Bundle" if self.stream.settings.bundle else "Source"
             text = f"Each file of {self.name} will be listed here, with what became of its rows."
-            return empty("file", "No files yet", text, self.desk.link(f"Go to {goal}", goal, style="primary"))
+            return empty("file", "No files yet", text, self.state.link(f"Go to {goal}", goal, style="primary"))
         for file in files.filter(pl.col("id").is_in([self._open])).iter_rows(named=True):
             return self._file(file)
-        if self._deleting and self._deleting[0] == self.desk.revision:
+        if self._deleting and self._deleting[0] == self.state.revision:
             return self._confirmation(*self._deleting[1:])
         return self._listing(files)
 
-    def _listing(self, files: pl.DataFrame) -> Node:
+    def _listing(self, files: pl.DataFrame) -> Element:
         on_page = set(self._list.page("files", files.lazy)[1].rows["id"])
         all_ticked = bool(on_page) and on_page <= self._ticked
         columns = {
-            "id": Column(tick("Select the files on this page", all_ticked, partial(self._tick, on_page)), self._box),
-            "name": Column("File", self._name),
-            "status": Column(
+            "id": ViewerColumn(
+                tick("Select the files on this page", all_ticked, partial(self._tick, on_page)), self._box
+            ),
+            "name": ViewerColumn("File", self._name),
+            "status": ViewerColumn(
                 "Status", lambda row: [status_pill(row["status"]), el("small.moment", minute(row["processed_at"]))]
             ),
-            "collected_at": Column("Collected", lambda row: el("span.muted.moment", minute(row["collected_at"]))),
-        } | {name: Column(name.capitalize()) for name in _COUNTS}
+            "collected_at": ViewerColumn("Collected", lambda row: el("span.muted.moment", minute(row["collected_at"]))),
+        } | {name: ViewerColumn(name.capitalize()) for name in _COUNTS}
         ticked = files.filter(pl.col("id").is_in(self._ticked))
         ids = {
             status: rows["id"].sort().to_list()
@@ -100,30 +102,30 @@ class FilesPage(StreamPage):
         self._open, self._view = row["id"], "Errors" if row["errors"] else "Raw data"
 
     def _preview(self, ids: list[int]) -> None:
-        desk, changes = self.desk, self.stream.delete(ids, dry_run=True)
-        desk.look()
-        self._deleting = desk.revision, ids, changes
-        shell = desk.command("delete", self.name, *ids, dry_run=True)
-        desk.done("This is a preview: nothing was changed.", method(self.name, "delete", ids, dry_run=True), shell)
+        state, changes = self.state, self.stream.delete(ids, dry_run=True)
+        state.note_revision()
+        self._deleting = state.revision, ids, changes
+        shell = state.command("delete", self.name, *ids, dry_run=True)
+        state.done("This is a preview: nothing was changed.", method(self.name, "delete", ids, dry_run=True), shell)
 
-    def _confirmation(self, ids: list[int], changes: Changes) -> Node:
+    def _confirmation(self, ids: list[int], changes: Changes) -> Element:
         keep = button("Keep", self._keep, "quiet")
         delete = button(
             f"Delete {counted(len(ids), 'file')}", partial(self._apply, "delete", ids), "danger", data_focus=True
         )
         names = ", ".join(changes.files[:3]) + "…" * (len(changes.files) > 3)
-        content = preview(self.desk, changes, partial(self._preview, ids))
+        content = preview(self.state, changes, partial(self._preview, ids))
         return section("Deleting would do this", names, content, actions=[keep, delete])
 
     def _keep(self) -> None:
-        self._deleting = self.desk.outcome = None
+        self._deleting = self.state.confirmation = None
 
     def _apply(self, verb: str, ids: list[int]) -> None:
         changes: Changes = getattr(self.stream, verb)(ids)
         self._ticked, self._deleting = set(), None
         undo = button("Undo", partial(self._apply, "restore", ids), "link") if verb == "delete" else None
         text = f"{_DONE[verb]} {counted(len(ids), 'file')}. {sizes(changes)}"
-        self.desk.done(text, method(self.name, verb, ids), self.desk.command(verb, self.name, *ids), undo)
+        self.state.done(text, method(self.name, verb, ids), self.state.command(verb, self.name, *ids), undo)
 
     def _file(self, file: Row) -> Child:
         number, stream = file["id"], self.stream
@@ -134,7 +136,7 @@ class FilesPage(StreamPage):
         )
         views: dict[str, Callable[[], Child]] = {
             "Raw data": lambda: self._rows.draw(("raw", number), partial(raw_rows, stream, number)),
-            "Test mapping": partial(self._trial, number),
+            "Test mapping": partial(self._test_view, number),
             "Transactions": lambda: self._rows.draw(
                 ("table", number), lambda: stream.scan(file=number, lineage=True), waiting
             ),
@@ -151,13 +153,13 @@ class FilesPage(StreamPage):
             file["note"] and callout("warn", el("p", file["note"])),
             figures((name.capitalize(), file[name], "") for name in _COUNTS),
             tabs("Views", {name: name for name in views}, self._view, self.setter("_view"), "chips"),
-            self.desk.guarded(views[self._view]),
+            self.state.guarded(views[self._view]),
             actions=[status_pill(file["status"]), back],
         )
 
-    def _trial(self, number: int) -> Child:
-        def run() -> Trial:
-            return Trial(self.desk, self.stream.test_mapping(number, limit=TRIED_ROWS))
+    def _test_view(self, number: int) -> Child:
+        def run() -> MappingTestView:
+            return MappingTestView(self.state, self.stream.test_mapping(number, limit=TESTED_ROWS))
 
-        trial = self.desk.remember(("trial", self.name, number), run)
-        return el("p.muted", trial.summary), trial.draw()
+        test_view = self.state.cached(("trial", self.name, number), run)
+        return el("p.muted", test_view.summary), test_view.draw()

@@ -7,7 +7,7 @@ from typing import Any, Final
 from bundlekit.formulas import FUNCTIONS, Function
 from bundlekit.guidance.drafts import Draft, Place, as_formula, functions_for
 from bundlekit.mapping import is_formula
-from bundlekit.panels.elements import Child, Handler, Node, button, choice, el, icon_button, labelled, text_box
+from bundlekit.panels.elements import Child, Element, Handler, button, choice, el, icon_button, labelled, text_box
 from bundlekit.panels.parts import fold, section
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS
 
@@ -25,7 +25,7 @@ class FormulaEditors:
         self._typing: Place | None = None
         self._search = ""
 
-    def formulas(self) -> Node:
+    def formulas(self) -> Element:
         draft = self.draft
         direct = set(draft.column_fields().values())
         rows = [self._mapping_row(draft.mapping, ("mapping",), field) for field in draft.mapping if field not in direct]
@@ -34,7 +34,7 @@ class FormulaEditors:
         add = self._adder("Add a formula for…", draft.mapping, ("mapping",))
         return section("Formulas", hint, whole and el("p.fault", whole), rows, actions=add)
 
-    def filters(self) -> Node:
+    def filters(self) -> Element:
         filters = self.draft.filters
         rows = [
             el(
@@ -49,7 +49,7 @@ class FormulaEditors:
         add = button("Add a filter", self._add_filter, symbol="plus")
         return section("Filters", "A row is used only if it meets all of them.", rows, actions=add)
 
-    def iterations(self) -> Node:
+    def iterations(self) -> Element:
         iterations = self.draft.iterations
         new: dict[str, Any] = {"when": None, "for_each": None, "ledger_account": None, "mapping": {}}
         add = button("Add an iteration", partial(iterations.append, new), symbol="plus")
@@ -58,7 +58,7 @@ class FormulaEditors:
         whole = self.faults.get(("iterations",))
         return section("Iterations", hint, whole and el("p.fault", whole), cards, actions=add)
 
-    def reference(self) -> Node:
+    def reference(self) -> Element:
         text = self._search.strip().casefold()
         found = [one for _, one in sorted(FUNCTIONS.items()) if text in f"{one.name} {one.help}".casefold()]
         found.sort(key=lambda one: text not in one.name.casefold())
@@ -72,7 +72,7 @@ class FormulaEditors:
         return fold("Function help", f"{len(FUNCTIONS)} functions, each with an example", box, listed, rest)
 
     def fault(self, place: Place) -> Child:
-        """Show a setting's fault. An amount that is a bare column gets the two ways to mend it."""
+        """Show a setting's fault. If an amount is a plain column, offer both ways to make minor units of it."""
         field, message = str(place[-1]), self.faults.get(place)
         source = self.draft.mapping.get(field, "") if place[0] == "mapping" else ""
         if (
@@ -93,7 +93,7 @@ class FormulaEditors:
         self._typing = ("filters", len(self.draft.filters))
         self.draft.filters.append("")
 
-    def _adder(self, label: str, mapping: dict[str, str], under: Place) -> Node:
+    def _adder(self, label: str, mapping: dict[str, str], under: Place) -> Element:
         def add(field: str) -> None:
             self._typing = (*under, field)
             mapping[field] = f"={as_formula(self.draft.mapping[field])}" if field in self.draft.mapping else "="
@@ -102,7 +102,7 @@ class FormulaEditors:
         free = {field: title for field, title in self.fields.items() if field not in mapping or field in direct}
         return choice(label, "", {"": label} | free, add)
 
-    def _mapping_row(self, mapping: dict[str, str], under: Place, field: str) -> Node:
+    def _mapping_row(self, mapping: dict[str, str], under: Place, field: str) -> Element:
         label = f"Formula for {field}" + (f" in iteration {int(under[1]) + 1}" if under[1:] else "")
         source = mapping[field]
         text = source if source.startswith("item.") else as_formula(source)
@@ -112,7 +112,7 @@ class FormulaEditors:
         remove = icon_button("close", f"Remove the {label.lower()}", partial(mapping.pop, field))
         return el("div.formula", el("span.target", field, el("span.muted", " =")), box, remove)
 
-    def _box(self, label: str, text: str, place: Place, store: Handler, example: str | None = None) -> Node:
+    def _box(self, label: str, text: str, place: Place, store: Handler, example: str | None = None) -> Element:
         def change(typed: str) -> None:
             self._typing = place
             store(typed)
@@ -132,10 +132,10 @@ class FormulaEditors:
         )
         return el("div.grow.stack.tight", box, self.fault(place), here and [_help(one) for one in functions_for(text)])
 
-    def _iteration(self, at: int, iteration: dict[str, Any]) -> Node:
+    def _iteration(self, at: int, iteration: dict[str, Any]) -> Element:
         number, under = at + 1, ("iterations", at, "mapping")
 
-        def plain(name: str, key: str, placeholder: str) -> Node:
+        def plain(name: str, key: str, placeholder: str) -> Element:
             store = partial(iteration.__setitem__, key)
             return labelled(text_box(name, iteration[key], store, placeholder=placeholder))
 
@@ -165,6 +165,6 @@ class FormulaEditors:
         )
 
 
-def _help(function: Function) -> Node:
+def _help(function: Function) -> Element:
     example = el("p.muted", el("code", function.example), " gives ", el("code", function.result))
     return el("div.help", el("code.signature", function.signature), el("p", function.help), example)

@@ -9,12 +9,12 @@ from bundlekit.files.preview import FileDetails
 from bundlekit.guidance.drafts import Draft
 from bundlekit.guidance.overview import field_matrix, sample_values
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import call, method
-from bundlekit.panels.elements import Child, Node, button, choice, el, icon, labelled, text_box
-from bundlekit.panels.pages.advice import Advice
+from bundlekit.panels.elements import Child, Element, button, choice, el, icon, labelled, text_box
 from bundlekit.panels.pages.formulas import FormulaEditors
-from bundlekit.panels.pages.trial import TRIED_ROWS, Trial
+from bundlekit.panels.pages.mapping_test_view import TESTED_ROWS, MappingTestView
+from bundlekit.panels.pages.next_step import NextStep
 from bundlekit.panels.parts import callout, conflict, empty, fold, pill, section, table
+from bundlekit.panels.snippets import call, method
 from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.presets import Suggestion
 from bundlekit.settings.fields import FieldType
@@ -26,11 +26,11 @@ _MOST_FILES: Final = 200
 class MappingPage(StreamPage):
     title = "Mapping"
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state, name)
         self._file: int | None = None
         self._draft: Draft | None = None
-        self._trial: Trial | None = None
+        self._test_view: MappingTestView | None = None
         self._editors = FormulaEditors()
         self._search, self._new_field, self._new_type = "", "", "text"
 
@@ -42,7 +42,9 @@ class MappingPage(StreamPage):
         labels = self.file_labels()
         if not labels:
             text = f"A mapping starts from a file's columns, and {self.name} has no file yet."
-            return empty("columns", "Add a file first", text, self.desk.link("Go to Source", "Source", style="primary"))
+            return empty(
+                "columns", "Add a file first", text, self.state.link("Go to Source", "Source", style="primary")
+            )
         self._file = self._file if self._file in labels else None
         file = self.details(self._file)
         draft, editors = self._current(file), self._editors
@@ -53,7 +55,7 @@ class MappingPage(StreamPage):
         return [
             self._toolbar(draft, labels, file, stale),
             stale and conflict(self._discard),
-            self._trial is not None and self._result(self._trial),
+            self._test_view is not None and self._result(self._test_view),
             self._columns(draft, file),
             editors.formulas(),
             editors.filters(),
@@ -71,58 +73,60 @@ class MappingPage(StreamPage):
         ]
 
     def _current(self, file: FileDetails) -> Draft:
-        """Unsaved work is kept, even for another file. Without any, the draft follows the project file."""
+        """Return the draft to edit. One with unsaved changes is kept; any other follows the project file."""
         context, draft = self.project.context(), self._draft
         if draft is None or (not draft.changes() and (draft.is_stale(context) or draft.shape != file.shape)):
             draft = self._draft = Draft(context, self.name, file.shape)
         draft.shape = file.shape
         return draft
 
-    def _toolbar(self, draft: Draft, labels: dict[int, str], file: FileDetails, stale: bool) -> Node:
+    def _toolbar(self, draft: Draft, labels: dict[int, str], file: FileDetails, stale: bool) -> Element:
         options = {str(number): label for number, label in islice(reversed(labels.items()), _MOST_FILES)}
         files = choice("File", file.stored and file.stored.id, options, self._choose_file)
         changed, faults = bool(draft.changes()), len(self._editors.faults)
-        state = pill(counted(faults, "fault"), "bad") if faults else changed and pill("Not saved", "warn")
+        badge = pill(counted(faults, "fault"), "bad") if faults else changed and pill("Not saved", "warn")
         return el(
             "div.toolbar",
             el("label.row.shrink", el("span.muted", "File"), files),
             el("div.grow"),
-            state,
+            badge,
             changed and button("Discard", self._discard, "quiet"),
             button("Test mapping", partial(self._test, draft)),
             button("Save mapping", partial(self._save, draft), "primary" if changed else "", disabled=stale),
         )
 
     def _choose_file(self, number: str) -> None:
-        self._file, self._trial = int(number), None
+        self._file, self._test_view = int(number), None
 
     def _discard(self) -> None:
-        self._draft = self._trial = None
+        self._draft = self._test_view = None
 
     def _test(self, draft: Draft) -> None:
-        file, self._trial = self.details(self._file), None
+        file, self._test_view = self.details(self._file), None
         reference = file.stored.id if file.stored else None
-        options = {**({"limit": TRIED_ROWS} if file.rows > TRIED_ROWS else {}), **draft.changes()}
-        self._trial = Trial(self.desk, self.stream.test_mapping(reference, **options))
-        self.desk.done(self._trial.summary, method(self.name, "test_mapping", reference, **options))
+        options = {**({"limit": TESTED_ROWS} if file.rows > TESTED_ROWS else {}), **draft.changes()}
+        self._test_view = MappingTestView(self.state, self.stream.test_mapping(reference, **options))
+        self.state.done(self._test_view.summary, method(self.name, "test_mapping", reference, **options))
 
     def _save(self, draft: Draft) -> None:
         if changes := draft.changes():
             draft.check(self.project.context())
-            self.desk.save(self.name, changes)
-            self.desk.lead_on(Advice(self.desk).link())
+            self.state.save(self.name, changes)
+            self.state.offer_next(NextStep(self.state).link())
         self._draft = None
 
-    def _result(self, trial: Trial) -> Node:
-        close = button("Close", partial(setattr, self, "_trial", None), "quiet")
+    def _result(self, test_view: MappingTestView) -> Element:
+        close = button("Close", partial(setattr, self, "_test_view", None), "quiet")
         return el(
-            "div", section("Test", "Nothing was stored.", trial.draw(), actions=close), data_reveal=str(id(trial))
+            "div",
+            section("Test", "Nothing was stored.", test_view.draw(), actions=close),
+            data_reveal=str(id(test_view)),
         )
 
-    def _columns(self, draft: Draft, file: FileDetails) -> Node:
+    def _columns(self, draft: Draft, file: FileDetails) -> Element:
         key = self.name, self._file
-        suggestion = self.desk.remember(("suggestion", key), partial(self.stream.suggest_mapping, self._file))
-        samples = self.desk.remember(("samples", key), partial(sample_values, file))
+        suggestion = self.state.cached(("suggestion", key), partial(self.stream.suggest_mapping, self._file))
+        samples = self.state.cached(("samples", key), partial(sample_values, file))
         proposed, fields = draft.open_proposals(suggestion), draft.column_fields()
         named = draft.named_columns()
         chips = {
@@ -166,7 +170,7 @@ class MappingPage(StreamPage):
             actions=search,
         )
 
-    def _field_cell(self, draft: Draft, at: int, field: str | None, named: bool) -> Node:
+    def _field_cell(self, draft: Draft, at: int, field: str | None, named: bool) -> Element:
         options = {"": "In a formula" if named else "Not used", **self._editors.fields}
         return choice(
             f"Field of {draft.shape.columns[at]}", field, options, partial(draft.assign, at), data_unset=not field
@@ -192,10 +196,10 @@ class MappingPage(StreamPage):
             self._save(draft)
 
     def _use_preset(self, preset: str) -> None:
-        self.desk.save(self.name, {"preset": preset})
+        self.state.save(self.name, {"preset": preset})
         self._discard()
 
-    def _field_form(self) -> Node:
+    def _field_form(self) -> Element:
         name = text_box("Name of the field", self._new_field, self.setter("_new_field"), enter=self._add_field)
         kinds = choice("Type", self._new_type, {kind: kind for kind in get_args(FieldType)}, self.setter("_new_type"))
         form = el("div.row.form", labelled(name), labelled(kinds), button("Add the field", self._add_field))
@@ -205,20 +209,20 @@ class MappingPage(StreamPage):
     def _add_field(self) -> None:
         name = self._new_field.strip()
         change = {f"fields.{name}": self._new_type}
-        self.desk.edit(lambda: self.project.configure(**change))
-        self.desk.done(f"The project now has the field {name}.", call("project.configure", **change))
+        self.state.edit(lambda: self.project.configure(**change))
+        self.state.done(f"The project now has the field {name}.", call("project.configure", **change))
         self._new_field = ""
 
-    def _matrix(self, members: Sequence[str]) -> Node:
-        def cell(source: str | None) -> Node:
+    def _matrix(self, members: Sequence[str]) -> Element:
+        def cell(source: str | None) -> Element:
             return (
                 el("span.filled", icon("check"), el("span.long", source, title=source))
                 if source
                 else pill("Gap", "warn")
             )
 
-        matrix = self.desk.remember(("matrix", *members), lambda: field_matrix(self.project.context(), members))
-        head = [self.desk.link(name, "Mapping", name, "link", aria_label=f"Map {name}") for name in members]
+        matrix = self.state.cached(("matrix", *members), lambda: field_matrix(self.project.context(), members))
+        head = [self.state.link(name, "Mapping", name, "link", aria_label=f"Map {name}") for name in members]
         rows = ([el("strong", field), *map(cell, sources.values())] for field, sources in matrix.items())
         return (
             table(["Field", *head], rows, style="matrix") if matrix else el("p.blank", "No member has a mapping yet.")

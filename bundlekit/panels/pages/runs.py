@@ -7,33 +7,33 @@ import polars as pl
 
 from bundlekit.errors import UsageError
 from bundlekit.output.display import Report
-from bundlekit.panels.echo import call
-from bundlekit.panels.elements import Child, Node, button, choice, el, labelled, text_box, tick
+from bundlekit.panels.elements import Child, Element, button, choice, el, labelled, text_box, tick
 from bundlekit.panels.parts import empty, outcome_pill, report, section
-from bundlekit.panels.state import Page, PanelState
+from bundlekit.panels.snippets import call
+from bundlekit.panels.state import PanelPage, PanelState
 from bundlekit.panels.transfers import export_path
-from bundlekit.panels.viewer import Column, Viewer
+from bundlekit.panels.viewer import Viewer, ViewerColumn
 
 Row = dict[str, Any]
 
 _VERBS: Final = {"bundle": "Fetch", "collect": "Collect", "process": "Process"}
 
 
-class RunsPage(Page):
+class RunsPage(PanelPage):
     title = "Runs"
 
-    def __init__(self, desk: PanelState) -> None:
-        super().__init__(desk)
+    def __init__(self, state: PanelState) -> None:
+        super().__init__(state)
         self._job = self._start = self._end = ""
         self._ticked: set[str] = set()
         self._shown: tuple[str, Report] | None = None
-        self._viewer = Viewer(desk, "the runs", 8)
+        self._viewer = Viewer(state, "the runs", 8)
 
     def draw(self) -> Child:
         runs, jobs = pl.DataFrame(self.project.runs()), self._jobs()
         about = "A run keeps a notebook, a report and a receipt, so that its numbers can be produced again."
         if not jobs and runs.is_empty():
-            return empty("play", "No runs yet", about, self.desk.link("Add files", "Datastreams", style="primary"))
+            return empty("play", "No runs yet", about, self.state.link("Add files", "Datastreams", style="primary"))
         return [
             bool(jobs) and section("New run", about, self._form(jobs)),
             self._shown and self._result(*self._shown),
@@ -50,7 +50,7 @@ class RunsPage(Page):
             if {"bundle": stream.bundle, "collect": stream.connector}.get(notebook, True)
         }
 
-    def _form(self, jobs: dict[str, str]) -> Node:
+    def _form(self, jobs: dict[str, str]) -> Element:
         self._job = self._job if self._job in jobs else next(iter(jobs))
         days = [
             labelled(text_box(label, getattr(self, key), self.setter(key), type="date"))
@@ -66,16 +66,16 @@ class RunsPage(Page):
         if notebook != "process":
             parameters |= {key: day for key, day in (("start", self._start), ("end", self._end)) if day}
         run = self.project.run(notebook, **parameters)
-        shell = self.desk.command("run", notebook, *(f"{key}={value}" for key, value in parameters.items()))
-        self.desk.done(f"The run {run.name} succeeded.", call("project.run", notebook, **parameters), shell)
+        shell = self.state.command("run", notebook, *(f"{key}={value}" for key, value in parameters.items()))
+        self.state.done(f"The run {run.name} succeeded.", call("project.run", notebook, **parameters), shell)
 
-    def _history(self, runs: pl.DataFrame) -> Node:
+    def _history(self, runs: pl.DataFrame) -> Element:
         columns = {
-            "parameters": Column(el("span"), self._box),
-            "run": Column("Run", _about),
-            "outcome": Column("Outcome", lambda row: outcome_pill(row["outcome"])),
-            "rows": Column("Rows"),
-            "message": Column(el("span"), self._actions),
+            "parameters": ViewerColumn(el("span"), self._box),
+            "run": ViewerColumn("Run", _about),
+            "outcome": ViewerColumn("Outcome", lambda row: outcome_pill(row["outcome"])),
+            "rows": ViewerColumn("Rows"),
+            "message": ViewerColumn(el("span"), self._actions),
         }
         pair = runs.filter(pl.col("run").is_in(self._ticked))["run"].reverse().to_list()
         compare = button("Compare two", partial(self._compare, *pair), disabled=len(pair) != 2, title="Tick two runs")
@@ -99,27 +99,29 @@ class RunsPage(Page):
         path = self.project.find_run(name).report
         if not path.is_file():
             raise UsageError(f"The run {name} has no report, since it didn't come to its end. Its notebook is there.")
-        self.desk.download(path)
-        self.desk.done(f"The report is runs/{name}/{path.name}.", f"{call('project.find_run', name)}.report")
+        self.state.download(path)
+        self.state.done(f"The report is runs/{name}/{path.name}.", f"{call('project.find_run', name)}.report")
 
     def _replay(self, name: str) -> None:
         replay = self.project.replay(name)
         verdict = "The result is the same" if replay.same else "The result differs"
         self._shown = f"Replay of {name}", replay
-        self.desk.done(f"Replayed {name}. {verdict}.", call("project.replay", name), self.desk.command("replay", name))
+        self.state.done(
+            f"Replayed {name}. {verdict}.", call("project.replay", name), self.state.command("replay", name)
+        )
 
     def _share(self, name: str) -> None:
         folder = export_path(self.project.folder, f"shared {name}")
         self._shown = f"{name}, ready to share", self.project.share(name, folder)
         text = f"Wrote exports/{folder.name} in the project. Nothing was published."
-        self.desk.done(text, call("project.share", name, str(folder)), self.desk.command("share", name, folder))
+        self.state.done(text, call("project.share", name, str(folder)), self.state.command("share", name, folder))
 
     def _compare(self, before: str, after: str) -> None:
         self._shown = "Comparison", self.project.compare(before, after)
-        shell = self.desk.command("compare", before, after)
-        self.desk.done(f"Compared {before} with {after}.", call("project.compare", before, after), shell)
+        shell = self.state.command("compare", before, after)
+        self.state.done(f"Compared {before} with {after}.", call("project.compare", before, after), shell)
 
-    def _result(self, title: str, result: Report) -> Node:
+    def _result(self, title: str, result: Report) -> Element:
         close = button("Close", partial(setattr, self, "_shown", None), "quiet")
         return el("div.card", section(title, None, report(result), actions=close), data_reveal=str(id(result)))
 

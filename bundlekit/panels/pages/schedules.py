@@ -7,21 +7,21 @@ import polars as pl
 
 from bundlekit.errors import RunError, UsageError
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import call, cron_line
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon_button, labelled, text_box
 from bundlekit.panels.parts import callout, empty, minute, outcome_pill, pill, section, table
-from bundlekit.panels.state import Page, PanelState
+from bundlekit.panels.snippets import call, cron_line
+from bundlekit.panels.state import PanelPage, PanelState
 from bundlekit.settings.models import Every, ScheduleSettings
 
 _VERBS: Final = {"process": "Process waiting files", "collect": "Collect with a connector", "fetch": "Fetch a bundle"}
 _DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize()}" for day in get_args(Every)}
 
 
-class SchedulesPage(Page):
+class SchedulesPage(PanelPage):
     title = "Schedules"
 
-    def __init__(self, desk: PanelState) -> None:
-        super().__init__(desk)
+    def __init__(self, state: PanelState) -> None:
+        super().__init__(state)
         self._adding = False
         self._verb, self._every, self._at = "process", "daily", "06:00"
         self._range: str = ScheduleSettings().range
@@ -48,9 +48,9 @@ class SchedulesPage(Page):
         )
 
     def _command(self) -> str:
-        return self.desk.command("schedule", run_due=True)
+        return self.state.command("schedule", run_due=True)
 
-    def _table(self) -> Node:
+    def _table(self) -> Element:
         rows = (
             [
                 el("strong", row["what"]),
@@ -71,7 +71,7 @@ class SchedulesPage(Page):
         streams = self.project.settings.datastreams.items()
         return [name for name, one in streams if {"collect": one.connector, "fetch": one.bundle}.get(self._verb, True)]
 
-    def _form(self) -> Node:
+    def _form(self) -> Element:
         def toggle(name: str, ticked: bool) -> None:
             self._names = [other for other in self._names if other != name] + [name] * ticked
 
@@ -92,8 +92,8 @@ class SchedulesPage(Page):
 
     def _set_zone(self, text: str) -> None:
         change = {"timezone": text.strip() or None}
-        self.desk.edit(lambda: self.project.configure(**change))
-        self.desk.done(
+        self.state.edit(lambda: self.project.configure(**change))
+        self.state.done(
             "Saved. It also decides when days begin, and how times without an offset are read.",
             call("project.configure", **change),
         )
@@ -105,9 +105,9 @@ class SchedulesPage(Page):
             for one in self.project.settings.schedules
         ]
 
-    def _save(self, schedules: list[dict[str, Any]], text: str, undo: Node | None = None) -> None:
-        self.desk.edit(lambda: self.project.configure(schedules=schedules or None))
-        self.desk.done(text, call("project.configure", schedules=schedules or None), link=undo)
+    def _save(self, schedules: list[dict[str, Any]], text: str, undo: Element | None = None) -> None:
+        self.state.edit(lambda: self.project.configure(schedules=schedules or None))
+        self.state.done(text, call("project.configure", schedules=schedules or None), link=undo)
 
     def _add(self) -> None:
         names = [name for name in self._eligible() if name in self._names]
@@ -137,5 +137,5 @@ class SchedulesPage(Page):
             failures = (f"{one.task} failed: {one.error}" for one in ran.done if one.error)
             raise RunError(ran.error or "\n".join(failures))
         text = f"Made {counted(len(ran.done), 'run')}." if ran.done else repr(ran)
-        link = self.desk.link("See the reports", "Runs", style="link") if ran.done else None
-        self.desk.done(text, "project.run_due()", self._command(), link)
+        link = self.state.link("See the reports", "Runs", style="link") if ran.done else None
+        self.state.done(text, "project.run_due()", self._command(), link)

@@ -6,10 +6,10 @@ from typing import Final
 import polars as pl
 
 from bundlekit.files.preview import FileDetails
-from bundlekit.panels.echo import method
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, labelled, text_box
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, labelled, text_box
 from bundlekit.panels.pages.connector import ConnectorForm
 from bundlekit.panels.parts import callout, drop_zone, fold, frame_table, section, shortened
+from bundlekit.panels.snippets import method
 from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.transfers import Upload
 from bundlekit.presets import preset_names
@@ -36,7 +36,7 @@ _DATE_FORMATS: Final = (
 _SHOWN_LINES: Final = 8
 
 
-def date_format_field(page: StreamPage) -> Node:
+def date_format_field(page: StreamPage) -> Element:
     options = {"": _AUTOMATIC} | {spelling: spelling for spelling in _DATE_FORMATS}
     return labelled(
         choice("Date format", page.stream.settings.read.date_format, options, page.saver("read.date_format"))
@@ -46,9 +46,9 @@ def date_format_field(page: StreamPage) -> Node:
 class SourcePage(StreamPage):
     title = "Source"
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk, name)
-        self._connector = ConnectorForm(desk, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state, name)
+        self._connector = ConnectorForm(state, name)
 
     @classmethod
     def takes(cls, stream: DatastreamSettings) -> bool:
@@ -63,7 +63,7 @@ class SourcePage(StreamPage):
         )
         return [
             zone,
-            has_files and self.desk.guarded(self._recognised),
+            has_files and self.state.guarded(self._recognised),
             self._connector.draw(),
             el("div", self._handling(settings, has_files), self._reading(settings)),
         ]
@@ -72,11 +72,11 @@ class SourcePage(StreamPage):
         names = [path.name for path in upload.paths]
         collected = self.stream.collect(upload.paths)
         upload.discard()
-        shell = self.desk.command("collect", self.name, *names)
-        self.desk.done(collected.headline, method(self.name, "collect", names), shell)
-        self.desk.warn_of(collected)
+        shell = self.state.command("collect", self.name, *names)
+        self.state.done(collected.headline, method(self.name, "collect", names), shell)
+        self.state.warn_of(collected)
 
-    def _recognised(self) -> Node:
+    def _recognised(self) -> Element:
         file = self.details()
         notes = file.notes
         facts = {
@@ -107,7 +107,7 @@ class SourcePage(StreamPage):
             bool(lines) and frame_table(pl.DataFrame(lines[:_SHOWN_LINES]), "lines"),
             more,
             total,
-            actions=self.desk.link("Go to the mapping", "Mapping"),
+            actions=self.state.link("Go to the mapping", "Mapping"),
         )
 
     def _preset_offer(self, file: FileDetails) -> Child:
@@ -119,7 +119,7 @@ class SourcePage(StreamPage):
             "info", el("strong", f"Recognised: {title}"), el("p", "Its preset maps the columns for you."), actions=use
         )
 
-    def _handling(self, settings: DatastreamSettings, has_files: bool) -> Node:
+    def _handling(self, settings: DatastreamSettings, has_files: bool) -> Element:
         strategy = settings.write.strategy
         presets = {"": "None"} | preset_names(self.project.folder)
         header = text_box("Expected header", "\n".join(settings.header), self._save_header, tag="textarea", rows=3)
@@ -161,15 +161,15 @@ class SourcePage(StreamPage):
 
     def _save_strategy(self, strategy: str) -> None:
         write = self.stream.settings.write.model_dump(mode="json", exclude_defaults=True)
-        self.desk.save(self.name, {"write": write | {"strategy": strategy}})
+        self.state.save(self.name, {"write": write | {"strategy": strategy}})
 
     def _save_header(self, text: str) -> None:
-        self.desk.save(self.name, {"header": [line.strip() for line in text.splitlines() if line.strip()] or None})
+        self.state.save(self.name, {"header": [line.strip() for line in text.splitlines() if line.strip()] or None})
 
-    def _reading(self, settings: DatastreamSettings) -> Node:
+    def _reading(self, settings: DatastreamSettings) -> Element:
         read = settings.read
 
-        def listed(label: str, key: str, options: dict[str, str]) -> Node:
+        def listed(label: str, key: str, options: dict[str, str]) -> Element:
             return labelled(choice(label, getattr(read, key), {"": _AUTOMATIC} | options, self.saver(f"read.{key}")))
 
         texts = (

@@ -6,13 +6,13 @@ from typing import Any, Final
 
 from bundlekit.guidance.overview import has_date_key, key_choices
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import Echo, method
-from bundlekit.panels.elements import Child, Node, button, check, choice, el, icon_button, labelled, text_box, tick
+from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon_button, labelled, text_box, tick
 from bundlekit.panels.pages.changes import preview, sizes
 from bundlekit.panels.pages.exports import export_buttons
 from bundlekit.panels.pages.source import date_format_field
 from bundlekit.panels.parts import callout, fold, section
-from bundlekit.panels.state import Outcome, PanelState, StreamPage
+from bundlekit.panels.snippets import Snippet, method
+from bundlekit.panels.state import Confirmation, PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.tables.changes import Changes
@@ -30,23 +30,23 @@ _OVERLAPS: Final = {"": "Ask me", "newest": "The newer file replaces those days"
 class WritePage(StreamPage):
     title = "Write"
 
-    def __init__(self, desk: PanelState, name: str) -> None:
-        super().__init__(desk, name)
+    def __init__(self, state: PanelState, name: str) -> None:
+        super().__init__(state, name)
         self._wanted: str | None = None
         """A strategy that can't be saved until it has keys."""
         self._preview: tuple[object, Changes] | None = None
         self._verdict: tuple[tuple[str, ...], list[str]] | None = None
-        self._viewer = Viewer(desk, "the table")
-        self._processed: Outcome | None = None
+        self._viewer = Viewer(state, "the table")
+        self._processed: Confirmation | None = None
 
     def draw(self) -> Child:
         settings, context = self.stream.settings, self.project.context()
-        listing = self.desk.listing()
+        listing = self.state.listing()
         entry = next(entry for entry in listing if entry["name"] == self.name)
-        fields = self.desk.remember(("keys", self.name), lambda: key_choices(context, self.name))
+        fields = self.state.cached(("keys", self.name), lambda: key_choices(context, self.name))
         strategy = self._wanted or settings.write.strategy
         waiting = f"{counted(entry['waiting'], 'file')} to process" if entry["waiting"] else "no files are waiting"
-        state = el(
+        heading = el(
             "div.grow",
             el("strong", f"{self.name}: {waiting}"),
             el("span.muted", f" · {counted(entry['table_rows'], 'row')} in the table"),
@@ -57,25 +57,25 @@ class WritePage(StreamPage):
             button("Process", self._process, "primary", disabled=idle),
         )
         return [
-            el("div.toolbar", state, actions),
+            el("div.toolbar", heading, actions),
             self._changes(),
             self._strategies(strategy),
             strategy.startswith("upsert") and self._keys(settings, fields),
             el("div", self._rules(settings, strategy), self._skips(settings, fields)),
-            entry["table_rows"] > 0 and self.desk.guarded(partial(self._table, settings)),
+            entry["table_rows"] > 0 and self.state.guarded(partial(self._table, settings)),
         ]
 
     def _save_write(self, **changes: Any) -> None:
         """The whole of `write` is saved, since a part would hide the rest of a preset's."""
         write = self.stream.settings.write
         given = write.model_dump(mode="json", exclude_defaults=True) | {"strategy": self._wanted or write.strategy}
-        self.desk.save(self.name, {"write": {key: value for key, value in (given | changes).items() if value}})
+        self.state.save(self.name, {"write": {key: value for key, value in (given | changes).items() if value}})
         self._wanted = None
 
-    def _strategies(self, chosen: str) -> Node:
-        dated = self.desk.remember(("dated", self.name), lambda: has_date_key(self.project.context(), self.name))
+    def _strategies(self, chosen: str) -> Element:
+        dated = self.state.cached(("dated", self.name), lambda: has_date_key(self.project.context(), self.name))
 
-        def option(key: str, title: str, text: str) -> Node:
+        def option(key: str, title: str, text: str) -> Element:
             barred = key.endswith("by_date_range") and not dated
             radio = tick(title, key == chosen, lambda _: self._choose(key), kind="radio", disabled=barred)
             about = "It needs a date key: map date or timestamp first." if barred else text
@@ -96,7 +96,7 @@ class WritePage(StreamPage):
             finally:
                 self._wanted = None
 
-    def _keys(self, settings: DatastreamSettings, fields: list[str]) -> Node:
+    def _keys(self, settings: DatastreamSettings, fields: list[str]) -> Element:
         keys = settings.write.keys
 
         def toggle(field: str, ticked: bool) -> None:
@@ -127,9 +127,9 @@ class WritePage(StreamPage):
     def _check(self) -> None:
         keys = self.stream.settings.write.keys
         self._verdict = keys, self.stream.check_keys(keys)
-        self.desk.done(f"Checked the keys {', '.join(keys)}.", method(self.name, "check_keys", list(keys)))
+        self.state.done(f"Checked the keys {', '.join(keys)}.", method(self.name, "check_keys", list(keys)))
 
-    def _rules(self, settings: DatastreamSettings, strategy: str) -> Node:
+    def _rules(self, settings: DatastreamSettings, strategy: str) -> Element:
         write = settings.write
         date_key = text_box("Date key", settings.date_key, self.saver("date_key"), placeholder="date, else timestamp")
         overlap = choice("When files overlap", settings.overlap, _OVERLAPS, self.saver("overlap"))
@@ -164,7 +164,7 @@ class WritePage(StreamPage):
         )
         return fold("Dates, overlaps and errors", "Date key, date format, and what may stop a file", fields)
 
-    def _skips(self, settings: DatastreamSettings, fields: list[str]) -> Node:
+    def _skips(self, settings: DatastreamSettings, fields: list[str]) -> Element:
         rules = {field: rule if rule == "empty" else list(rule) for field, rule in settings.skip.items()}
 
         def save(field: str, text: str | None) -> None:
@@ -174,9 +174,9 @@ class WritePage(StreamPage):
                 for key, rule in (rules | {field: values or "empty"}).items()
                 if key != field or text is not None
             }
-            self.desk.save(self.name, {"skip": changed or ({} if settings.preset else None)})
+            self.state.save(self.name, {"skip": changed or ({} if settings.preset else None)})
 
-        def row(field: str, rule: str | list[str]) -> Node:
+        def row(field: str, rule: str | list[str]) -> Element:
             text, example = "" if rule == "empty" else "\n".join(rule), "is empty. Or list values, one on each line"
             box = text_box(
                 f"Values of {field} to skip",
@@ -199,42 +199,42 @@ class WritePage(StreamPage):
     def _dry_run(self) -> None:
         self._preview = None
         changes = self.stream.process(dry_run=True)
-        self.desk.look()
-        self._preview = self.desk.revision, changes
-        shell = self.desk.command("process", self.name, dry_run=True)
-        self.desk.done("This is a preview: nothing was changed.", method(self.name, "process", dry_run=True), shell)
+        self.state.note_revision()
+        self._preview = self.state.revision, changes
+        shell = self.state.command("process", self.name, dry_run=True)
+        self.state.done("This is a preview: nothing was changed.", method(self.name, "process", dry_run=True), shell)
 
     def _changes(self) -> Child:
         """A preview holds only while the settings and the data stay as they were."""
-        if not self._preview or self._preview[0] != self.desk.revision:
+        if not self._preview or self._preview[0] != self.state.revision:
             return None
         changes = self._preview[1]
         hint = f"Processing {counted(len(changes.files), 'file')} would do this." if changes.files else None
         return el(
-            "div", section("Preview", hint, preview(self.desk, changes, self._dry_run)), data_reveal=str(id(changes))
+            "div", section("Preview", hint, preview(self.state, changes, self._dry_run)), data_reveal=str(id(changes))
         )
 
     def _process(self) -> None:
         changes = self.stream.process()
         undo = (
-            self.desk.link("To undo a file, delete it in Files", "Files", self.name, "link") if changes.files else None
+            self.state.link("To undo a file, delete it in Files", "Files", self.name, "link") if changes.files else None
         )
         text = f"Processed {counted(len(changes.files), 'file')}. {sizes(changes)}"
-        self.desk.done(text, method(self.name, "process"), self.desk.command("process", self.name), undo)
-        self._processed = self.desk.outcome
+        self.state.done(text, method(self.name, "process"), self.state.command("process", self.name), undo)
+        self._processed = self.state.confirmation
 
-    def _table(self, settings: DatastreamSettings) -> Node:
+    def _table(self, settings: DatastreamSettings) -> Element:
         options: dict[str, Any] = {"table": True} if settings.bundle else {}
 
         def write(path: Path) -> None:
             self.stream.export(path, **options)
 
-        def echo(path: str) -> Echo:
-            return Echo(
-                method(self.name, "export", path, **options), self.desk.command("export", self.name, path, **options)
+        def snippet(path: str) -> Snippet:
+            return Snippet(
+                method(self.name, "export", path, **options), self.state.command("export", self.name, path, **options)
             )
 
         rows = self._viewer.draw("table", self.stream.scan)
-        content = section("Table", None, rows, actions=export_buttons(self.desk, self.name, write, echo))
-        just_processed = self._processed is not None and self._processed is self.desk.outcome
+        content = section("Table", None, rows, actions=export_buttons(self.state, self.name, write, snippet))
+        just_processed = self._processed is not None and self._processed is self.state.confirmation
         return el("div", content, data_reveal=str(id(self._processed)) if just_processed else None)

@@ -94,7 +94,7 @@ class BundleParameters(JobParameters):
         return [str(name) for name in names]
 
     def _whole_range(self, context: Context, bundle: BundleSettings) -> Range:
-        """An end that is left out is the members' first or last day."""
+        """Return the range, with the members' first or last day for a missing start or end."""
         start, end = self._range()
         if start and end:
             return start, end

@@ -26,7 +26,7 @@ class Declared:
     kind: str | None = None
     """The type that the annotation or the default shows."""
     default: Any = None
-    """None also if it is computed."""
+    """None if the default is an expression and no literal."""
 
 
 def declared_in(source: str) -> dict[str, Declared]:
@@ -78,7 +78,7 @@ def typed(name: str, value: object, kind: str | None, today: date) -> Any:
 
 
 def day_of(value: Any, name: str, today: date) -> date:
-    """Read a day such as 20260301 or "yesterday". Of a longer relative range, start and end each take their own."""
+    """Read a day such as 20260301 or "yesterday". Of a relative range, start takes the first day and end the last."""
     if isinstance(value, str):
         with suppress(UsageError):
             first, last = relative_range(value, today)

@@ -72,7 +72,7 @@ class Step(BaseModel):
     start: date | None = None
     end: date | None = None
     caveat: str | None = None
-    """What was known at the time to keep a replay from giving the same."""
+    """Why a replay may differ, if that was known when the step was recorded."""
     outcome: Outcome
     inputs: Inputs
 

@@ -5,16 +5,16 @@ from functools import partial
 from bundlekit.collecting import Collected
 from bundlekit.guidance.offers import Offer, offers_for
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import call, method
-from bundlekit.panels.elements import Child, Node, button, el, icon, icon_button, text_box
+from bundlekit.panels.elements import Child, Element, button, el, icon, icon_button, text_box
 from bundlekit.panels.parts import pill, section
+from bundlekit.panels.snippets import call, method
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.transfers import Upload
 
 
-class Inbox:
-    def __init__(self, desk: PanelState) -> None:
-        self._desk = desk
+class DroppedFiles:
+    def __init__(self, state: PanelState) -> None:
+        self._state = state
         self.offers: list[Offer] = []
         self._uploads: list[Upload] = []
         self._unreported: list[Collected] = []
@@ -22,7 +22,7 @@ class Inbox:
 
     def receive(self, upload: Upload) -> None:
         paths = [path for offer in self.offers for path in offer.paths]
-        self.offers = offers_for(self._desk.project.context(), [*paths, *upload.paths])
+        self.offers = offers_for(self._state.project.context(), [*paths, *upload.paths])
         self._uploads.append(upload)
 
     def draw(self) -> Child:
@@ -34,7 +34,7 @@ class Inbox:
         hint = "Each kind of file goes into a datastream of its own. Nothing is stored until you add it."
         return section("Dropped files", hint, el("div.list", cards), actions=everything)
 
-    def _card(self, offer: Offer, style: str) -> Node:
+    def _card(self, offer: Offer, style: str) -> Element:
         names = [path.name for path in offer.paths]
         files = names[0] if len(names) == 1 else f"{counted(len(names), 'file')}: {', '.join(names[:5])}"
         title = offer.title or ("Can't be read" if offer.problem else "A layout of your own")
@@ -48,27 +48,27 @@ class Inbox:
         box = text_box(
             f"Datastream for {names[0]}", offer.name, partial(setattr, offer, "name"), live=True, enter=accept
         )
-        where = "Into your datastream" if offer.name in self._desk.project else "As a new datastream"
+        where = "Into your datastream" if offer.name in self._state.project else "As a new datastream"
         target = el("label.field", el("small", where), box)
         add = button("Add", accept, style, aria_label=f"Add {names[0]}")
         return el("div.item.offer", el("span.badge", icon("file")), about, target, add, leave)
 
     def _accept(self, *offers: Offer) -> None:
-        desk, python, commands, collections = self._desk, [], [], self._unreported
+        state, python, commands, collections = self._state, [], [], self._unreported
         # An answer to a question repeats the call, when the first offers are in already.
         for offer in [offer for offer in offers if offer in self.offers]:
             offer.name = offer.name.strip()
-            if (settings := offer.settings(desk.project)) is not None:
+            if (settings := offer.settings(state.project)) is not None:
                 python.append(call("project.add", offer.name, **settings))
-            desk.name, names = offer.name, [path.name for path in offer.paths]
-            collections.append(desk.edit(partial(offer.accept, desk.project)))
+            state.name, names = offer.name, [path.name for path in offer.paths]
+            collections.append(state.edit(partial(offer.accept, state.project)))
             python.append(method(offer.name, "collect", names))
-            commands.append(desk.command("collect", offer.name, *names))
+            commands.append(state.command("collect", offer.name, *names))
             self._forget(offer)
         files, rows = sum(len(one.files) for one in collections), sum(one.rows for one in collections)
         text = f"Collected {counted(files, 'file')} with {counted(rows, 'row')}."
-        desk.done(text, "\n".join(python), "\n".join(commands))
-        desk.warn_of(*collections)
+        state.done(text, "\n".join(python), "\n".join(commands))
+        state.warn_of(*collections)
         collections.clear()
 
     def _forget(self, offer: Offer) -> None:

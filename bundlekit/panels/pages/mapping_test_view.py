@@ -10,22 +10,22 @@ from bundlekit.panels.parts import frame_table
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
 
-TRIED_ROWS: Final = 100_000
+TESTED_ROWS: Final = 100_000
 """A test holds its rows in memory, so of a larger file it takes only the first."""
 
 _PARTS: Final = {"rows": "Output rows", "filtered": "Filtered", "errors": "Errors"}
 
 
-class Trial:
-    def __init__(self, desk: PanelState, test: MappingTest) -> None:
-        self._test, self._viewer = test, Viewer(desk, "the test", 8)
+class MappingTestView:
+    def __init__(self, state: PanelState, test: MappingTest) -> None:
+        self._test, self._viewer = test, Viewer(state, "the test", 8)
         self._part = "errors" if test.frames["errors"].height else "rows"
 
     @property
     def summary(self) -> str:
         read = counted(self._test.rows_read, "row")
         failed = self._test.frames["errors"]["row"].n_unique()
-        first = "the first " if self._test.rows_read == TRIED_ROWS else ""
+        first = "the first " if self._test.rows_read == TESTED_ROWS else ""
         return f"Tested {first}{read} of {self._test.file}: {f'{failed:,} with' if failed else 'no'} errors."
 
     def draw(self) -> Child:

@@ -8,26 +8,26 @@ import polars as pl
 from bundlekit.bundling import FetchResult
 from bundlekit.guidance.overview import grand_totals, measures
 from bundlekit.output.display import counted
-from bundlekit.panels.echo import Echo, call, method
 from bundlekit.panels.elements import Child, choice, el, tabs
 from bundlekit.panels.pages.exports import export_buttons
 from bundlekit.panels.parts import callout, column_title, figures, frame_table, section
+from bundlekit.panels.snippets import Snippet, call, method
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
 from bundlekit.values.days import span
 
 
-class Fetched:
-    def __init__(self, desk: PanelState, result: FetchResult) -> None:
-        self._desk, self._result = desk, result
+class FetchView:
+    def __init__(self, state: PanelState, result: FetchResult) -> None:
+        self._state, self._result = state, result
         self._measures = [*measures(result), "rows"]
         self._measure, self._view = self._measures[0], "Chart"
-        self._viewer = Viewer(desk, "the bundle")
+        self._viewer = Viewer(state, "the bundle")
 
     def draw(self) -> Child:
-        desk, result = self._desk, self._result
+        state, result = self._state, self._result
         views = {"Chart": self._chart, "Rows": self._rows, "Totals": self._totals}
-        sums = desk.remember((self, "sums"), partial(grand_totals, result))
+        sums = state.cached((self, "sums"), partial(grand_totals, result))
         picker = tabs("Views", {name: name for name in views}, self._view, partial(setattr, self, "_view"), "chips")
         options = {name: column_title(name) for name in self._measures}
         measure = self._view == "Chart" and choice(
@@ -43,18 +43,18 @@ class Fetched:
                 (column_title(name).replace("_", " ").capitalize(), value, unit) for name, value, unit in sums[:10]
             ),
             el("div.row", picker, el("div.grow"), measure),
-            desk.guarded(views[self._view]),
-            actions=export_buttons(desk, stem, result.export, self._echo),
+            state.guarded(views[self._view]),
+            actions=export_buttons(state, stem, result.export, self._snippet),
         )
         return el("div", content, role="group", aria_label="Result", data_reveal=str(result.file.id))
 
-    def _echo(self, path: str) -> Echo:
+    def _snippet(self, path: str) -> Snippet:
         name, start, end = self._result.bundle, str(self._result.start), str(self._result.end)
         python = call(f"{method(name, 'fetch', start, end)}.export", path)
-        return Echo(python, self._desk.command("export", name, path, start=start, end=end))
+        return Snippet(python, self._state.command("export", name, path, start=start, end=end))
 
     def _chart(self) -> Child:
-        picture = self._desk.remember((self, self._measure), lambda: self._result.chart(self._measure).png())
+        picture = self._state.cached((self, self._measure), lambda: self._result.chart(self._measure).png())
         source = f"data:image/png;base64,{b64encode(picture).decode()}"
         return el("img.chart", src=source, alt=f"{self._measure} by day and datastream")
 
@@ -62,5 +62,5 @@ class Fetched:
         return self._viewer.draw("rows", self._result.scan)
 
     def _totals(self) -> Child:
-        totals = self._desk.remember((self, "totals"), self._result.totals)
+        totals = self._state.cached((self, "totals"), self._result.totals)
         return frame_table(pl.DataFrame(totals)), frame_table(pl.DataFrame(self._result.summary()))

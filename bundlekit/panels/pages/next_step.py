@@ -5,15 +5,15 @@ from functools import partial
 
 from bundlekit.context.context import listed
 from bundlekit.guidance.overview import likely_members
-from bundlekit.panels.elements import Child, Node, button, el
+from bundlekit.panels.elements import Child, Element, button, el
 from bundlekit.panels.pages.bundle import start_bundle
 from bundlekit.panels.parts import callout
 from bundlekit.panels.state import PanelState
 
 
 @dataclass(frozen=True)
-class Advice:
-    desk: PanelState
+class NextStep:
+    state: PanelState
 
     def draw(self) -> Child:
         unmapped, members = self._unmapped(), self._members()
@@ -27,28 +27,28 @@ class Advice:
         words = el("strong", "Next: map the rest"), el("p", f"A bundle would now leave out {listed(unmapped, 5)}.")
         return callout("info", words, actions=[self._bundle(members, "quiet"), self._map(unmapped, "primary")])
 
-    def link(self) -> Node | None:
+    def link(self) -> Element | None:
         """Return the step as a link, for the foot of the panel."""
         if unmapped := self._unmapped():
             return self._map(unmapped, "link")
         members = self._members()
-        return self._bundle(members, "link") if members and "Bundle" in self.desk.titles else None
+        return self._bundle(members, "link") if members and "Bundle" in self.state.titles else None
 
-    def _map(self, unmapped: list[str], style: str) -> Node | None:
-        return self.desk.link("Map the next", "Mapping", unmapped[0], style)
+    def _map(self, unmapped: list[str], style: str) -> Element | None:
+        return self.state.link("Map the next", "Mapping", unmapped[0], style)
 
-    def _bundle(self, members: list[str], style: str) -> Node:
-        return button(f"Bundle these {len(members)}", partial(start_bundle, self.desk), style)
+    def _bundle(self, members: list[str], style: str) -> Element:
+        return button(f"Bundle these {len(members)}", partial(start_bundle, self.state), style)
 
     def _unmapped(self) -> list[str]:
-        context = self.desk.project.context()
-        names = (one["name"] for one in self.desk.listing() if one["files"] and one["source"] != "bundle")
+        context = self.state.project.context()
+        names = (one["name"] for one in self.state.listing() if one["files"] and one["source"] != "bundle")
         return [name for name in names if not context.rules(name).mapped]
 
     def _members(self) -> list[str]:
         """Return the datastreams for a project's first bundle, if there are several."""
-        context = self.desk.project.context()
+        context = self.state.project.context()
         if any(stream.bundle for stream in context.settings.datastreams.values()):
             return []
-        members = self.desk.remember("likely members", partial(likely_members, context))
+        members = self.state.cached("likely members", partial(likely_members, context))
         return members if len(members) > 1 else []

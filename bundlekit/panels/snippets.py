@@ -8,7 +8,7 @@ from keyword import iskeyword
 
 
 @dataclass(frozen=True)
-class Echo:
+class Snippet:
     python: str
     command: str | None = None
 
