@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from graphlib import TopologicalSorter
 from typing import Final, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from dateutil.rrule import DAILY, rrule
 
+from bundlekit.settings.graph import DependenceGraph, Vertex
 from bundlekit.settings.models import Every, ProjectSettings, ScheduleSettings
 from bundlekit.values.days import relative_range
 
@@ -72,8 +72,8 @@ def tasks_of(settings: ProjectSettings) -> list[Task]:
             tasks += [
                 Task(verb, name, entry, schedule, ZoneInfo(settings.timezone)) for name in getattr(schedule, verb)
             ]
-    depths = _depths(settings)
-    return sorted(tasks, key=lambda task: (VERBS.index(task.verb), depths[task.datastream], task.schedule.at))
+    depths = DependenceGraph(settings).depths()
+    return sorted(tasks, key=lambda task: (VERBS.index(task.verb), depths[Vertex(task.datastream)], task.schedule.at))
 
 
 def described(schedule: ScheduleSettings) -> str:
@@ -81,14 +81,3 @@ def described(schedule: ScheduleSettings) -> str:
     return "; ".join(
         f"{verb} {names}" + (f" for {schedule.range}" if verb == "fetch" else "") for verb, names in named if names
     )
-
-
-def _depths(settings: ProjectSettings) -> dict[str, int]:
-    """Count the levels of bundles under each datastream."""
-    members = {
-        name: stream.bundle.datastreams if stream.bundle else () for name, stream in settings.datastreams.items()
-    }
-    depths: dict[str, int] = {}
-    for name in TopologicalSorter(members).static_order():
-        depths[name] = max((depths[member] + 1 for member in members[name]), default=0)
-    return depths

@@ -6,6 +6,7 @@ from typing import Final
 from bundlekit.errors import closest
 from bundlekit.settings.document import Fault
 from bundlekit.settings.fields import BUILT_IN_FIELDS, RESERVED_NAMES
+from bundlekit.settings.graph import with_members
 from bundlekit.settings.models import ProjectSettings
 
 NEVER_A_MEMBER: Final = "Twitter Engagements"
@@ -35,7 +36,7 @@ def why_no_member(project: ProjectSettings, bundle: str, member: str) -> str | N
     home, stream = project.datastreams[bundle].workspace, project.datastreams[member]
     if member == bundle:
         return "A bundle can't be its own member."
-    if bundle in _reached(project, member):
+    if bundle in with_members(project, member):
         return f"{member!r} holds {bundle!r}, so that would make a cycle."
     if (stream.datasource or member).strip().casefold() == NEVER_A_MEMBER.casefold():
         return f"{member!r} has the datasource {NEVER_A_MEMBER}, which can't be bundled."
@@ -55,19 +56,9 @@ def _place(workspace: str | None) -> str:
     return f"the workspace {workspace!r}" if workspace else "no workspace"
 
 
-def _reached(project: ProjectSettings, start: str) -> set[str]:
-    """Return a datastream's name, with those of its members, their members and so on."""
-    seen, waiting = set(), [start]
-    while waiting:
-        if (name := waiting.pop()) not in seen and name in project.datastreams:
-            seen.add(name)
-            waiting += bundle.datastreams if (bundle := project.datastreams[name].bundle) else ()
-    return seen
-
-
 def leaves(project: ProjectSettings, name: str) -> set[str]:
     """Return the datastreams, other than bundles, whose rows a datastream gives."""
-    return {one for one in _reached(project, name) if not project.datastreams[one].bundle}
+    return {one for one in with_members(project, name) if not project.datastreams[one].bundle}
 
 
 def _unknown_workspace(project: ProjectSettings, name: str) -> str:

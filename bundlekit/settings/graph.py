@@ -1,0 +1,58 @@
+"""The one graph of what is made from what in a project. A new kind of result is an entry in `_INPUTS`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from graphlib import TopologicalSorter
+from typing import Final, Literal, NamedTuple
+
+from bundlekit.settings.models import ProjectSettings
+
+Kind = Literal["datastream"]
+
+
+class Vertex(NamedTuple):
+    """Something that the project file names. Names are unique only within a kind."""
+
+    name: str
+    kind: Kind = "datastream"
+
+
+def _members(project: ProjectSettings) -> dict[str, list[Vertex]]:
+    bundles = {name: stream.bundle for name, stream in project.datastreams.items()}
+    return {name: list(map(Vertex, bundle.datastreams)) if bundle else [] for name, bundle in bundles.items()}
+
+
+_INPUTS: Final[dict[Kind, Callable[[ProjectSettings], Mapping[str, Iterable[Vertex]]]]] = {"datastream": _members}
+"""For each kind, a function that gives its names with their direct inputs."""
+
+
+class DependenceGraph:
+    """Inputs that the project file lacks are left out, so it also serves to check a file that may be wrong."""
+
+    def __init__(self, project: ProjectSettings) -> None:
+        named = {Vertex(name, kind): found for kind, of in _INPUTS.items() for name, found in of(project).items()}
+        self.inputs = {vertex: [one for one in found if one in named] for vertex, found in named.items()}
+
+    def upstream(self, start: Vertex) -> list[Vertex]:
+        """Return a vertex and all that it is made from, in the order of the project file."""
+        seen, waiting = set(), [start]
+        while waiting:
+            if (vertex := waiting.pop()) not in seen:
+                seen.add(vertex)
+                waiting += self.inputs.get(vertex, ())
+        return [vertex for vertex in self.inputs if vertex in seen]
+
+    def depths(self) -> dict[Vertex, int]:
+        """Count the levels of inputs under each vertex. The project file must have been checked for cycles."""
+        depths: dict[Vertex, int] = {}
+        for vertex in TopologicalSorter(self.inputs).static_order():
+            depths[vertex] = max((depths[one] + 1 for one in self.inputs[vertex]), default=0)
+        return depths
+
+    def in_order(self) -> list[Vertex]:
+        """Return every vertex after its inputs, and otherwise in the order of the project file."""
+        return sorted(self.inputs, key=self.depths().__getitem__)
+
+
+def with_members(project: ProjectSettings, name: str) -> list[str]:
+    """Return a datastream's name with those of its members, their members and so on."""
+    return [vertex.name for vertex in DependenceGraph(project).upstream(Vertex(name)) if vertex.kind == "datastream"]
