@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Final
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import ValidationError
 
-from bundlekit.errors import UsageError, closest
+from bundlekit.errors import Remedy, UsageError, closest
 from bundlekit.reading.cells import schema_of
+from bundlekit.reading.doubts import encoding_question, total_question
 from bundlekit.reading.formats import mt940, ofx
 from bundlekit.reading.formats.delimited import read_delimited
 from bundlekit.reading.formats.json_records import read_json
@@ -26,6 +28,7 @@ from bundlekit.reading.shape import Notes, Shape
 from bundlekit.reading.source import Source, Text, named, unpacked
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
+from bundlekit.values.frames import ROW
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,7 +58,7 @@ _FORMATS: Final = (
         binary=True,
     ),
     _Format(lambda _, start: ofx.START.match(start), ofx.read_ofx),
-    _Format(lambda _, start: _XML.match(start), lambda text, settings: read_xml(text.source, settings)),
+    _Format(lambda _, start: _XML.match(start), read_xml),
     _Format(lambda _, start: _JSON.match(start), read_json),
     _Format(lambda _, start: mt940.is_mt940(start), mt940.read_mt940),
     _Format(lambda source, start: _JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`")), read_json),
@@ -72,7 +75,8 @@ def read_file(
     The format comes from the content. `name` is for messages, and for the dates that it may state.
     """
     with named(name):
-        table = _table_in(unpacked(Source.of(source, name)), settings)
+        text = Text(unpacked(Source.of(source, name)), settings)
+        table = _table_in(text, settings)
     evidence = FileEvidence(table.columns, table.typed)
     batches = iter(table.batches)
     while True:
@@ -84,23 +88,25 @@ def read_file(
         take(pa.Table.from_batches([batch]))
     title = table.notes.get("title", "")
     shape = evidence.shape(name, title)
-    return shape, Notes(**table.notes, title_range=range_in_title(title, shape.order))
+    return shape, Notes(
+        **table.notes, encodings=tuple(text.alternatives), title_range=range_in_title(title, shape.order)
+    )
 
 
-def _table_in(source: Source, settings: ReadSettings) -> Table:
-    text = Text(source, settings.encoding)
-    start = text.start().lstrip()
+def _table_in(text: Text, settings: ReadSettings) -> Table:
+    source, start = text.source, text.start().lstrip()
     found = next(each for each in _FORMATS if each.fits(source, start))
     if not found.binary:
         refuse_unreadable(source.head, start)
     return found.read(text, settings)
 
 
-def read(path: Any, **read_settings: Any) -> "pd.DataFrame":
+def read(path: Any, *, totals: Collection[int] | None = None, **read_settings: Any) -> "pd.DataFrame":
     """Return the data rows of a file, as text.
 
     The keywords are those of a datastream's `read` section. The frame's `attrs` list the lines that were left out, and
-    say how a grand total compares with the rows.
+    say how a grand total compares with the rows. If some rows may or may not be totals, it raises a `Question`:
+    `totals` then lists the numbers of those that are, which may be none.
     """
     import pandas as pd
 
@@ -115,9 +121,25 @@ def read(path: Any, **read_settings: Any) -> "pd.DataFrame":
     else:
         raise UsageError(f"read() takes the path of a file, or a table, but got {type(path).__name__}.")
     rows = pa.concat_tables(tables or [schema_of(len(shape.columns)).empty_table()])
+    _raise_doubts(notes, "the table" if is_table(path) else Path(path).name, totals)
+    if totals:
+        rows = rows.filter(~pc.field(ROW).isin(list(totals)))
     frame: pd.DataFrame = rows.remove_column(0).rename_columns(shape.columns).to_pandas(types_mapper=pd.ArrowDtype)
     frame.attrs.update(notes.model_dump(mode="json").items())
     return frame
+
+
+def _raise_doubts(notes: Notes, name: str, totals: Collection[int] | None) -> None:
+    if notes.encodings:
+        raise encoding_question(notes.encodings, name)
+    if notes.doubts and totals is None:
+        doubtful = sorted(row for doubt in notes.doubts for row in doubt.rows)
+        raise total_question(notes.doubts[0], name).amended(
+            "",
+            Remedy("Leave totals out", call="read", arguments=(name,), keywords={"totals": doubtful[:50]}),
+            Remedy("Or keep all rows", call="read", arguments=(name,), keywords={"totals": []}),
+            rows=doubtful,
+        )
 
 
 def _settings(given: dict[str, Any]) -> ReadSettings:

@@ -91,6 +91,18 @@ class Statement(Frozen):
     """The numbers of its first and last row, or None for all rows. A statement without entries has (1, 0)."""
 
 
+class Doubt(Frozen):
+    """Rows that may be totals. They are among the data rows until an answer says what they are."""
+
+    rows: tuple[int, ...]
+    text: str
+    """The first of them."""
+    column: str | None = None
+    with_rows: Decimal | None = None
+    without_rows: Decimal | None = None
+    """What `column` adds up to either way."""
+
+
 class Notes(Frozen):
     """What is particular to one file: how it was read, and what it states about itself."""
 
@@ -107,6 +119,9 @@ class Notes(Frozen):
     title_range: tuple[date, date] | None = None
     totals: tuple[StatedTotal, ...] = ()
     statements: tuple[Statement, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    encodings: tuple[tuple[str, str], ...] = ()
+    """If the encoding is in doubt: each one that fits, likeliest first, with some words as it reads them."""
 
 
 def tidy(name: str) -> str:

@@ -12,16 +12,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from bundlekit.errors import Question, ReadError, Remedy
 from bundlekit.reading import limits
+from bundlekit.reading.encodings import WESTERN, is_utf8, likely_encodings, utf16
+from bundlekit.settings.models import ReadSettings
 
 CHUNK_BYTES = 4 * 2**20
 _HEAD_BYTES = 4096
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]+")
 _BROKEN = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError)
 _WORKBOOK_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "META-INF/manifest.xml": "ods"}
 _NOT_DATA = re.compile(
@@ -207,9 +207,12 @@ def named(name: str) -> Iterator[None]:
 class Text:
     """A source as UTF-8. Unless an encoding is given, the first bytes that aren't ASCII decide."""
 
-    def __init__(self, source: Source, encoding: str | None) -> None:
+    def __init__(self, source: Source, settings: ReadSettings) -> None:
         self.source = source
-        self.encoding = codecs.lookup(encoding).name if encoding else _utf16(source.head)
+        self.encoding = codecs.lookup(settings.encoding).name if settings.encoding else utf16(source.head)
+        self.alternatives: list[tuple[str, str]] = []
+        """The encodings that fit, each with a sample, if there is more than one."""
+        self._legacy = settings.legacy
 
     def start(self) -> str:
         """Return the first few thousand characters, well enough to tell the format."""
@@ -222,13 +225,22 @@ class Text:
             while chunk:
                 following = stream.read(CHUNK_BYTES)
                 if self.encoding is None and not chunk.isascii():
-                    self.encoding = _utf8_or_1252(chunk + following[:3] if chunk[-1] > 127 else chunk)
+                    self.encoding = self._detect(chunk + following[:3] if chunk[-1] > 127 else chunk)
                 if self.encoding not in (None, "utf-8"):
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding or "")()
                     with self.decoding():
                         chunk = decoder.decode(chunk, final=not following).encode()
                 yield chunk.removeprefix(codecs.BOM_UTF8) if first else chunk
                 chunk, first = following, False
+
+    def _detect(self, chunk: bytes) -> str:
+        if is_utf8(chunk):
+            return "utf-8"
+        if self._legacy:
+            return WESTERN
+        likely = likely_encodings(chunk)
+        self.alternatives = likely if len(likely) > 1 else []
+        return likely[0][0]
 
     def read(self) -> str:
         self.source.check_document_size()
@@ -244,25 +256,3 @@ class Text:
                 f"it is cut off, or not all of it is {self.encoding} text.",
                 Remedy("Download it again, or name its encoding", "read.encoding"),
             ) from None
-
-
-def _utf16(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return next((name for name, at in (("utf-16-le", 1), ("utf-16-be", 0)) if head[at:8:2] == bytes(4)), None)
-
-
-def _utf8_or_1252(chunk: bytes) -> str:
-    """Go by the first letters beyond ASCII. Statistical detectors take a lone € or £ in UTF-8 for Windows-1252."""
-    start = next(at for at in range(0, len(chunk), _HEAD_BYTES) if not chunk[at : at + _HEAD_BYTES].isascii())
-    runs = [match[0] for match in islice(_BEYOND_ASCII.finditer(chunk, start, start + 2 * _HEAD_BYTES), 9)]
-    invalid = [run for run in runs if not run.decode(errors="ignore")]
-    if chunk.startswith(codecs.BOM_UTF8) or 2 * len(invalid) <= len(runs):
-        return "utf-8"
-    # Western languages have accents here and there; whole words of such bytes are another script.
-    if sum(map(len, invalid)) > 3 * len(invalid) + 3:
-        raise ReadError(
-            "it is not in UTF-8, UTF-16 or Windows-1252.",
-            Remedy("Export it as UTF-8, or name its encoding", "read.encoding"),
-        )
-    return "cp1252"

@@ -3,7 +3,7 @@
 import codecs
 import re
 from datetime import time
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, ClassVar, Final, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -83,6 +83,14 @@ class ReadSettings(Model):
     records: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+
+    legacy: ClassVar[bool] = False
+
+
+class LegacyReadSettings(ReadSettings):
+    """For a file that release 0.1.0 stored. It must give the same rows as it did then, and raise no doubts."""
+
+    legacy: ClassVar[bool] = True
 
 
 class Iteration(Model):

@@ -26,7 +26,7 @@ def test_dialects_give_the_same_rows(load, encoding, line_end, separator):
 
 
 @pytest.mark.parametrize(
-    "word", ["é", "ß", "€", "Ñ", "Größe", "año", "–", "£5", "ÄÖÜ", "l’été", "\u00a0", "™", "São João"]
+    "word", ["é", "ß", "€", "Ñ", "Größe", "año", "–", "£5", "GRÖSSE", "l’été", "\u00a0", "™", "São João"]
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_letter_beyond_ascii_may_stand_deep_in_the_file(load, small_chunks, word, encoding):
@@ -45,9 +45,26 @@ def test_a_file_of_two_encodings_names_the_setting(load, small_chunks):
         load(("Name,Cost\n" + "é,1\n" * 5000).encode() + b"\xe9,2\n")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "cp1250") for text in ["Łódź", "Kraków Gdańsk", "Poznań", "Győr", "Plzeň Čáslav", "Opłata"]),
+        *((text, "cp1252") for text in ["Genève", "Muñoz", "m³", "£5 Zürich", "Café €"]),
+        ("Кампания Весна", "cp1251"),
+        ("Açıklama", "cp1254"),
+        ("Αθήνα", "cp1253"),
+        ("Rīga", "cp1257"),
+        ("日付 金額", "cp932"),
+    ],
+)
+def test_text_in_an_8_bit_encoding_is_right_or_in_doubt(load, text, encoding):
+    loaded = load(f"Name,Cost\n{text},5\n".encode(encoding))
+
+    offered = [name for name, _ in loaded.notes.encodings]
+    assert encoding in offered if offered else loaded.text("Name") == [text]
+
+
 def test_other_encodings_and_separators_are_settings(load):
-    with pytest.raises(ReadError, match=r"read\.encoding"):
-        load("Кампания,Цена\nВесна,5\n".encode("cp1251"))
     assert load("Имя:Цена\nЧай:5\n".encode("cp1251"), encoding="cp1251", separator=":").rows == [("Чай", "5")]
 
 

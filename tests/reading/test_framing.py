@@ -1,11 +1,16 @@
 """Files are written with | between their lines. Expected are the numbers of the data rows."""
 
+from itertools import product
+
 import pytest
 
-from bundlekit.errors import ReadError
+from bundlekit.errors import Question, ReadError
+from bundlekit.reading import read
 
 HEAD = "Date,Campaign,Clicks,Cost"
 A, B = "2026-04-01,Brand,1,10.00", "2026-04-02,Other,2,20.00"
+
+SUB_A, SUB_B = "2026-04-01,,2,20.00", "2026-04-02,,2,20.00"
 
 
 def lines(text):
@@ -73,7 +78,7 @@ FRAMED = {
     "total on top without dates": ("Campaign,Cost|Total,30.00|a,10.00|b,20.00", [3, 4]),
     "total with a currency": ("Campaign,Cost|a,10.00|b,20.00|Total EUR,30.00", [2, 3]),
     "total without a label": (f"{HEAD}|{A}|{B}|,,3,30.00", [2, 3]),
-    "total without a label or dates": ("Campaign,Cost|a,10|b,20|,30", [2, 3]),
+    "total without a label or dates": ("Campaign,Cost|a,10.45|b,20.17|,30.62", [2, 3]),
     "total of dates and costs": ("Date,Cost|2026-04-01,10|2026-04-02,20|,30", [2, 3]),
     "dated total without a label": (
         "Starts,Ends,Campaign,Reach,Spend|2026-04-01,2026-04-07,,8,30|2026-04-01,2026-04-07,a,5,10|2026-04-01,2026-04-07,b,6,20",
@@ -91,13 +96,29 @@ FRAMED = {
     "all campaigns": ("Campaign,Cost|All campaigns,31|a,10|b,20|c,1", [3, 4, 5]),
     "total that differs, with a currency column": ("Campaign,Currency,Cost|a,EUR,1|b,EUR,2|Total,EUR,9", [2, 3]),
     "total of users": ("Country,Users|Total,30|DE,10|NL,20", [3, 4]),
-    "total of prices": ("Item,Price|a,10|b,20|,30", [2, 3]),
+    "total of prices": ("Item,Price|a,10.45|b,20.17|,30.62", [2, 3]),
     "dated balances": (f"{HEAD}|2026-04-01,Opening balance,,5.00|{A}|2026-04-30,Closing balance,,15.00", [3]),
     "dated balances at the end": (f"{HEAD}|{A}||2026-04-01,Anfangssaldo,,5.00|2026-04-30,Endsaldo,,15.00", [2]),
     "footer of properties with words": (f"{HEAD}|{A}|{B}||Group By:,Date|Group By:,Campaign|Partner ID:,12", [2, 3]),
     "time of export": (f'{HEAD}|{A}|{B}||"Friday, May 1, 2026 10:00 AM"', [2, 3]),
     "pages without dates": ("Campaign,Cost|a,1||Page 2|Campaign,Cost|b,2", [2, 6]),
     "days as names": ("Spend by day||,01/04/2026,02/04/2026,Total|a,1,2,3|b,4,5,9|Total,5,7,12", [4, 5]),
+    "totals by device": (
+        "Device,Keyword,Clicks,Cost|Tablets,shoes,1,10|Computers,shoes,2,20|Tablets,Total: Search keywords on display"
+        " network,0,5|Computers,Total: All but removed keywords,2,20|Computers,Total: Unheard of,2,20",
+        [2, 3],
+    ),
+    "dated subtotals that a grand total proves": (f"{HEAD}|{A}|{A}|{SUB_A}|{B}|{SUB_B}|Total,,4,40.00", [2, 3, 5]),
+    "the same under a grand total without a label": (f"{HEAD}|{A}|{A}|{SUB_A}|{B}|{SUB_B}|,,4,40.00", [2, 3, 5]),
+    "subtotals that leave the balance as it is": (
+        "Date,Text,Amount,Balance|2026-04-01,a,5,105|2026-04-01,b,7,112|2026-04-01,,12,112|2026-04-02,c,1,113",
+        [2, 3, 5],
+    ),
+    "balances in other words": (f"{HEAD}|2026-04-01,Solde initial,,5.00|{A}|2026-04-30,Solde final,,15.00", [3]),
+    "a balance without an amount": (
+        "Date,Text,Amount,Balance|2026-04-01,Balance brought forward,,100|2026-04-01,a,5,105|2026-04-02,b,7,112",
+        [3, 4],
+    ),
     "total with decimal commas": ("Tag;Kampagne;Kosten|13.04.2026;a;1.000,50|14.04.2026;b;2,50|;;1.003,00", [2, 3]),
 }
 
@@ -186,6 +207,90 @@ REFUSED = {
     ),
     "no header": (f"{A}|{B}", 1, "no header"),
 }
+
+
+IN_DOUBT = {
+    "a name that is a placeholder": ("Campaign,Cost|Brand,10|Video,20|--,30", [4]),
+    "the same with cents": ("Campaign,Cost|Brand,10.25|Video,20.50| --,30.75", [4]),
+    "an empty name, and round figures": ("Campaign,Cost|a,10|b,20|,30", [4]),
+    "dated subtotals": (f"{HEAD}|{A}|{A}|{SUB_A}|{B}|{SUB_B}", [4, 6]),
+    "dated subtotals with a placeholder": (f"{HEAD}|{A}|{A}|2026-04-01,--,2,20.00|{B}", [4]),
+    "a subtotal on one day only": (f"{HEAD}|{B}|{A}|{A}|{SUB_A}|2026-04-03,x,1,1", [5]),
+    "subtotals above their rows": (f"{HEAD}|{SUB_A}|{A}|{A}|{SUB_B}|{B}", [2, 5]),
+    "subtotals after all rows": (f"{HEAD}|{A}|{A}|{B}|{SUB_A}|{SUB_B}", [5, 6]),
+    "subtotals that keep their group's names": ("A,B,C,Cost|n,a,x,1|n,a,y,2|n,a,,3|n,b,x,4|n,b,y,5|n,b,,9", [4, 7]),
+    "Total with a date": (f"{HEAD}|{A}|{B}|2026-04-03,Total,3,30.00", [4]),
+    "Total Care that adds up": ("Campaign,Cost|a,10|b,20|Total Care,30", [4]),
+}
+BEYOND_DOUBT = {
+    "unnamed rows that add up to nothing": f"{HEAD}|{A}|{A}|2026-04-01,,1,3.00|{B}|2026-04-02,,7,1.00",
+    "one of many unnamed rows adds up": f"{HEAD}|{A}|{A}|{SUB_A}|{B}|2026-04-02,,7,1|{B}|2026-04-02,,1,9|{B}",
+    "a grand total that includes them": f"{HEAD}|{A}|{A}|{SUB_A}|{B}|{SUB_B}|Total,,8,80.00",
+    "a balance that they change": "Day,Text,Amount,Balance|2026-04-01,a,5,5|2026-04-01,b,7,12|2026-04-01,,12,24",
+    "two equal rows": "Date,Country,Clicks,Cost|2026-04-01,DE,1,2.50|2026-04-01,,1,2.50",
+}
+
+
+@pytest.mark.parametrize(("text", "doubtful"), IN_DOUBT.values(), ids=IN_DOUBT)
+def test_a_row_that_may_be_a_total_stays_and_is_noted(load, text, doubtful):
+    loaded = load(lines(text))
+
+    assert loaded.numbers == list(range(2, text.count("|") + 2))
+    assert [list(doubt.rows) for doubt in loaded.notes.doubts] == [doubtful]
+
+
+@pytest.mark.parametrize("text", BEYOND_DOUBT.values(), ids=BEYOND_DOUBT)
+def test_rows_without_a_name_raise_no_doubt_by_themselves(load, text):
+    loaded = load(lines(text))
+
+    assert loaded.notes.doubts == ()
+    assert len(loaded.rows) == text.count("|") - ("Total" in text)
+
+
+def test_subtotals_without_a_label_are_found_across_the_parts_of_a_long_file(load, small_chunks):
+    days = [
+        [f"2026-04-{day:02},Brand,1,{day}.50"] * 20 + [f"2026-04-{day:02},,20,{day * 20 + 10}"] for day in range(1, 30)
+    ]
+
+    notes = load(lines("|".join([HEAD, *(row for day in days for row in day)]))).notes
+
+    assert [row for doubt in notes.doubts for row in doubt.rows] == list(range(22, 611, 21))
+
+
+def test_read_asks_about_a_row_that_may_be_a_total(tmp_path):
+    (path := tmp_path / "a.csv").write_text(lines("Campaign,Cost|Brand,10|Video,20|--,30"))
+
+    with pytest.raises(Question, match=r"Row 4 may be a total.*60 as data, else to 30.*totals=\[4\]"):
+        read(path)
+
+    assert [len(read(path, totals=totals)) for totals in ([4], [])] == [2, 3]
+
+
+def test_titles_of_any_widths_may_stand_above_the_header(load):
+    ones = ["Campaign report", "Acme", "1 April 2026 - 2 April 2026"]
+    twos = ["Account,Acme", "Currency,EUR", "Account ID,1234", "Time zone:,Berlin", "From,2026-04-01", "Acme, Inc."]
+    twos += ["April 1, 2026", "Report,Campaigns"]
+    for titles in product(ones[:1], ones, twos, twos, [*ones, "2026-04-05"]):
+        assert load(lines("|".join([*titles, HEAD, A, B]))).numbers == [7, 8], titles
+
+
+@pytest.mark.parametrize(
+    ("text", "balances"),
+    [
+        (f"Opening balance,600.00|Closing balance,630.00||{HEAD}|{A}|{B}", [(600, 630)]),
+        (f"Beginning balance as of 2026-04-01,,-5.00|{HEAD}|{A}|{B}||Ending balance: 25.00 EUR", [(-5, 25)]),
+        ("Anfangssaldo:;1.000,00 S|Endsaldo:;20,00 H||Tag;Text;Betrag|13.04.2026;a;1.020,00", [(-1000, 20)]),
+        (f"{HEAD}|Opening balance,,,5.00|{A}|{B}|Closing balance,,,35.00", [(5, 35)]),
+        (
+            f"{HEAD}|2026-04-01,Opening balance,,5|{A}|2026-04-01,Closing balance,,15"
+            f"|2026-04-02,Opening balance,,15|{B}|2026-04-02,Closing balance,,35",
+            [(5, 15), (15, 35)],
+        ),
+        (f"Balance report||{HEAD}|{A}|{B}", []),
+    ],
+)
+def test_stated_balances_are_handed_over(load, text, balances):
+    assert [(each.opening, each.closing) for each in load(lines(text)).notes.statements] == balances
 
 
 @pytest.mark.parametrize(("text", "data"), FRAMED.values(), ids=FRAMED)

@@ -43,7 +43,7 @@ def read_delimited(text: Text, settings: ReadSettings) -> Table:
             yield from _Parser(text, dialect, layout.width, layout.header_row + 1).blocks(parts, start)
         notes["encoding"] = text.encoding or "utf-8"
 
-    return Body(layout, blocks, header_given=settings.header_row is not None).table(notes)
+    return Body(layout, blocks, settings).table(notes)
 
 
 def _with_long_head(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -45,4 +45,4 @@ def read_grid(rows: list[list[str]], settings: ReadSettings, notes: dict[str, An
             yield Block(batch_of(numbers, parts))
 
     typed = {at: stored[position].marks for at, position in enumerate(layout.kept) if stored and stored[position].any}
-    return Body(layout, blocks, settings.header_row is not None, typed).table(notes)
+    return Body(layout, blocks, settings, typed).table(notes)

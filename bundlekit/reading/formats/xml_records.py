@@ -17,7 +17,7 @@ from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats import camt
 from bundlekit.reading.formats.records import flattened, read_records
-from bundlekit.reading.source import Source, Text
+from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
 
@@ -35,13 +35,14 @@ def parse_xml(content: str | bytes) -> Element:
         raise ReadError(f"it is cut off, or no valid XML: {error}. Download it again.") from None
 
 
-def read_xml(source: Source, settings: ReadSettings) -> Table:
+def read_xml(text: Text, settings: ReadSettings) -> Table:
+    source = text.source
     source.check_document_size()
     if settings.encoding is None and _DECLARED.match(source.head):
         with source.open() as stream:
             root = parse_xml(stream.read())
     else:
-        root = parse_xml(Text(source, settings.encoding).read().lstrip())
+        root = parse_xml(text.read().lstrip())
     most = _most_per_parent(root)
     if root.tag.lower() in ("error", "errorresponse"):
         message = " ".join(" ".join(root.itertext()).split())[:200]

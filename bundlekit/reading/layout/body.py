@@ -1,7 +1,7 @@
 """The rows under a header: which of them are data, and why the others are left out.
 
-A clean file streams straight through. The first row that may not be data starts one survey of the whole file, since
-only the sums of all rows tell a total without a label from data.
+A clean file is read once. The first row that may not be data starts a second pass over the whole file, since only the
+sums of all rows tell a total without a label from data.
 """
 
 from collections import Counter
@@ -18,14 +18,18 @@ import pyarrow as pa
 from bundlekit.errors import ReadError, Remedy
 from bundlekit.reading.cells import texts_of, to_batch
 from bundlekit.reading.inference.evidence import likely_marks
+from bundlekit.reading.layout.balances import statements_in
 from bundlekit.reading.layout.candidates import Candidate, blank_rows, candidate_rows, candidates_in, is_plain
 from bundlekit.reading.layout.classify import Classification, classify
 from bundlekit.reading.layout.columns import Layout
 from bundlekit.reading.layout.header import Row, filled
 from bundlekit.reading.layout.ragged import Block, Flaw, in_columns
+from bundlekit.reading.layout.review import review
+from bundlekit.reading.layout.subtotals import SubtotalFinder
 from bundlekit.reading.layout.totals import Sums
-from bundlekit.reading.shape import LeftOut
+from bundlekit.reading.shape import Doubt, LeftOut, StatedTotal
 from bundlekit.reading.table import Table, Typed
+from bundlekit.settings.models import ReadSettings
 from bundlekit.values.frames import ROW, cell
 from bundlekit.values.numbers import Mark, to_decimals
 
@@ -92,6 +96,12 @@ class _Part:
     def candidate(self) -> pl.Series:
         return candidate_rows(self.rows, self.layout, self.flaws)
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a name or date may be missing in some row."""
+        layout = self.layout
+        return any(at in layout.with_placeholders or self.batch.column(at + 1).null_count for at in layout.labels)
+
 
 @dataclass
 class Body:
@@ -99,64 +109,109 @@ class Body:
 
     layout: Layout
     blocks: Callable[[], Iterator[Block]]
-    header_given: bool
+    settings: ReadSettings
     typed: Typed = field(default_factory=dict)
 
     def table(self, notes: dict[str, Any]) -> Table:
         return Table(self.layout.columns, self._batches(notes), notes, self.typed)
 
     def _batches(self, notes: dict[str, Any]) -> Iterator[pa.RecordBatch]:
-        layout, listing = self.layout, _Listing()
+        layout, listing, finder = self.layout, _Listing(), SubtotalFinder(self.layout)
         for number, row in enumerate(layout.above, 1):
             listing.add(number, row, "above the header" if filled(row) else "blank")
         classification = None
+        doubts: list[list[Candidate]] = []
         parts = self._parts()
         first = list(islice(parts, 2))
         whole = first if len(first) < 2 else None
         for part in chain(first, parts):
-            if classification is None and not part.flaws and is_plain(part.batch, layout):
+            plain = classification is None and not part.flaws and is_plain(part.batch, layout)
+            if plain and not (part.has_gaps and self._subtotals(part, finder, part is first[0])):
                 yield part.batch
                 continue
             listing.add_all(part.blank, "blank")
-            if classification is None and part.candidate.any():
-                classification = self._survey(whole or self._parts(), passed=part.rows[ROW][0])
+            if classification is None and (
+                plain or part.candidate.any() or self._subtotals(part, finder, part is first[0])
+            ):
+                classification, doubts = self._classify(whole or self._parts(), passed=part.rows[ROW][0])
             data = _data_of(part, classification, listing) if classification else part.rows
             if data.height:
                 yield part.batch if data.height == len(part.batch) else to_batch(data)
         notes |= {"header_row": layout.header_row, "left_out": (*notes.get("left_out", ()), *listing.lines())}
         notes["title"] = "\n".join(_line(row) for row in layout.above if filled(row))[:4000]
-        if classification and classification.grand_total:
-            number, comparison = classification.grand_total
-            notes["total_check"] = comparison.sentence(number, [layout.columns[at] for at in layout.additive])
-            notes["total_matches"] = not comparison.differing
+        if classification:
+            notes |= _about_totals(classification, doubts, layout)
+        if classification or layout.above:
+            reasons, candidates = (classification.reasons, classification.candidates) if classification else ({}, [])
+            lines = ((each.row, each.raw) for each in candidates if each.row in reasons)
+            notes["statements"] = statements_in(layout, lines)
 
     def _parts(self) -> Iterator[_Part]:
         return (_Part(self.layout, *in_columns(block, self.layout)) for block in self.blocks())
 
-    def _survey(self, parts: Iterable[_Part], passed: int) -> Classification:
-        """Classify all candidates. The rows before `passed` have already gone through as data."""
-        layout, additive = self.layout, self.layout.additive
+    def _marks(self, part: _Part) -> list[Mark | None]:
+        additive = self.layout.additive
+        return likely_marks([part.batch.column(at + 1) for at in additive], map(self.typed.get, additive))
+
+    def _subtotals(self, part: _Part, finder: SubtotalFinder, first: bool) -> list[int]:
+        if self.settings.legacy or not part.rows.height:
+            return []
+        marks = dict(zip(self.layout.additive, self._marks(part), strict=True))
+        return finder.rows_in(part.rows, lambda at: _amounts(part.rows[cell(at)], marks[at]), first=first)
+
+    def _classify(self, parts: Iterable[_Part], passed: int) -> tuple[Classification, list[list[Candidate]]]:
+        """Classify the whole file's candidates, and group those in doubt. Rows before `passed` went on as data."""
+        layout, additive, header_given = self.layout, self.layout.additive, self.settings.header_row is not None
         candidates: list[Candidate] = []
         marks: list[Mark | None] = []
+        subtotals: set[int] = set()
+        finder = SubtotalFinder(layout)
         last, plain, flawed = layout.header_row, Sums(0, tuple(Decimal(0) for _ in additive)), 0
         for part in (part for part in parts if part.rows.height):
-            columns = [part.batch.column(at + 1) for at in additive]
-            marks = marks or likely_marks(columns, map(self.typed.get, additive))
+            marks = marks or self._marks(part)
             amounts = [_amounts(part.rows[cell(at)], mark) for at, mark in zip(additive, marks, strict=True)]
-            candidates += candidates_in(part.rows, part.candidate, layout, part.flaws, amounts, (last, plain))
-            clear = ~part.candidate
-            plain += Sums(int(clear.sum()), tuple(Decimal(column.filter(clear).sum()) for column in amounts))
+            found = self._subtotals(part, finder, last == layout.header_row)
+            subtotals.update(found)
+            mask = part.candidate | part.rows[ROW].is_in(found)
+            candidates += candidates_in(part.rows, mask, layout, part.flaws, amounts, (last, plain))
+            plain += Sums(int((~mask).sum()), tuple(Decimal(column.filter(~mask).sum()) for column in amounts))
             last, flawed = part.rows[ROW][-1], flawed + len(part.flaws)
-            if flawed > _MOST_FLAWS and not self.header_given:
-                classify(candidates, plain, header_given=False)
+            if flawed > _MOST_FLAWS and not header_given:
+                classify(candidates, plain, header_given=False).check_flaws()
                 raise ReadError(
                     f"more than {_MOST_FLAWS:,} of its rows don't fit the header.",
                     Remedy("Say which row is the header", "read.header_row"),
                 )
-        classification = classify(candidates, plain, header_given=self.header_given)
-        if (row := min(classification.reasons, default=passed)) < passed:
-            raise ReadError(f"row {row} is a total among the dated rows. Export it without subtotals.", row=row)
-        return classification
+        classification = classify(candidates, plain, header_given=header_given)
+        doubts = [] if self.settings.legacy else review(classification, subtotals, passed)
+        classification.check_flaws()
+        return classification, doubts
+
+
+def _about_totals(classification: Classification, doubts: list[list[Candidate]], layout: Layout) -> dict[str, Any]:
+    """Return the notes on the grand total and on the rows that may be totals."""
+    names = [layout.columns[at] for at in layout.additive]
+    notes: dict[str, Any] = {"doubts": [_doubt(group, classification.data, names) for group in doubts]}
+    if found := classification.grand_total():
+        total, comparison = found
+        notes["total_check"] = comparison.sentence(total.row, names)
+        notes["total_matches"] = not comparison.differing
+        notes["totals"] = [
+            StatedTotal(column=name, text=total.cells[at].strip(), row=total.row)
+            for at, name, value in zip(layout.additive, names, total.stated, strict=True)
+            if value is not None
+        ]
+    return notes
+
+
+def _doubt(group: list[Candidate], data: Sums, names: list[str]) -> Doubt:
+    doubt = Doubt(rows=tuple(each.row for each in group), text=_line(group[0].cells)[:300])
+    own = sum((each.sums for each in group), data - data).values
+    if not any(own):
+        return doubt
+    at = max(range(len(own)), key=lambda at: (bool(own[at]), bool(own[at] % 1), at))
+    figures = {"column": names[at], "with_rows": data.values[at], "without_rows": data.values[at] - own[at]}
+    return doubt.model_copy(update=figures)
 
 
 def _data_of(part: _Part, classification: Classification, listing: _Listing) -> pl.DataFrame:

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bundlekit.reading.cells import VALUES, is_void, kind_of, raw_bytes, texts_of
+from bundlekit.reading.layout.balances import balance_label
 from bundlekit.reading.layout.columns import Layout
 from bundlekit.reading.layout.header import Row
-from bundlekit.reading.layout.labels import BALANCE, FIRM, FORMS, MARGIN, STATISTIC, Label, balance_in, label_in
+from bundlekit.reading.layout.labels import BALANCE, FIRM, FORMS, MARGIN, STATISTIC, Label, label_in
 from bundlekit.reading.layout.ragged import Flaw
 from bundlekit.reading.layout.totals import Sums
 from bundlekit.values.dates import written
@@ -41,7 +42,7 @@ class Candidate:
     stated: Sequence[Decimal | None]
     """Its values in the additive columns."""
     before: Sums
-    """The rows above it that are beyond suspicion."""
+    """The rows above it that are no candidates."""
 
     @property
     def raw(self) -> Row:
@@ -108,14 +109,17 @@ class Candidate:
 
 
 def is_plain(batch: pa.RecordBatch, layout: Layout) -> bool:
-    """Return whether every row has a date, and no total hides among them. This is all that a clean file pays."""
+    """Return whether every row has a date and none has a total's label. A clean file gets no other test."""
     if layout.date is None or not _all_dates(batch.column(layout.date + 1)):
         return False
     columns = [batch.column(at + 1) for at in layout.dimensions]
+    optional = [batch.column(at + 1) for at in layout.labels if at not in layout.dimensions and at != layout.date]
     for index in (0, len(batch) - 1):
+        if balance_label([column[index].as_py() or "" for column in optional]) is not None:
+            return False
         cells = [column[index].as_py() or "" for column in columns]
         label = label_in(cells)
-        labelled = (label and label.strength != "partial") or balance_in(cells)
+        labelled = (label and label.strength != "partial") or balance_label(cells) is not None
         if labelled or sum(map(is_void, cells)) * 2 >= max(len(cells), 1):
             return False
         marked = (column for column, text in zip(columns, cells, strict=True) if text == MARGIN)
@@ -161,7 +165,7 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
 
 
 def candidate_rows(frame: pl.DataFrame, layout: Layout, flawed: Collection[int]) -> pl.Series:
-    """Return which rows may be a total, a header or a note. Cheap tests go first, and dear ones see what is left."""
+    """Return which rows may be a total, a header or a note. Quick tests go first, and slow ones see what is left."""
     cells = [pl.col(cell(at)) for at in range(len(layout.columns))]
     typed = [cells[at] for at, kind in enumerate(layout.kinds) if kind in VALUES]
     dimensions = [cells[at] for at in layout.dimensions[:_COLUMNS]]

@@ -8,26 +8,72 @@ from bundlekit.reading.cells import is_void
 from bundlekit.reading.layout.candidates import Candidate
 from bundlekit.reading.layout.header import filled
 from bundlekit.reading.layout.labels import MARGIN, Label, label_in
-from bundlekit.reading.layout.notes import NOTE, aside, dated_balances, starts_table
+from bundlekit.reading.layout.notes import NOTE, dated_balances, starts_table, why_left_out
 from bundlekit.reading.layout.totals import Comparison, Sums
 
-_TOTAL = "total"
+TOTAL = "total"
+BALANCE_ROW = "balance"
 _MAYBE = "a total if it adds up"
 _SIGNS_OF_A_TOTAL = 4
 
 
 @dataclass
 class Classification:
+    candidates: list[Candidate]
+    plain: Sums
+    """The rows that are no candidates."""
     reasons: dict[int, str] = field(default_factory=dict)
     """Why each row that is not data is left out."""
+    by_sums: dict[int, Comparison] = field(default_factory=dict)
+    """The rows that are totals only because they add up."""
     end: int | None = None
     """The row at which another table starts."""
-    grand_total: tuple[int, Comparison] | None = None
+
+    @property
+    def kept(self) -> list[Candidate]:
+        return [each for each in self.candidates if each.row not in self.reasons]
+
+    @property
+    def data(self) -> Sums:
+        return sum((each.sums for each in self.kept), self.plain)
+
+    def check_flaws(self) -> None:
+        """Refuse a data row that doesn't fit the header."""
+        for candidate in self.kept:
+            if candidate.flaw:
+                raise ReadError(candidate.flaw.message, row=candidate.row)
+
+    def grand_total(self) -> tuple[Candidate, Comparison] | None:
+        """Return the total that covers all data rows, compared with them."""
+        data = self.data
+        totals = [each for each in self.candidates if self.reasons.get(each.row) == TOTAL]
+        compared = [(each, Comparison.of(each.stated, data, rounding=True)) for each in totals if any(each.stated)]
+        if not compared:
+            return None
+        total, best = max(reversed(compared), key=lambda pair: (-len(pair[1].differing), sum(pair[0].sums.values)))
+        together = Comparison.of(sum((each.sums for each in totals), data - data).values, data)
+        # Subtotals that cover all rows between them are no grand total that differs.
+        covered = len(totals) > 1 and not together.differing
+        return None if best.differing and (covered or self._is_subtotal(total)) else (total, best)
+
+    def _is_subtotal(self, total: Candidate) -> bool:
+        """Return whether a total equals the rows since the one before it, and those are not all rows."""
+        kept = at_last_total = self.plain - self.plain
+        for each in self.candidates:
+            if each is total:
+                break
+            if each.row not in self.reasons:
+                kept += each.sums
+            elif self.reasons[each.row] == TOTAL:
+                at_last_total = each.before + kept
+        group = total.before + kept - at_last_total
+        among_rows = 0 < total.before.rows < self.plain.rows
+        return among_rows or (group.rows < self.data.rows and Comparison.of(total.stated, group).adds_up)
 
 
 def classify(candidates: list[Candidate], plain: Sums, *, header_given: bool) -> Classification:
-    """Go through a file's candidates in order. `plain` sums the rows that are beyond suspicion."""
-    classification = Classification()
+    """Go through a file's candidates in order. `plain` sums all other rows."""
+    classification = Classification(candidates, plain)
     reasons = classification.reasons
     notes: list[Candidate] = []
     for index, candidate in enumerate(candidates):
@@ -39,22 +85,19 @@ def classify(candidates: list[Candidate], plain: Sums, *, header_given: bool) ->
             if not header_given:
                 raise _second_table(candidate)
             classification.end, plain, candidates = candidate.row, candidate.before, candidates[:index]
+            classification.candidates, classification.plain = candidates, plain
             reasons |= dict.fromkeys(_title_rows(candidates, plain), NOTE)
             break
-        if reason := aside(candidate, apart=apart, last=last) or _total(candidate, last):
+        if reason := why_left_out(candidate, apart=apart, last=last) or _total(candidate, last):
             reasons[candidate.row] = reason
         if reason == NOTE:
             notes.append(candidate)
         elif reason:
             notes.clear()
-    reasons |= dict.fromkeys(dated_balances(candidates), "balance")
-    reasons |= dict.fromkeys(_margins(candidates, plain, reasons), _TOTAL)
-    reasons |= dict.fromkeys(_daily_totals(candidates, plain, reasons), _TOTAL)
-    data = _add_up(candidates, plain, reasons)
-    for candidate in candidates:
-        if candidate.flaw and candidate.row not in reasons:
-            raise ReadError(candidate.flaw.message, row=candidate.row)
-    classification.grand_total = _grand_total([each for each in candidates if reasons.get(each.row) == _TOTAL], data)
+    reasons |= dict.fromkeys(dated_balances(candidates), BALANCE_ROW)
+    reasons |= dict.fromkeys(_margins(candidates, plain, reasons), TOTAL)
+    reasons |= dict.fromkeys(_daily_totals(candidates, plain, reasons), TOTAL)
+    classification.by_sums = _add_up(candidates, plain, reasons)
     return classification
 
 
@@ -92,14 +135,14 @@ def _total(candidate: Candidate, last: bool) -> str | None:
     if candidate.flaw:
         # GA4 writes "Grand total" in a cell beyond the last column.
         beyond = label_in(candidate.raw)
-        return _TOTAL if beyond and beyond.strength != "partial" and not candidate.dated else None
+        return TOTAL if beyond and beyond.strength != "partial" and not candidate.dated else None
     return _MAYBE if candidate.gaps and candidate.nameless and any(candidate.stated) else None
 
 
 def _dated_total(candidate: Candidate, label: Label) -> str | None:
     """A row with a date is data whatever its name, unless a platform's own words or the sums say otherwise."""
     if label.strength == "certain" or (label.strength == "grand" and candidate.gaps and candidate.only_label):
-        return _TOTAL
+        return TOTAL
     return _MAYBE if label.strength == "grand" or (label.strength != "partial" and candidate.gaps) else None
 
 
@@ -133,7 +176,7 @@ def _daily_totals(candidates: list[Candidate], plain: Sums, reasons: dict[int, s
             groups[candidate.label_text].append(candidate)
         elif reason is None:
             plain += candidate.sums
-        elif reason in (_TOTAL, _MAYBE) and strength == "scoped":
+        elif reason in (TOTAL, _MAYBE) and strength == "scoped":
             known.add(candidate.label_text)
 
     def adds_up(group: list[Candidate]) -> bool:
@@ -147,23 +190,23 @@ def _undated_total(candidate: Candidate, label: Label, last: bool) -> str | None
     layout, cells = candidate.layout, candidate.cells
     misplaced = layout.kinds[label.position] not in ("text", "empty")
     if label.strength == "certain" or (misplaced and (label.strength != "partial" or candidate.nameless)):
-        return _TOTAL
+        return TOTAL
     if not layout.measures:
-        return _TOTAL if label.strength == "grand" and not candidate.following else None
+        return TOTAL if label.strength == "grand" and not candidate.following else None
     if label.strength == "partial":
         group = candidate.previous[label.position].strip() if candidate.previous else ""
         closes_group = group and group in cells[label.position] and not label_in([group])
-        return _TOTAL if closes_group and candidate.gaps else _MAYBE
+        return TOTAL if closes_group and candidate.gaps else _MAYBE
     leads = all(map(is_void, cells[: label.position]))
     if label.strength == "grand" and (leads or candidate.only_label or candidate.gaps):
-        return _TOTAL
+        return TOTAL
     data_follows = any(
         filled(row) > 1 and not label_in(row) and len(row) == len(cells) and layout.fits(row)
         for row in candidate.following[:1]
     )
     if label.strength == "bare" and _may_be_a_name(candidate, last):
         return _MAYBE
-    return _TOTAL if (leads and candidate.gaps) or (candidate.only_label and last and not data_follows) else _MAYBE
+    return TOTAL if (leads and candidate.gaps) or (candidate.only_label and last and not data_follows) else _MAYBE
 
 
 def _may_be_a_name(candidate: Candidate, last: bool) -> bool:
@@ -174,8 +217,9 @@ def _may_be_a_name(candidate: Candidate, last: bool) -> bool:
     return any(candidate.stated) and candidate.before.rows > 1 and all(0 <= 2 * own < summed for own, summed in pairs)
 
 
-def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -> Sums:
-    """Settle the rows that are totals if they equal all rows, or those since the last total. Sum the data rows."""
+def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -> dict[int, Comparison]:
+    """Settle the rows that are totals if they equal all rows, or those since the last total. Return those that do."""
+    totals = {}
     sure = sum((candidate.sums for candidate in candidates if candidate.row not in reasons), plain)
     with_maybes = sum((candidate.sums for candidate in candidates if reasons.get(candidate.row) == _MAYBE), sure)
     cleared = at_last_total = plain - plain
@@ -184,18 +228,19 @@ def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -
         if reasons.get(candidate.row) == _MAYBE:
             at_edge = above.rows == 0 or candidate.before.rows == plain.rows
             groups = [above - at_last_total, *((sure, with_maybes - candidate.sums) if at_edge else ())]
-            if any(_convinces(candidate, sums, first=above.rows == 0) for sums in groups):
-                reasons[candidate.row], with_maybes = _TOTAL, with_maybes - candidate.sums
+            if equal := [sums for sums in groups if _has_enough_signs(candidate, sums, first=above.rows == 0)]:
+                totals[candidate.row] = Comparison.of(candidate.stated, equal[0])
+                reasons[candidate.row], with_maybes = TOTAL, with_maybes - candidate.sums
             else:
                 del reasons[candidate.row]
         if candidate.row not in reasons:
             cleared += candidate.sums
-        elif reasons[candidate.row] == _TOTAL:
+        elif reasons[candidate.row] == TOTAL:
             at_last_total = above
-    return plain + cleared
+    return totals
 
 
-def _convinces(candidate: Candidate, sums: Sums, *, first: bool) -> bool:
+def _has_enough_signs(candidate: Candidate, sums: Sums, *, first: bool) -> bool:
     """A data row may equal its neighbours by chance, so a total needs several signs."""
     comparison = Comparison.of(candidate.stated, sums)
     lacking = sum(own is None and bool(summed) for own, summed in zip(candidate.stated, sums.values, strict=True))
@@ -216,13 +261,3 @@ def _convinces(candidate: Candidate, sums: Sums, *, first: bool) -> bool:
         days = sum(kind == "date" for kind in candidate.layout.kinds)
         signs += (days > 1) - (days < 2 and not candidate.shares_date(*candidate.following[:1])) if first else -1
     return signs >= _SIGNS_OF_A_TOTAL
-
-
-def _grand_total(totals: list[Candidate], data: Sums) -> tuple[int, Comparison] | None:
-    compared = [(total, Comparison.of(total.stated, data)) for total in totals if any(total.stated)]
-    if not compared:
-        return None
-    total, best = max(reversed(compared), key=lambda pair: (-len(pair[1].differing), sum(pair[0].sums.values)))
-    together = Comparison.of(sum((each.sums for each in totals), data - data).values, data)
-    # Subtotals that cover all rows between them are no grand total that differs.
-    return None if best.differing and len(totals) > 1 and not together.differing else (total.row, best)

@@ -11,6 +11,7 @@ from bundlekit.reading.layout.header import Heading, Row, filled, is_names
 from bundlekit.reading.layout.labels import label_in
 from bundlekit.reading.layout.totals import additive
 from bundlekit.reading.shape import column_names, folded
+from bundlekit.values.numbers import Mark, marks_of
 
 _ID = re.compile(r"(?i:(?:\b|_)(?:id|reference|number|code|nr|no|year)\b)|[a-z]I[dD]\b")
 
@@ -23,6 +24,8 @@ def _like_a_total(row: Row) -> bool:
 
 
 class Layout:
+    """Which cells of a row are the table's columns, and what kind of value each holds."""
+
     def __init__(self, heading: Heading) -> None:
         limits.check_columns(len(heading.cells) - 1)
         self.header_row = heading.index + 1
@@ -88,6 +91,24 @@ class Layout:
     def additive(self) -> list[int]:
         """The measures whose total should be the sum of the rows."""
         return additive({at: self.columns[at] for at in self.measures})
+
+    @cached_property
+    def labels(self) -> list[int]:
+        """The columns that say what a row is about: names, ids and dates, also those that are often empty."""
+        measures = set(self.measures)
+        return [at for at, kind in enumerate(self.kinds) if kind != "empty" and at not in measures]
+
+    @cached_property
+    def with_placeholders(self) -> set[int]:
+        """The columns that hold a placeholder such as `--` in one of the first rows."""
+        return {at for row in self._sample for at, text in enumerate(row) if text and is_void(text)}
+
+    @cached_property
+    def mark(self) -> Mark | None:
+        """The decimal mark that the first rows agree on."""
+        shown = {marks_of(row[at]) for row in self._sample for at in self.measures if at < len(row)}
+        settled = [marks[0] for marks in shown if marks and len(marks) == 1]
+        return settled[0] if len(settled) == 1 else None
 
     @cached_property
     def folded_header(self) -> list[str]:

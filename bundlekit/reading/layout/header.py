@@ -83,7 +83,7 @@ class Heading:
     @property
     def heads_table(self) -> bool:
         """Whether this is surely a table, and not a list of a report's properties or a one-line summary."""
-        if not self.has_values or any(text.rstrip().endswith(":") for text in self.cells):
+        if not self.has_values or any(text.rstrip().endswith(":") for text in self.cells) or self._is_title:
             return False
         if is_names(self.under[0]) and (familiar(self.under[0]) > familiar(self.cells) or self._goes_on):
             return False
@@ -91,6 +91,20 @@ class Heading:
             amounts = all(kind_of(row[1]) == "number" and ":" not in row[0][-2:] for row in self.under if len(row) > 1)
             return amounts and (familiar(self.cells[1:]) > 0 or len(self.under) > 1 + familiar(self.cells))
         return len(self.under) > 1 or ("number" in self.kinds and not {"date", "timestamp"}.isdisjoint(self.kinds))
+
+    @property
+    def _is_title(self) -> bool:
+        """Whether a wider header follows after a few lines, which are too unlike each other to be a table's rows."""
+        start = self.index + 1
+        later = enumerate(self.rows[start : start + 2 * SAMPLE], start)
+        wider = next((at for at, row in later if filled(row) > self.size and is_names(row)), None)
+        if wider is None or not Heading(self.rows, wider).has_values:
+            return False
+        kinds = [tuple(kind_of(text) for text in row if text.strip()) for row in self.rows[start:wider] if filled(row)]
+        full = [each for each in kinds if len(each) > 1]
+        alike = len(set(full)) == 1 and "number" in full[0]
+        is_table = alike and (full[0][0] != "text" or familiar(self.cells[1:]) > 0 or len(full) > 2)
+        return self.size == 2 and not is_table
 
     @property
     def _goes_on(self) -> bool:

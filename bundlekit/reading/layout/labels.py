@@ -1,4 +1,4 @@
-"""The words by which a row says that it is a total or a balance."""
+"""The words that mark a row as a total or a balance."""
 
 import re
 from collections.abc import Sequence
@@ -43,10 +43,31 @@ MARGIN: Final = "All"
 
 STATISTIC: Final = r"(?i)^\s*(?:average|avg\.?|mean|median|durchschnitt|mittelwert|moyenne|promedio|gemiddelde):?\s*$"
 
-CLOSING: Final = r"(?i:(?:closing|ending) balance|(?:end|eind|schluss)saldo|kontostand)"
-BALANCE: Final = rf"^\s*(?:{CLOSING}|(?i:(?:opening|starting|beginning) balance|(?:anfangs|begin)saldo))"
+OPENING_WORDS: Final = (
+    "(?:opening|starting|start|beginning|initial|previous) balance|balance (?:brought forward|b/f|forward)"
+    "|(?:anfangs|begin|start|eröffnungs)saldo|alter (?:kontostand|saldo)|(?:ancien solde|solde (?:initial|précédent))"
+    "|saldo (?:inicial|iniziale|anterior|początkowe)|(?:ingående|inngående) saldo|počáteční zůstatek"
+)
+CLOSING_WORDS: Final = (
+    "(?:closing|ending|end|final|new) balance|balance (?:carried forward|c/f)|(?:end|eind|schluss)saldo"
+    "|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|finale|końcowe)|utgående saldo"
+    "|konečný zůstatek"
+)
 
-_BALANCE = re.compile(BALANCE)
+BALANCE: Final = rf"^\s*(?i:{OPENING_WORDS}|{CLOSING_WORDS})"
+
+CLOSING: Final = r"(?i:(?:closing|ending) balance|(?:end|eind|schluss)saldo|kontostand)"
+PLAIN_BALANCE: Final = rf"^\s*(?:{CLOSING}|(?i:(?:opening|starting|beginning) balance|(?:anfangs|begin)saldo))"
+"""The words that every release has taken for a balance."""
+
+_BALANCE_COLUMN = re.compile(
+    r"(?i)^(?!.*(?:impact|open|start|begin|before|previous|due|outstanding|remaining|transaction id|type|currency))"
+    r".*(?:balance|saldo|\bsolde\b|kontostand|guthaben|zůstatek|egyenleg|bakiye|остаток|残高|余额)"
+)
+_PLATFORM_TOTAL = re.compile(
+    rf"(?i)^\s*(?:{_WORD})\s?[:：] ?(?:.* )?(?:keywords|campaigns|networks?|partners|terms|ads|groups|experiments)\b"
+)
+_BALANCE = re.compile(PLAIN_BALANCE)
 _MATCHERS = {strength: re.compile(form) for strength, form in FORMS.items()}
 _STEMS = re.compile("|".join({word[:3] for word in _WORD.split("|")} | {"ergebnis", "all camp"}))
 
@@ -60,6 +81,16 @@ class Label:
 def balance_in(row: Sequence[str]) -> str | None:
     """Return the cell that says `Opening balance` or the like, and no more."""
     return next((text for text in row if _BALANCE.fullmatch(text.rstrip(": "))), None)
+
+
+def names_balance(column: str) -> bool:
+    """Return whether a column's name says that it holds the account's balance after each row."""
+    return _BALANCE_COLUMN.match(column[:100].replace("_", " ")) is not None
+
+
+def is_platform_total(text: str) -> bool:
+    """Return whether a label sums up a kind of an ad platform's items, as `Total: Search keywords on tablets` does."""
+    return _PLATFORM_TOTAL.match(text) is not None
 
 
 def label_in(row: Sequence[str]) -> Label | None:

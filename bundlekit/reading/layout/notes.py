@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bundlekit.reading.cells import VALUES, is_void, kind_of
 from bundlekit.reading.layout.candidates import Candidate
 from bundlekit.reading.layout.header import Heading, familiar, filled, is_names
-from bundlekit.reading.layout.labels import BALANCE, CLOSING, STATISTIC, balance_in, label_in
+from bundlekit.reading.layout.labels import CLOSING, PLAIN_BALANCE, STATISTIC, balance_in, label_in
 from bundlekit.reading.layout.titles import dates_in
 from bundlekit.reading.shape import folded
 
@@ -23,7 +23,7 @@ _COUNT = re.compile(r"\b(?:rows|records|lines|count|page|anzahl)\b", re.IGNORECA
 _UNIT = re.compile(r"\s*(?:[A-Z]{3}|[$€£¥%#]|[(\[].*[)\]]|in \w+|count|number)\s*")
 
 
-def aside(candidate: Candidate, *, apart: bool, last: bool) -> str | None:
+def why_left_out(candidate: Candidate, *, apart: bool, last: bool) -> str | None:
     """Return why a row is left out, if it is such a row. `apart`: the line above it is no data either."""
     if _repeats_header(candidate):
         return "repeated header"
@@ -41,7 +41,7 @@ def aside(candidate: Candidate, *, apart: bool, last: bool) -> str | None:
         return "average"
     if len(texts) == 1:
         return NOTE if _is_remark(candidate, apart) and not _is_unsplit_row(candidate) else None
-    if candidate.misplaced and re.match(BALANCE, texts[0]):
+    if candidate.misplaced and re.match(PLAIN_BALANCE, texts[0]):
         return "balance"
     return NOTE if not candidate.label and _is_property(candidate, apart and last) else None
 
