@@ -14,7 +14,7 @@ from bundlekit.presets import Suggestion, with_preset
 from bundlekit.presets.fitting import quoted
 from bundlekit.reading import Shape
 from bundlekit.settings.fields import FieldType
-from bundlekit.settings.models import DatastreamSettings, Iteration
+from bundlekit.settings.models import DatastreamSettings, Iteration, first_choices
 
 Place = tuple[str | int, ...]
 """The path of a setting under its datastream, such as ("mapping", "cost") or ("filters", 0)."""
@@ -35,7 +35,7 @@ class Draft:
         self._written, self._saved = context.written(name), context.stream(name, shape)
         bare = DatastreamSettings(preset=self._saved.preset)
         self._from_preset = with_preset(bare, context.folder, shape).mapping
-        self.mapping = dict(self._saved.mapping)
+        self.mapping = first_choices(self._saved.mapping)
         self.filters = list(self._saved.filters)
         self.iterations = [iteration.model_dump() for iteration in self._saved.iterations]
 
@@ -54,7 +54,9 @@ class Draft:
             preset, own = self._from_preset, self._written.mapping
             kept = {field: text for field, text in self.mapping.items() if text != preset.get(field) or field in own}
             gone = [*preset, *(field for field, text in own.items() if not text)] if saved.preset else []
-            changes["mapping"] = kept | {field: "" for field in gone if field not in self.mapping} or None
+            # A list of columns stays whole unless its field was edited.
+            lists = {field: own[field] for field in kept if field in own and kept[field] == saved.mapping.get(field)}
+            changes["mapping"] = {**kept, **lists} | {field: "" for field in gone if field not in self.mapping} or None
         if self._filters() != saved.filters:
             changes["filters"] = list(self._filters()) or nothing
         if self._iterations() != saved.iterations:
@@ -135,7 +137,7 @@ class Draft:
         for at, one in enumerate(iterations):
             if one.when:
                 yield ("iterations", at, "when"), _condition(one.when), "boolean", one.for_each
-            for field, source in one.mapping.items():
+            for field, source in first_choices(one.mapping).items():
                 yield ("iterations", at, "mapping", field), source, kinds.get(field), one.for_each
 
     def _fault(self, source: str, kind: FieldType | None, for_each: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds the faults of rules and formulas without any rows."""
+"""Checks a mapping, filters and iterations without reading any rows."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from bundlekit.mapping.items import Items
 from bundlekit.mapping.rules import Rules, is_formula
 from bundlekit.reading import Shape, Spellings
 from bundlekit.settings.fields import BUILT_IN_FIELDS, MINOR_UNIT_FIELDS, RESERVED_NAMES, FieldType
-from bundlekit.settings.models import ReadSettings
+from bundlekit.settings.models import ReadSettings, choices
 
 Path = tuple[str | int, ...]
 Faults = Iterator[tuple[Path, str]]
@@ -59,8 +59,8 @@ def _compiled(formula: str, source: Source, field_type: FieldType | None) -> Val
 
 
 def check_rules(rules: Rules) -> Faults:
-    """Yield the faults that show without any file, each with the path of its setting under the datastream."""
-    yield from _check_mapping(rules, ("mapping",), rules.mapping)
+    """Yield the faults that can be found without a file, each with the path of its setting under the datastream."""
+    yield from _check_mapping(rules, ("mapping",), {**rules.mapping, **rules.lists})
     for number, formula in enumerate(rules.filters):
         yield from _check_condition(("filters", number), formula)
     for number, iteration in enumerate(rules.iterations):
@@ -81,9 +81,9 @@ def _check_condition(path: Path, formula: str) -> Faults:
         yield path, str(error)
 
 
-def _check_mapping(rules: Rules, path: Path, mapping: Mapping[str, str]) -> Faults:
+def _check_mapping(rules: Rules, path: Path, mapping: Mapping[str, str | tuple[str, ...]]) -> Faults:
     for field, source in mapping.items():
-        if fault := _field_fault(rules, field, source):
+        if fault := next(filter(None, (_field_fault(rules, field, each) for each in choices(source))), None):
             yield (*path, field), fault
 
 
@@ -107,7 +107,7 @@ def _field_fault(rules: Rules, field: str, source: str) -> str | None:
 
 
 def _check_transactions(rules: Rules) -> Faults:
-    places: dict[Path, Mapping[str, str]] = {
+    places: dict[Path, Mapping[str, object]] = {
         ("iterations", number): {**rules.mapping, **iteration.mapping}
         for number, iteration in enumerate(rules.iterations)
     }

@@ -32,7 +32,7 @@ class ColumnSpelling:
         return self._once(self._spellings.timestamp, text, zone=zone)
 
     def _once(self, parse: Callable[..., pl.Expr], text: pl.Expr, **options: Hashable) -> pl.Expr:
-        """Give the same expression every time: Polars takes two that call Python for different, and would run both."""
+        """Cache the expression. Polars can't tell that two Python calls are equal, and would run both."""
         key = (parse.__name__, text.meta.output_name(), *options.values())
         if key not in self._known:
             self._known[key] = parse(self._position, text=text, **options)

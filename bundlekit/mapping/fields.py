@@ -45,13 +45,13 @@ def fill(scope: Scope, value: Value, field_type: FieldType) -> pl.Expr:
 
 
 def intact_id(scope: Scope, filled: pl.Expr) -> pl.Expr:
-    """Fail the ids that a spreadsheet has rounded, since different ones have become the same."""
+    """Make an id such as 1.20253E+17 a row error: a spreadsheet has rounded it, so it is no longer unique."""
     message = "A spreadsheet has rounded this id. Collect the file as it was downloaded, without saving it in between."
     return scope.checked(scope.program.call(_unless_rounded, [filled]), message, filled)
 
 
 def _unless_rounded(ids: pl.Series) -> pl.Series:
-    # A spreadsheet rounds all long ids of a column alike, so among long ones of one length the first speaks for all.
+    # A spreadsheet rounds all long ids of a column alike, so if all have one length, checking the first is enough.
     lengths = ids.str.len_bytes()
     alike = lengths.min() == lengths.max() and (lengths > _SHEET_ID_LENGTH).any()
     if not (ids.drop_nulls().head(1) if alike else ids).str.contains("E+", literal=True).any():

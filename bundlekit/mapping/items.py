@@ -41,7 +41,7 @@ def _flattened(record: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _items_at(record: Flat, path: str) -> list[Flat]:
-    """Follow a path through any arrays on the way. What occurs once counts as an array of one."""
+    """Return the items at a dotted path, looking inside arrays. A single element counts as an array of one."""
     for key, value in record.items():
         if isinstance(value, list) and _within(path, key):
             elements = [dict(_flattened(element)) for element in value if element is not None]
@@ -88,7 +88,7 @@ class Items:
         return Value("text", pl.col(column), spelling=spelling, unscaled=True)
 
     def _check_known(self, key: str) -> None:
-        """Refuse a key that no item of any file has. A file without items can't tell."""
+        """Refuse a key that no item of any file has. In a file without items, every key is accepted."""
 
         def keys_among(paths: Collection[str]) -> list[str]:
             return [path[len(self._path) + 1 :] for path in paths if path.startswith(f"{self._path}.")]
@@ -131,7 +131,7 @@ class Items:
         return pl.DataFrame([owner, *inherited, *own]), pl.DataFrame(broken, schema=_BROKEN, orient="row")
 
     def _record(self, cells: tuple[str | None, ...]) -> Flat:
-        """Return the part of a row that the path leads through. Raise ValueError with a cell that can't be on it."""
+        """Return a row's cells on the `for_each` path, with JSON parsed. Raise ValueError(cell) if it is no JSON."""
         texts = {key: text for key, text in zip(self._holders.values(), cells, strict=True) if text is not None}
         record: Flat = dict(texts)
         for key, text in texts.items():

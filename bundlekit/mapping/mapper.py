@@ -1,4 +1,4 @@
-"""The one mapper: text rows in, and each of them out again as typed rows, a filtered row or errors."""
+"""Maps text rows. Each becomes one or more typed rows, a filtered row, or errors."""
 
 from functools import cached_property
 from typing import Any
@@ -39,7 +39,7 @@ class Mapper:
         return RecipeWriter(*self._given).for_days()
 
     def needs(self) -> list[str]:
-        """Return the columns that `apply` reads, or raise what keeps the rules from working on this shape."""
+        """Return the columns that `apply` reads. Raises if the rules don't fit the file's header."""
         return self._recipe.needs
 
     def day_needs(self) -> list[str]:

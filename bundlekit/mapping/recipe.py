@@ -16,8 +16,8 @@ from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty
 from bundlekit.mapping.items import Items
 from bundlekit.mapping.rules import LEDGER_ACCOUNT, Rules, is_formula
 from bundlekit.reading import Shape, Spellings, is_blank
-from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType
-from bundlekit.settings.models import Iteration
+from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType, is_measure
+from bundlekit.settings.models import Iteration, choices
 from bundlekit.values.frames import cell
 
 
@@ -75,7 +75,7 @@ def date_column(rules: Rules, shape: Shape) -> str | None:
 
 
 class RecipeWriter:
-    """Writes one recipe."""
+    """Compiles each field and condition into a column of one program. An instance makes one recipe."""
 
     def __init__(self, rules: Rules, shape: Shape, spellings: Spellings, file: str) -> None:
         self.rules = rules
@@ -154,7 +154,7 @@ class RecipeWriter:
     def _filled(self, scope: Scope, field: str, iteration: Iteration) -> tuple[Value, pl.Expr]:
         """Return a field's value as its source gives it, and as the field's type."""
         columns = self._columns(iteration.for_each)
-        source = iteration.mapping.get(field, self.rules.mapping.get(field))
+        source = self._source(field, iteration)
         if not self.rules.mapped:
             value = columns.named(field)
         elif field == LEDGER_ACCOUNT and iteration.ledger_account is not None:
@@ -169,6 +169,13 @@ class RecipeWriter:
             self.rules.mapped and self._type(field) == "text" and (field.endswith("_id") or field == "transactionid")
         )
         return value, intact_id(scope, filled) if is_id else filled
+
+    def _source(self, field: str, iteration: Iteration) -> str | None:
+        if field in iteration.mapping:
+            return choices(iteration.mapping[field])[0]
+        if iteration.own_measures and is_measure(field, self._type(field)):
+            return None
+        return self.rules.mapping.get(field)
 
     def _type(self, field: str) -> FieldType:
         if not self.rules.mapped:

@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from bundlekit.formulas.compiler import POSITIONAL
 from bundlekit.settings.fields import FieldType
-from bundlekit.settings.models import DatastreamSettings, Iteration, ProjectSettings
+from bundlekit.settings.models import DatastreamSettings, Iteration, ProjectSettings, Source, choices, first_choices
 
 LEDGER_ACCOUNT: Final = "ledger_account"
 
@@ -22,6 +22,9 @@ class Rules:
 
     datastream: str
     mapping: Mapping[str, str]
+    """Of a list, the first choice. Rules for one file's header have the choice that fits it."""
+    lists: Mapping[str, tuple[str, ...]]
+    """The lists in the mapping, in rules that are for no particular file."""
     filters: tuple[str, ...]
     iterations: tuple[Iteration, ...]
     skip: Mapping[str, Literal["empty"] | tuple[str, ...]]
@@ -35,7 +38,8 @@ class Rules:
         types = project.field_types
         return Rules(
             datastream=name,
-            mapping=dict(stream.mapping),
+            mapping=first_choices(stream.mapping),
+            lists={field: source for field, source in stream.mapping.items() if not isinstance(source, str)},
             filters=stream.filters,
             iterations=stream.iterations,
             skip=dict(stream.skip),
@@ -48,7 +52,8 @@ class Rules:
     def stored_form(self) -> dict[str, object]:
         """Return what a fingerprint covers. What is empty is left out, so that a new setting changes no old one."""
         form = {
-            "mapping": dict(self.mapping),
+            "mapping": {**self.mapping, **self.lists},
+            "own_measures": [at for at, one in enumerate(self.iterations) if one.own_measures],
             "filters": self.filters,
             "iterations": [[one.when, one.for_each, one.ledger_account, one.mapping] for one in self.iterations],
             "skip": dict(self.skip),
@@ -82,13 +87,14 @@ class Rules:
     @property
     def positions(self) -> frozenset[int]:
         """The columns that formulas name by number, counted from 0."""
-        sources = [*self.mapping.values(), *self.filters]
+        sources: list[Source] = [*self.mapping.values(), *self.lists.values(), *self.filters]
         for iteration in self.iterations:
             sources += [iteration.when or "", iteration.for_each or "", *iteration.mapping.values()]
-        return frozenset(int(number) - 1 for source in sources for number in POSITIONAL.findall(source))
+        texts = (text for source in sources for text in choices(source))
+        return frozenset(int(number) - 1 for text in texts for number in POSITIONAL.findall(text))
 
 
-def _targets(mapping: Mapping[str, str], iterations: tuple[Iteration, ...]) -> list[str]:
+def _targets(mapping: Mapping[str, Source], iterations: tuple[Iteration, ...]) -> list[str]:
     fields = [*mapping, *(field for iteration in iterations for field in iteration.mapping)]
     if fields and any(iteration.ledger_account is not None for iteration in iterations):
         fields.append(LEDGER_ACCOUNT)

@@ -1,6 +1,6 @@
 """Presets as files: their format, and the built-in and own ones that a project can use."""
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import Annotated, Final, Literal
 
@@ -21,6 +21,7 @@ class Preset(Model):
     """Settings for one platform's exports. docs/presets.md explains the keys."""
 
     title: str | None = None
+    extends: str | None = None
     recognise: tuple[Choices, ...] = ()
     required: dict[str, Texts] = Field(default={})
     optional: dict[str, Texts] = Field(default={})
@@ -39,6 +40,12 @@ class Preset(Model):
     proof: ProofSettings = ProofSettings()
     write: WriteSettings = WriteSettings()
 
+    def overridden(self, other: "Preset") -> "Preset":
+        """Return this preset with the keys that another gives: column by column, field by field, or else whole."""
+        changes = {key: getattr(other, key) for key in other.model_fields_set}
+        merged = {key: getattr(self, key) | getattr(other, key) for key in ("required", "optional", "mapping")}
+        return self.model_copy(update=changes | merged)
+
 
 def preset_files(folder: Path) -> dict[str, Path]:
     """Return each preset's file by name. A project's own preset hides a built-in one of the same name."""
@@ -52,10 +59,23 @@ def preset_names(folder: Path) -> dict[str, str]:
 
 
 def find_preset(name: str, folder: Path) -> Preset:
-    files = preset_files(folder)
-    if name not in files:
-        raise SettingsError(f"There is no preset {name!r}.{closest(name, files)} The presets are {', '.join(files)}.")
-    return load(files[name])
+    """Return a preset, merged with those that it extends."""
+    return reduce(Preset.overridden, map(load, reversed(files_of(name, folder).values())))
+
+
+def files_of(name: str, folder: Path) -> dict[str, Path]:
+    """Return the file of a preset, followed by the files of those that it extends."""
+    files, chain = preset_files(folder), dict[str, Path]()
+    wanted: str | None = name
+    while wanted is not None:
+        if wanted not in files:
+            known = f"{closest(wanted, files)} The presets are {', '.join(files)}."
+            raise SettingsError(f"There is no preset {wanted!r}.{known}")
+        if wanted in chain:
+            raise SettingsError(f"The preset {wanted!r} extends itself. Rename it, or remove its `extends`.")
+        chain[wanted] = files[wanted]
+        wanted = load(files[wanted]).extends
+    return chain
 
 
 def load(path: Path) -> Preset:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Final
 
-from bundlekit.mapping import is_formula
+from bundlekit.mapping import is_formula, with_choices_made
 from bundlekit.presets.files import BUILT_IN, Preset, find_preset, load, preset_files
 from bundlekit.reading import Shape
-from bundlekit.settings.models import DatastreamSettings, Iteration, ProofSettings
+from bundlekit.settings.models import DatastreamSettings, Iteration, ProofSettings, choices
 from bundlekit.values.numbers import CURRENCY_CODES
 
 PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "identity", "skip", "write")
@@ -23,13 +23,17 @@ def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = 
     """Return `stream` with its preset filled in, for a file of this shape or else with every field.
 
     The datastream's own keys win, in `mapping`, `read` and `proof` key by key. A field mapped to "" is left out.
+    With a shape, each list of columns in a mapping is replaced by the one that the file has.
     """
-    if stream.preset is None:
-        return stream
-    preset = find_preset(stream.preset, folder)
+    if stream.preset is not None:
+        stream = _filled(stream, find_preset(stream.preset, folder), shape)
+    return with_choices_made(stream, shape) if shape else stream
+
+
+def _filled(stream: DatastreamSettings, preset: Preset, shape: Shape | None) -> DatastreamSettings:
     header = Header(preset, shape)
     filled: dict[str, Any] = {key: getattr(preset, key) for key in PLAIN_SETTINGS if key in preset.model_fields_set}
-    filled["filters"] = tuple(filter(None, (header.choose(choices, formulas=True) for choices in preset.filters)))
+    filled["filters"] = tuple(filter(None, (header.choose(each, formulas=True) for each in preset.filters)))
     filled["iterations"] = tuple(filter(None, map(header.iteration, preset.iterations)))
     filled = {key: value for key, value in filled.items() if key not in stream.model_fields_set}
     mapping = header.mapping(preset.mapping) | stream.mapping
@@ -40,7 +44,7 @@ def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = 
 
 
 def recognise(shape: Shape, folder: Path) -> str | None:
-    """Return the preset whose marks the header has. An own preset goes first, then the one with the most marks."""
+    """Return the preset whose `recognise` columns the header has: an own one first, then the one that lists most."""
     ranks = {}
     for name, path in preset_files(folder).items():
         marks = load(path).recognise
@@ -54,7 +58,7 @@ def first_column(shape: Shape, names: Iterable[str]) -> str | None:
     for name in names:
         spellings = [name.replace(CURRENCY, code) for code in _currencies(shape)] if CURRENCY in name else [name]
         found = [position for position in map(shape.find, spellings) if position is not None]
-        # Of one measure in two currencies, neither is the whole.
+        # With both `Cost (EUR)` and `Cost (USD)`, either would be only a part of the cost.
         if len(found) == 1:
             return shape.columns[found[0]]
     return None
@@ -75,7 +79,7 @@ def _currencies(shape: Shape) -> set[str]:
 
 
 class Header:
-    """A preset's columns as one file names them. Without a shape, the file has them all, and is in euros."""
+    """Rewrites a preset's columns and formulas in one file's names. No shape means every column, and euros."""
 
     def __init__(self, preset: Preset, shape: Shape | None) -> None:
         self._shape = shape
@@ -85,26 +89,29 @@ class Header:
         self._currency = next(filter(None, map(currency_in, found)), None) if shape else "EUR"
 
     def mapping(self, fields: Mapping[str, Sequence[str]]) -> dict[str, str]:
-        return {field: source for field, choices in fields.items() if (source := self.choose(choices))}
+        return {field: source for field, sources in fields.items() if (source := self.choose(sources))}
 
     def iteration(self, iteration: Iteration) -> Iteration | None:
         when = iteration.when and self.choose([iteration.when], formulas=True)
         if iteration.when and not when:
             return None
-        mapping = self.mapping({field: [source] for field, source in iteration.mapping.items()})
+        mapping = self.mapping({field: choices(source) for field, source in iteration.mapping.items()})
         return iteration.model_copy(update={"when": when, "mapping": mapping})
 
     def proof(self, proof: ProofSettings) -> ProofSettings:
         found = {key: tuple(filter(None, map(self._find, getattr(proof, key)))) for key in ("balance", "net")}
         return proof.model_copy(update=found)
 
-    def choose(self, choices: Sequence[str], *, formulas: bool = False) -> str | None:
+    def choose(self, sources: Sequence[str], *, formulas: bool = False) -> str | None:
         """Return the first choice that fits the file, in the file's names.
 
         If none fits, one that lacks a required column is returned all the same, so that the mapper names the column.
+        A last choice of "" leaves the field out instead.
         """
         unfit = None
-        for source in choices:
+        for source in sources:
+            if not source:
+                return None
             formula = formulas or is_formula(source)
             columns = self._columns_of(source) if formula else {source}
             lacking = {column for column in columns if self._find(column) is None}

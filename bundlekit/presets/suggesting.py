@@ -13,7 +13,7 @@ from bundlekit.presets.fitting import currency_in, quoted, recognise, with_prese
 from bundlekit.presets.vocabulary import names_for, plain
 from bundlekit.reading import Shape
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS, FieldType
-from bundlekit.settings.models import DatastreamSettings
+from bundlekit.settings.models import DatastreamSettings, first_choices
 from bundlekit.values.frames import cell
 from bundlekit.values.numbers import CURRENCY_CODES
 
@@ -73,9 +73,9 @@ def suggest(shape: Shape, sample: pl.DataFrame, fields: Mapping[str, FieldType],
         mapping = {field: source for field, (source, _) in proposals.items()}
         return Suggestion(None, mapping, {field: reason for field, (_, reason) in proposals.items()})
     stream = with_preset(DatastreamSettings(preset=preset), folder, shape)
-    mapping = dict(stream.mapping)
+    mapping = first_choices(stream.mapping)
     for iteration in stream.iterations:
-        mapping |= {field: source for field, source in iteration.mapping.items() if field not in mapping}
+        mapping |= {field: source for field, source in first_choices(iteration.mapping).items() if field not in mapping}
     reasons = {
         field: "From the preset."
         if source.startswith(("=", "item.")) or shape.find(source) is not None

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Final
@@ -15,7 +16,6 @@ from pydantic import ValidationError
 from bundlekit.errors import Remedy, UsageError, closest
 from bundlekit.reading.cells import schema_of
 from bundlekit.reading.doubts import encoding_question, total_question
-from bundlekit.reading.formats import mt940, ofx
 from bundlekit.reading.formats.delimited import read_delimited
 from bundlekit.reading.formats.json_records import read_json
 from bundlekit.reading.formats.parquet import is_table, read_parquet, write_table
@@ -33,6 +33,9 @@ from bundlekit.values.frames import ROW
 if TYPE_CHECKING:
     import pandas as pd
 
+_OFX = re.compile(r"(?i)OFXHEADER\s*:|(?:<[?!][^>]*>\s*)*<OFX[\s>]")
+# Banks put headers of their own before the first tag. After a quote, the tags are a cell of a table.
+_MT940 = re.compile(r'(?s)(?:[^"]*?(?:[\r\n\x01]|\{4:))?:20:.*?[\r\n]:(?:25|28C?|60[FM]?|61):')
 _XML = re.compile(r"<(?:[?!]|[\w:.-]+(?:\s+[\w:.-]+\s*=|\s*/>|\s*>\s*(?:<|$)))")
 _JSON = re.compile(r'\{\s*(?:["\'}]|$)|\[\s*(?:[{\["\]]|$|[-0-9.]+\s*(?:,|\]\s*$))')
 _JSON_NAME = re.compile(r"\.(?:json|jsonl|ndjson)$", re.IGNORECASE)
@@ -46,6 +49,11 @@ class _Format:
     binary: bool = False
 
 
+def _imported_on_use(module: str) -> Callable[[Text, ReadSettings], Table]:
+    """Return a format's `read` function, without making every start wait for its library."""
+    return lambda text, settings: import_module(f"bundlekit.reading.formats.{module}").read(text, settings)
+
+
 _FORMATS: Final = (
     _Format(
         lambda source, _: source.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
@@ -57,10 +65,10 @@ _FORMATS: Final = (
         lambda text, _: read_parquet(text.source),
         binary=True,
     ),
-    _Format(lambda _, start: ofx.START.match(start), ofx.read_ofx),
+    _Format(lambda _, start: _OFX.match(start), _imported_on_use("ofx")),
     _Format(lambda _, start: _XML.match(start), read_xml),
     _Format(lambda _, start: _JSON.match(start), read_json),
-    _Format(lambda _, start: mt940.is_mt940(start), mt940.read_mt940),
+    _Format(lambda _, start: ":20:" in start and _MT940.match(start), _imported_on_use("mt940")),
     _Format(lambda source, start: _JSON_NAME.search(source.name) and start.startswith(("{", "[", "/", "`")), read_json),
     _Format(lambda *_: True, read_delimited),
 )

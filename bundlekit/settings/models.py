@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Mapping
 from datetime import time
 from typing import Annotated, Any, ClassVar, Final, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -60,6 +61,27 @@ Zone = Annotated[str, AfterValidator(_zone)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
+def _source(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        if value and all(isinstance(choice, str) and choice for choice in value):
+            return tuple(value)
+    elif isinstance(value, str | int | float):
+        return str(value)
+    raise ValueError("give a column, a formula, or a list of these.")
+
+
+Source = Annotated[str | tuple[str, ...], BeforeValidator(_source)]
+"""What fills a field: a column or formula, or a list of which the first that fits a file is used."""
+
+
+def choices(source: Source) -> tuple[str, ...]:
+    return (source,) if isinstance(source, str) else source
+
+
+def first_choices(mapping: Mapping[str, Source]) -> dict[str, str]:
+    return {field: choices(source)[0] for field, source in mapping.items()}
+
+
 class Model(BaseModel):
     """Settings refuse unknown keys, and a key without a value counts as left out."""
 
@@ -97,7 +119,9 @@ class Iteration(Model):
     when: str | None = None
     for_each: str | None = None
     ledger_account: str | None = None
-    mapping: dict[str, str] = {}
+    mapping: dict[str, Source] = {}
+    own_measures: bool = False
+    """Amounts and counts come from this iteration's mapping alone, so that the datastream's aren't repeated."""
 
 
 class ProofSettings(Model):
@@ -151,7 +175,7 @@ class DatastreamSettings(Model):
     header: Texts = ()
     date_key: str | None = None
     filters: Texts = ()
-    mapping: dict[str, str] = {}
+    mapping: dict[str, Source] = {}
     iterations: tuple[Iteration, ...] = ()
     errors: Literal["stop", "skip"] = "stop"
     skip: dict[str, Literal["empty"] | Texts] = {}

@@ -207,3 +207,43 @@ def test_a_report_without_days_can_go_without_a_date(export):
 )
 def test_generic_names_are_no_preset(export, header):
     assert export(header, ",".join("1" for _ in header.split(","))).preset is None
+
+
+@pytest.mark.parametrize(
+    ("preset", "header"),
+    [
+        ("google_ads", "Dia;Campanha;Custo;Impr.;Cliques;Conversões;Valor conv."),
+        ("google_ads", "Giorno;Campagna;Costo;Impr.;Clic;Conversioni;Valore conv."),
+        ("google_ads", "Dag;Campagne;Kosten;Vertoningen;Klikken;Conversies;Conv.waarde"),
+        (
+            "meta_ads",
+            "Dia;Nome da campanha;Valor usado (BRL);Impressões;Cliques no link;Compras;Valor de conversão da compra",
+        ),
+        (
+            "meta_ads",
+            "Giorno;Nome della campagna;Importo speso (EUR);Impression;Clic sul link;Acquisti;"
+            "Valore di conversione degli acquisti",
+        ),
+        (
+            "meta_ads",
+            "Dag;Campagnenaam;Besteed bedrag (EUR);Weergaven;Klikken op links;Aankopen;Conversiewaarde van aankopen",
+        ),
+        ("tiktok_ads", "By Day;Campaign name;Cost;Impressions;Clicks;Purchases (website);Purchase value (website)"),
+        ("amazon_ads", "Date;Campaign Name;Spend;Impressions;Clicks;7 Day Total Orders (#);7 Day Total Sales "),
+        ("amazon_ads", "Date;Campaign Name;Spend;Impressions;Clicks;14 Day Total Orders (#);14 Day Total Sales"),
+    ],
+)
+def test_further_headers_fill_every_measure(export, preset, header):
+    file = export(header, "2026-03-13;Brand;12,50;900;30;2;80,00")
+    fields = ("campaign_name", "cost", "impressions", "clicks", "conversions", "conversion_value")
+
+    assert file.preset == preset
+    assert file.values(*fields) == [("Brand", Decimal("12.5"), 900, 30, 2, 80)]
+
+
+def test_linkedins_old_and_new_layouts_give_the_same_rows(export):
+    row, fields = "2026-03-13,1,Spring,2,Brand,5.00", ("campaign_id", "campaign_name", "reference", "cost")
+    old = export("Start Date (in UTC),Campaign Group ID,Campaign Group Name,Campaign ID,Campaign Name,Total Spent", row)
+    new = export("Start Date (in UTC),Campaign ID,Campaign Name,Ad Set ID,Ad Set Name,Total Spent", row)
+
+    assert old.values(*fields) == new.values(*fields) == [("2", "Brand", "Spring", 5)]

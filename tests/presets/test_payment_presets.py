@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -196,13 +197,13 @@ def test_camt_gives_one_signed_transaction_per_booked_entry(export):
     assert file.preset == "camt053"
     assert file.values("transactionid", "date", "timestamp", "amount") == [
         ("007", date(2026, 3, 13), utc("2026-03-13"), 125),
-        ("S1", date(2026, 3, 14), utc("2026-03-13 23:30"), -3000),
-        ("S1:3", date(2026, 3, 13), utc("2026-03-13"), 500),
+        (None, date(2026, 3, 14), utc("2026-03-13 23:30"), -3000),
+        (None, date(2026, 3, 13), utc("2026-03-13"), 500),
     ]
 
 
 def test_camt_with_one_bare_entry(export):
-    assert export(statement(entry("2", "DBIT"))).values(*TRANSACTION) == [("S1", "NL00BANK0123456789", -200, "EUR")]
+    assert export(statement(entry("2", "DBIT"))).values(*TRANSACTION) == [(None, "NL00BANK0123456789", -200, "EUR")]
 
 
 def test_the_camt_sample_gives_its_known_sum(export, samples):
@@ -254,3 +255,125 @@ def test_paypal_in_other_languages_needs_its_balance_impact(export, header, cred
 
     assert sorted(export(header, f"{row};{credit}", f"{row};Memo").values("amount")) == [(-50,), (1000,)]
     assert export(header.rpartition(";")[0], row).preset is None
+
+
+@pytest.mark.parametrize("memo", ["Authorization", "ReAuthorization", "General Authorisation", "Void of Authorization"])
+def test_paypal_without_its_balance_impact_counts_the_payment_and_not_its_authorisations(export, memo):
+    rows = [f"03/13/2026,10:00:00,PDT,{kind},Completed,USD,-25.00" for kind in (memo, memo, "Express Checkout Payment")]
+    business = export(PAYPAL, *(f"{row},0.00,-25.00,T{at}" for at, row in enumerate(rows)))
+    personal = export(
+        "Date,Time,TimeZone,Type,Status,Currency,Amount,Receipt ID,Balance", *(f"{row},,0.00" for row in rows)
+    )
+
+    assert (business.preset, personal.preset) == ("paypal_activity", "paypal_personal")
+    assert business.values("amount", "kind") == personal.values("amount", "kind") == [(-2500, "payment")]
+
+
+def test_paypal_holds_move_the_balance(export):
+    kinds = ("Account Hold for Open Authorization", "Reversal of General Account Hold")
+    rows = (
+        f"03/13/2026,10:00:00,PDT,{kind},Completed,USD,{5 * at},0,{5 * at},A"
+        for at, kind in zip((-1, 1), kinds, strict=True)
+    )
+
+    assert export(PAYPAL, *rows).values("amount", "kind") == [(-500, "other"), (500, "other")]
+
+
+def test_paypals_personal_layout_with_fees(export):
+    file = export(
+        "Date,Time,TimeZone,Name,Type,Status,Currency,Amount,Fees,Total,Receipt ID,Balance,Transaction ID",
+        "03/13/2026,10:00:00,PDT,Ann,General Payment,Completed,USD,10.00,-0.50,9.50,,9.50,A",
+    )
+
+    assert file.values(*TRANSACTION) == [("A", "gross", 1000, "USD"), ("A", "fee", -50, "USD")]
+
+
+def test_paypal_in_french(export):
+    file = export(
+        "Date;Heure;Fuseau horaire;Type;État;Devise;Brut;Frais;Net;Numéro de transaction;Numéro de facture",
+        "13/03/2026;10:00:00;CET;Autorisation standard;Terminé;EUR;10,00;0,00;10,00;A;1001",
+        "13/03/2026;10:00:00;CET;Paiement Express Checkout;Terminé;EUR;10,00;-0,50;9,50;B;1001",
+        "13/03/2026;11:00:00;CET;Remboursement de paiement;Terminé;EUR;-4,00;0,00;-4,00;C;1001",
+    )
+
+    assert file.values("kind", "amount", "order_id") == [
+        ("payment", 1000, "1001"),
+        ("fee", -50, "1001"),
+        ("refund", -400, "1001"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("adyen", "stripe", "kind"),
+    [
+        ("InvoiceDeduction", "stripe_fx_fee", "fee"),
+        ("PaymentCost", "tax_fee", "fee"),
+        ("Settled", "charge", "payment"),
+        ("RefundedReversed", "payment_refund", "refund"),
+        ("SecondChargeback", "dispute", "chargeback"),
+        ("MerchantPayout", "payout", "payout"),
+        ("DepositCorrection", "risk_reserved_funds", "other"),
+    ],
+)
+def test_adyen_and_stripe_name_the_kind_the_order_and_the_payout(export, adyen, stripe, kind):
+    fields, ledger = ("kind", "ledger_account", "order_id", "payout_id"), "fee" if kind == "fee" else "gross"
+    settlement = export(f"{ADYEN},Merchant Reference", f"Shop,,2026-07-02 00:10:00,CEST,{adyen},,,,EUR,8.30,,,,7,#1")
+    balance = export(
+        "balance_transaction_id,created,currency,gross,fee,reporting_category,automatic_payout_id,"
+        "payment_metadata[order_id]",
+        f"txn_1,2026-03-13 10:00:00,eur,-8.30,0.00,{stripe},po_7,#1",
+    )
+
+    assert settlement.values(*fields) == [(kind, ledger, "#1", "7")]
+    assert balance.values(*fields) == [(kind, ledger, "#1", "po_7")]
+
+
+def test_a_further_money_field_is_not_repeated_on_the_fee(export):
+    file = export("balance_transaction_id,created,currency,gross,fee,tax", "txn_1,2026-03-13 10:00,eur,12.10,0.50,2.10")
+    mapping = {"vatamount": "=TO_MINOR_UNITS(tax, currency)", "conversion_value": "gross", "country": "='NL'"}
+
+    rows = file.values("amount", "vatamount", "conversion_value", "country", preset="stripe_balance", mapping=mapping)
+
+    assert rows == [(1210, 210, Decimal("12.1"), "NL"), (-50, None, None, "NL")]
+
+
+def test_stripes_payments_export_is_in_the_balances_currency(export):
+    file = export(
+        "id,Created date (UTC),Amount,Amount Refunded,Currency,Captured,Converted Amount,Converted Amount Refunded,"
+        "Converted Currency,Fee,Refunded date (UTC),Status,Disputed Amount,Dispute Status",
+        "ch_1,2026-03-13 10:00:00,100.00,10.00,usd,true,90.00,9.00,eur,2.00,2026-03-20 08:00:00,Paid,,",
+        "ch_2,2026-03-13 10:00:00,50.00,0.00,eur,false,50.00,0.00,eur,0.00,,Failed,,",
+        "ch_3,2026-03-13 10:00:00,50.00,0.00,eur,false,50.00,0.00,eur,0.00,,Paid,,",
+        "ch_4,2026-03-13 10:00:00,20.00,0.00,usd,true,18.00,0.00,eur,0.00,,Paid,10.00,lost",
+    )
+
+    assert file.preset == "stripe_payments"
+    assert file.values("transactionid", "kind", "amount", "currency", "timestamp") == [
+        ("ch_1", "payment", 9000, "EUR", utc("2026-03-13 10:00")),
+        ("ch_1", "fee", -200, "EUR", utc("2026-03-13 10:00")),
+        ("ch_1", "refund", -900, "EUR", utc("2026-03-20 08:00")),
+        ("ch_4", "payment", 1800, "EUR", utc("2026-03-13 10:00")),
+        ("ch_4", "chargeback", -900, "EUR", utc("2026-03-13 10:00")),
+    ]
+
+
+def test_shopify_payments_transactions_add_up_to_their_payout(export):
+    transactions = export(
+        "Transaction Date,Type,Order,Payout Status,Payout Date,Payout ID,Amount,Fee,Net,Currency",
+        "2026-03-13 10:00:00 +0100,charge,#1001,paid,2026-03-16,77,100.00,2.10,97.90,EUR",
+        "2026-03-13 11:00:00 +0100,refund,#1001,paid,2026-03-16,77,-20.00,0.00,-20.00,EUR",
+    )
+    payouts = export(
+        "Payout Date,Status,Charges,Refunds,Adjustments,Fees,Retried Amount,Total,Currency,Bank Reference",
+        "2026-03-19,scheduled,5.00,0.00,0.00,0.10,0.00,4.90,EUR,",
+        "2026-03-16,paid,100.00,-20.00,0.00,2.10,0.00,77.90,EUR,SHOPIFY-A1",
+        "2026-03-10,failed,9.00,0.00,0.00,0.00,0.00,9.00,EUR,",
+    )
+
+    assert (transactions.preset, payouts.preset) == ("shopify_payments", "shopify_payouts")
+    assert transactions.values("kind", "amount", "order_id", "payout_id") == [
+        ("payment", 10000, "#1001", "77"),
+        ("fee", -210, "#1001", "77"),
+        ("refund", -2000, "#1001", "77"),
+    ]
+    assert payouts.values("kind", "amount", "payout_id") == [("payout", 7790, "SHOPIFY-A1")]

@@ -166,3 +166,38 @@ def test_saving_replaces_nothing(own, tmp_path, name, message):
         save_preset(name, DatastreamSettings(mapping={"cost": "Cost"}), None, tmp_path)
 
     assert [path.read_text() for path in tmp_path.rglob("*.yml")] == ["title: Mine"]
+
+
+def test_a_preset_extends_another(export, own):
+    own("ours", "extends: google_ads\nrequired: {Cost: [Koszt]}\nmapping: {reference: Label}")
+
+    rows = export("Day,Koszt,Label", "2026-03-13,2.50,x").values("cost", "reference", preset="ours")
+
+    assert rows == [(2.5, "x")]
+
+
+def test_presets_cant_extend_each_other_in_a_circle(own, tmp_path):
+    own("one", "extends: two")
+    own("two", "extends: one")
+
+    with pytest.raises(SettingsError, match="'one' extends itself"):
+        filled(tmp_path, preset="one")
+
+
+def test_of_a_list_of_columns_the_first_that_the_file_has_is_used(export):
+    mapping = {"cost": ["Spend", "=Micros / 1000000", "Cost"]}
+
+    assert export("Cost,Spend", "1,2").values("cost", mapping=mapping) == [(2,)]
+    assert export("Cost,Micros", "1,3000000").values("cost", mapping=mapping) == [(3,)]
+    assert export("Cost,Other", "1,2").values("cost", mapping={}, iterations=[{"mapping": mapping}]) == [(1,)]
+    with pytest.raises(MappingError, match="no column 'Spend'"):
+        export("Price,Other", "1,2").map(mapping=mapping)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [([], "a list of these"), ([["A"]], "a list of these"), (["=TO_MINOR_UNITS(A, 'EUR')", "B"], "is in cents")],
+)
+def test_each_entry_of_a_list_is_checked(project, source, message):
+    with pytest.raises(SettingsError, match=message):
+        project.add("shop", mapping={"amount": source})

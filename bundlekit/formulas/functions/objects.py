@@ -1,7 +1,7 @@
 """JSON objects as Snowflake builds them, and JSON_EXTRACT as MySQL reads them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 import polars as pl
@@ -224,3 +224,30 @@ def _json_unquote(scope: Scope, value: Value) -> Value:
 def _json_length(scope: Scope, value: Value, path: Fixed | None = None) -> Value:
     """How many elements an array has, or keys an object."""
     return Value("integer", _at_path(scope, value, str(path.constant) if path else "$", measure=True).cast(pl.Int64))
+
+
+def _texts(document: Any, keys: Sequence[str]) -> Iterator[str]:
+    if isinstance(document, list):
+        for element in document:
+            yield from _texts(element, keys)
+    elif isinstance(document, dict):
+        for name, value in document.items():
+            yield from _texts(value, keys[1:] if keys and name == keys[0] else keys)
+    elif not keys and (text := documents.as_text(document)):
+        yield text
+
+
+def _joined(cells: pl.Series, separator: str, keys: Sequence[str]) -> pl.Series:
+    def join(cell: str) -> str | None:
+        document = documents.load(cell) if cell.startswith(("[", "{")) else documents.ABSENT
+        return separator.join(_texts(cell if document is documents.ABSENT else document, keys)) or None
+
+    return per_distinct(cells, lambda distinct: pl.Series(list(map(join, distinct)), dtype=pl.String))
+
+
+@function("JSON_JOIN(json, separator[, key])", """JSON_JOIN('[{"sku": "A"}, {"sku": "B"}]', '+', 'sku')""", "A+B")
+def _json_join(scope: Scope, value: Text, separator: Fixed, key: Fixed | None = None) -> Value:
+    """Joins the values in an array or object, or those under a dotted key at any depth. Other text is one value."""
+    keys = tuple(str(key.constant).split(".")) if key else ()
+    joined = scope.program.call(_joined, [value.expr], str(separator.constant), keys)
+    return Value("text", within_limit(scope, joined, size(joined)))

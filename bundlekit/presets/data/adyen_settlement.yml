@@ -14,7 +14,8 @@ optional:
 # currency, the gross is the net plus the fees.
 mapping:
   # Fee, payout and balance transfer rows have no PSP reference.
-  transactionid: =COALESCE(`Psp Reference`, CONCAT_WS(':', `Merchant Account`, `Batch Number`, `Type`))
+  transactionid: >-
+    =COALESCE(`Psp Reference`, NVL2(`Batch Number`, CONCAT_WS(':', `Merchant Account`, `Batch Number`, `Type`), NULL))
   timestamp: =CONVERT_TZ(`Creation Date`, `TimeZone`, 'UTC')
   amount: >-
     =TO_MINOR_UNITS(IF(`Gross Currency` = `Net Currency`,
@@ -27,10 +28,22 @@ mapping:
   status: Type
   reference: Merchant Reference
   description: Modification Reference
-  ledger_account: =IF(`Type` = 'Fee', 'fee', 'gross')
+  ledger_account: =IF(`Type` IN ('Fee', 'InvoiceDeduction', 'PaymentCost', 'MiscCosts'), 'fee', 'gross')
+  kind: >-
+    =CASE WHEN `Type` IN ('Fee', 'InvoiceDeduction', 'PaymentCost', 'MiscCosts') THEN 'fee'
+    WHEN `Type` LIKE '%Chargeback%' THEN 'chargeback'
+    WHEN `Type` LIKE 'Refund%' THEN 'refund'
+    WHEN `Type` LIKE 'Settled%' THEN 'payment'
+    WHEN `Type` LIKE 'MerchantPayout%' THEN 'payout'
+    ELSE 'other' END
+  order_id: Merchant Reference
+  payout_id: Batch Number
+# A payment shares its PSP reference with its refunds, chargebacks and instalments. Each is settled in one batch.
+identity: [status, description, payout_id]
 iterations:
   - {}
   - ledger_account: fee
+    own_measures: true
     when: &fee >-
       =TO_MINOR_UNITS(IF(`Gross Currency` = `Net Currency`,
       IFNULL(`Net Credit (NC)`, 0) - IFNULL(`Net Debit (NC)`, 0)
@@ -39,3 +52,4 @@ iterations:
       - IFNULL(`Scheme Fees (NC)`, 0) - IFNULL(`Interchange (NC)`, 0)), `Net Currency`)
     mapping:
       amount: *fee
+      kind: ='fee'

@@ -1,28 +1,33 @@
 title: Google Ads report
 datasource: Google Ads
 recognise:
-  - [Cost, Kosten, Coste, Costo, Coût]
+  - [Cost, Kosten, Coste, Costo, Coût, Custo]
   - [Impr., Currency code, Währungscode, Conv. value, Conv.-Wert, Campaign state, Conv. (1-per-click),
-     Código de moneda]
-  - [Day, Tag, Día, Jour, Campaign, Kampagne, Campaña, Campagne, Campaign ID, Customer ID, Ad group]
+     Código de moneda, Código da moeda, Codice valuta, Valutacode, Conv.waarde, Stato della campagna, CPC méd.,
+     Gem. CPC]
+  - [Day, Tag, Día, Jour, Campaign, Kampagne, Campaña, Campagne, Campaign ID, Customer ID, Ad group, Dia, Giorno, Dag,
+     Campanha, Campagna]
 required:
-  Day: [Date, Tag, Día, Jour]
-  Cost: [Kosten, Coste, Costo, Coût]
+  Day: [Date, Tag, Día, Jour, Dia, Giorno, Dag]
+  Cost: [Kosten, Coste, Costo, Coût, Custo]
 optional:
-  Customer ID: [Kundennummer]
+  Customer ID: [Kundennummer, Klant-ID]
   Account name: [Account, Kontoname]
-  Campaign ID: [Kampagnen-ID]
-  Campaign: [Campaign name, Kampagne, Campaña, Campagne]
+  Campaign ID: [Kampagnen-ID, ID da campanha, ID campagna, Campagne-ID]
+  Campaign: [Campaign name, Kampagne, Campaña, Campagne, Campanha, Campagna]
   Ad group ID: [Anzeigengruppen-ID]
-  Ad group: [Ad group name, Anzeigengruppe, Grupo de anuncios, Groupe d'annonces]
+  Ad group: [Ad group name, Anzeigengruppe, Grupo de anuncios, Groupe d'annonces, Grupo de anúncios,
+             Gruppo di annunci, Advertentiegroep]
   Ad ID: [Anzeigen-ID]
   Ad name: []
   Country/Territory (Matched): [Country/Territory (User location), Country/Territory]
-  Currency code: [Currency, Währungscode, Código de moneda, Code de la devise, Code de devise]
-  Impr.: [Impressions, Impressionen]
-  Clicks: [Klicks, Clics]
-  Conversions: [Conv. (1-per-click), Conversiones]
-  Conv. value: [Total conv. value, Conv.-Wert, Valor de conv., Valeur de conv.]
+  Currency code: [Currency, Währungscode, Código de moneda, Code de la devise, Code de devise, Código da moeda,
+                  Codice valuta, Valutacode]
+  Impr.: [Impressions, Impressionen, Impressões, Impressioni, Vertoningen, Vert.]
+  Clicks: [Klicks, Clics, Cliques, Clic, Klikken]
+  Conversions: [Conv. (1-per-click), Conversiones, Conversões, Conversioni, Conversies]
+  Conv. value: [Total conv. value, Conv.-Wert, Valor de conv., Valeur de conv., Valor conv., Valor da conv.,
+                Valore conv., Conv.waarde]
 mapping:
   date: Day
   account_id: Customer ID

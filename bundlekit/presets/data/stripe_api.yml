@@ -11,12 +11,26 @@ mapping:
   currency: =UPPER(`currency`)
   reference: source
   description: =COALESCE(`description`, `reporting_category`)
-  ledger_account: =IF(`reporting_category` = 'fee', 'fee', 'gross')
+  ledger_account: >-
+    =IF(`reporting_category` IN ('fee', 'stripe_fee', 'stripe_fx_fee', 'tax_fee', 'tax', 'network_cost'),
+    'fee', 'gross')
+  kind: >-
+    =CASE WHEN `reporting_category` IN ('charge', 'payment') THEN 'payment'
+    WHEN `reporting_category` REGEXP
+    '^(refund|payment_.*refund|charge_failure|partial_capture_reversal|payment_reversal)' THEN 'refund'
+    WHEN `reporting_category` IN ('fee', 'stripe_fee', 'stripe_fx_fee', 'tax_fee', 'tax', 'network_cost') THEN 'fee'
+    WHEN `reporting_category` LIKE 'dispute%' THEN 'chargeback'
+    WHEN `reporting_category` REGEXP '^payout(_reversal|_cancel|_failure)?$' THEN 'payout'
+    WHEN `reporting_category` = 'currency_conversion' THEN 'conversion'
+    ELSE 'other' END
+  payout_id: =REGEXP_SUBSTR(`source`, '^po_.+')
 iterations:
   - {}
   - ledger_account: fee
+    own_measures: true
     when: "`fee` <> 0"
     mapping:
       amount: >-
         =CAST(-`fee` * CASE WHEN `currency` IN ('isk', 'ugx') THEN 0.01 WHEN `currency` = 'mga' THEN 100 ELSE 1 END
         AS SIGNED)
+      kind: ='fee'

@@ -2,7 +2,8 @@ title: TikTok Ads Manager export
 datasource: TikTok Ads
 recognise:
   - [Cost, "Cost ({currency})", Total cost, Spend]
-  - [By Day, Clicks (destination), CPC (destination), CTR (destination), 2-second video views, 6-second video views]
+  - [By Day, Clicks (destination), CPC (destination), CTR (destination), 2-second video views, 6-second video views,
+     Purchases (website), Purchase value (website)]
   - [Impressions, Impression, Clicks (destination), Campaign name, Ad group name, Ad name]
 required:
   By Day: [Date, Day]
@@ -20,8 +21,8 @@ optional:
   Currency: []
   Impressions: [Impression]
   Clicks (destination): [Clicks, Click, Clicks (all)]
-  Conversions: [Conversion, Complete payment]
-  Total complete payment value: []
+  Conversions: [Conversion, Complete payment, Purchases (website)]
+  Total complete payment value: [Purchase value (website)]
 mapping:
   date: By Day
   account_id: Account ID

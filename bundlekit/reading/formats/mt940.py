@@ -16,7 +16,6 @@ from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
 
-_START: Final = re.compile(r"(?ms)(?:^|\{4:|\x01):20:.*?[\r\n]:(?:25|28C?|60[FM]?|61):")
 _COLUMNS: Final = (
     "Account",
     "Statement number",
@@ -42,12 +41,7 @@ _ENVELOPE: Final = re.compile(r"(?m)^-?\}.*$|^.*\{4:|[\x01\x03]")
 logging.getLogger("mt940").addHandler(logging.NullHandler())
 
 
-def is_mt940(start: str) -> bool:
-    """Tell whether a file's first text has a statement's tags. Banks put headers of their own before them."""
-    return ":20:" in start and _START.search(start) is not None and start.count('"', 0, start.index(":20:")) % 2 == 0
-
-
-def read_mt940(text: Text, settings: ReadSettings) -> Table:
+def read(text: Text, settings: ReadSettings) -> Table:
     content = _ENVELOPE.sub("", re.sub(r"\r\n?", "\n", text.read()))
     # Some banks write 12.50 for 12,50, which the library would read as 12.
     content = _DECIMAL_POINT.sub(r"\1,", content)

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from datetime import date
 from typing import Any, Final
 
@@ -16,8 +15,6 @@ from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
 
-START: Final = re.compile(r"(?i)OFXHEADER\s*:|(?:<[?!][^>]*>\s*)*<OFX[\s>]")
-
 _COLUMNS: Final = ("ACCTID", "CURDEF", "FITID", "TRNTYPE", "DTPOSTED", "DTUSER", "TRNAMT", "CHECKNUM", "NAME", "MEMO")
 _BODY: Final = re.compile(r"(?is)<OFX(?:\s[^<>]*)?>(.*)</OFX>")
 _VALUE: Final = re.compile(r"<([\w.]+)>\s*+([^<]+)(?:</\1>)?")
@@ -28,8 +25,6 @@ _MOMENT: Final = re.compile(
     r"(?P<day>\d{8})(?:(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?(?P<fraction>\.\d{1,6})?)?[\d.:\s]*"
     r"(?:\[(?P<offset>[-+]?\d{1,2}(?:\.\d+)?)?[^\]]*\])?"
 )
-
-warnings.filterwarnings("ignore", category=DeprecationWarning, module="ofxparse")
 
 
 class _Parser(OfxParser):  # type: ignore[misc]
@@ -64,7 +59,7 @@ def _offset(hours: str) -> str:
     return f"{'-' if hours.startswith('-') else '+'}{int(whole):02}:{minutes:02}"
 
 
-def read_ofx(text: Text, settings: ReadSettings) -> Table:
+def read(text: Text, settings: ReadSettings) -> Table:
     body = _BODY.search(text.read())
     if not body:
         raise ReadError("it is cut off: its OFX element doesn't end. Download it again.")

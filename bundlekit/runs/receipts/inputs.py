@@ -8,7 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from bundlekit.context.context import Context
-from bundlekit.presets.files import OWN, preset_files
+from bundlekit.presets.files import OWN, files_of
 from bundlekit.runs.receipts.models import Inputs
 from bundlekit.settings.document import FILE_NAME
 from bundlekit.settings.relations import ancestors
@@ -33,7 +33,8 @@ def inputs_of(context: Context, name: str, files: Mapping[str, Collection[int]])
     settings["datastreams"] = {stream: _without_connector(context, stream) for stream in streams}
     # Built-in presets go along too, since a later version may map a column differently.
     used = {context.stream(stream).preset for stream in streams}
-    presets = {key: path.read_text("utf-8-sig") for key, path in preset_files(context.folder).items() if key in used}
+    paths = {key: path for preset in filter(None, used) for key, path in files_of(preset, context.folder).items()}
+    presets = {key: paths[key].read_text("utf-8-sig") for key in sorted(paths)}
     taken = {stream: found for stream, ids in files.items() if (found := snapshot(context.store, stream, ids))}
     return Inputs(settings=settings, presets=presets, datastreams=taken)
 
