@@ -13,6 +13,7 @@ import polars as pl
 from bundlekit.errors import FormulaError, MappingError, closest
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions import ALIASES, FUNCTIONS, OPERATORS
+from bundlekit.formulas.grammar import parse
 from bundlekit.formulas.nodes import Node, excerpt, formula_error
 from bundlekit.formulas.table import Entry
 from bundlekit.formulas.values import Scope, Unfit, Value
@@ -43,9 +44,6 @@ def located(formula: str, position: int) -> Iterator[None]:
 
 
 def compile_formula(formula: str, scope: Scope, source: Source) -> Value:
-    # Loading sqlglot takes longer than mapping a small file, and most mappings have no formula.
-    from bundlekit.formulas.grammar import parse
-
     try:
         return _Compiler(formula, scope, source).compile(parse(formula))
     except RecursionError:

@@ -1,8 +1,4 @@
-"""The grammar of formulas: MySQL's expressions, and nothing else.
-
-sqlglot's own parser is made to be lenient. It reads on where a comma, THEN, AND or a closing bracket is missing, and
-runs out of stack far below the limit of nesting. So only its tokens are used.
-"""
+"""The grammar of formulas: MySQL's expressions, and nothing else."""
 
 from collections.abc import Callable
 from functools import lru_cache

@@ -1,46 +1,40 @@
-"""Splits a formula into tokens, by sqlglot's rules for MySQL."""
+"""Splits a formula into tokens, by MySQL's rules. There are no keywords, since a column may have any name."""
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar, Final, Literal
-
-from sqlglot.dialects.mysql import MySQL
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import TokenType
-from sqlglot.tokens import Tokenizer
+from typing import Final, Literal, cast
 
 from bundlekit.formulas.nodes import formula_error
 
-_QUOTED: Final = re.compile(
-    r"""(?P<straight>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|/\*.*?\*/|--\s[^\n]*)"""
-    r"""|(?P<curly>[“”„″][^“”„″]*[“”„″]|[‘’‚′][^‘’‚′]*[‘’‚′]|[“”„″][^"]*"|[‘’‚′][^']*')"""
-    r"""|(?P<open>['"`“”„″‘’‚′]|/\*)|(?P<dash>[−–])|(?P<invisible>[\u200b\ufeff])""",
+Kind = Literal["text", "number", "word", "name", "mark", "end"]
+
+# Web pages and word processors turn straight quotes and minus signs into these, and add invisible spaces.
+_DOUBLE, _SINGLE, _DASHES, _SPACE = "“”„″", "‘’‚′", "−–", r"\s\u200b\ufeff"
+_QUOTES: Final = f"'\"`{_DOUBLE}{_SINGLE}"
+_MARKS: Final = re.escape(r"()[]{}<>+-*/%=!&|^~,;?#\\" + _DASHES)
+_IN_WORD: Final = f"[^{_SPACE}{_QUOTES}{_MARKS}]"
+_TOKEN: Final = re.compile(
+    "|".join(
+        [
+            rf"(?P<space>[{_SPACE}]+|/\*.*?\*/|--(?=\s|$)[^\n]*)",
+            r"""[Nn]?(?P<text>'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.|"")*+")""",
+            rf"(?P<curly>[{_DOUBLE}](?:[^{_DOUBLE}]*[{_DOUBLE}]|[^\"]*\")|[{_SINGLE}](?:[^{_SINGLE}]*[{_SINGLE}]|[^']*'))",
+            rf"(?P<name>(?:{_IN_WORD}*\.)?`(?:[^`]|``)*+`)",
+            rf"(?P<unclosed>[{_QUOTES}]|/\*)",
+            rf"(?P<number>(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]{{1,3}})?)(?!{_IN_WORD})",
+            f"(?P<word>{_IN_WORD}+)",
+            r"(?P<mark><=>|->>|<=|>=|<>|!=|==|&&|\|\||->|.)",
+        ]
+    ),
     re.DOTALL,
 )
-_NUMBER: Final = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
-# No text of a formula holds this noncharacter, so curly quotes of any kind can become it.
-_CURLY: Final = "\ufdd0"
-
-
-class _Tokenizer(MySQL.Tokenizer):
-    """Knows no keywords, since a column may have any name, and lets names hold dots, colons and @."""
-
-    QUOTES: ClassVar = ["'", '"', _CURLY]
-    COMMENTS: ClassVar = ["--", ("/*", "*/")]
-    SINGLE_TOKENS: ClassVar = {
-        **{mark: kind for mark, kind in Tokenizer.SINGLE_TOKENS.items() if mark not in ".:@"},
-        _CURLY: TokenType.UNKNOWN,
-    }
-    KEYWORDS: ClassVar = {
-        mark: Tokenizer.KEYWORDS[mark] for mark in ["<=", ">=", "<>", "!=", "<=>", "==", "&&", "||", "->", "->>"]
-    }
-    BIT_STRINGS: ClassVar = []
-    HEX_STRINGS: ClassVar = []
+# Any other character after a backslash stands for itself. \% and \_ are left for LIKE.
+_ESCAPES: Final = {"0": "\0", "b": "\b", "n": "\n", "r": "\r", "t": "\t", "Z": "\x1a", "%": r"\%", "_": r"\_"}
 
 
 @dataclass(frozen=True)
 class Token:
-    kind: Literal["text", "number", "word", "name", "mark", "end"]
+    kind: Kind
     """A name is in backticks; a word is bare, and may be a keyword, a function or a column."""
     text: str
     position: int
@@ -53,39 +47,25 @@ class Token:
 
 def tokenize(formula: str) -> list[Token]:
     """Return the tokens after the leading =, and one for the end."""
-    try:
-        found = _Tokenizer(dialect="mysql").tokenize(_straightened(formula))
-    except TokenError:
-        raise formula_error("This can't be read.", formula, 0) from None
-    tokens: list[Token] = []
-    for each in found:
-        token = Token(_kind(each.token_type, each.text), each.text, each.start)
-        if token.kind == "name" and tokens and tokens[-1].kind == "word" and tokens[-1].text.endswith("."):
-            prefix = tokens.pop()
-            token = Token("name", prefix.text + token.text, prefix.position)
-        tokens.append(token)
+    tokens = [_token(match) for match in _TOKEN.finditer(formula) if match.lastgroup != "space"]
     start = 1 if tokens and tokens[0].key == "=" else 0
     return [*tokens[start:], Token("end", "", len(formula.rstrip()))]
 
 
-def _kind(token_type: TokenType, text: str) -> Literal["text", "number", "word", "name", "mark"]:
-    if token_type in (TokenType.STRING, TokenType.NATIONAL_STRING):
-        return "text"
-    if token_type == TokenType.IDENTIFIER:
-        return "name"
-    if _NUMBER.fullmatch(text):
-        return "number"
-    return "word" if token_type == TokenType.VAR else "mark"
+def _token(match: re.Match[str]) -> Token:
+    kind, text = match.lastgroup, match[0]
+    if kind == "unclosed":
+        raise formula_error(f"This {text} is never closed.", match.string, match.start())
+    if kind in ("text", "curly"):
+        kind, text = "text", _unquoted(match[kind])
+    elif kind == "name":
+        prefix, _, quoted = text.partition("`")
+        text = prefix + quoted[:-1].replace("``", "`")
+    elif text in _DASHES:
+        text = "-"
+    return Token(cast(Kind, kind), text, match.start())
 
 
-def _straightened(formula: str) -> str:
-    """Undo what a web page or word processor does to quotes and minus signs, keeping every position."""
-
-    def plain(match: re.Match[str]) -> str:
-        if match.lastgroup == "open":
-            raise formula_error(f"This {match[0]} is never closed.", formula, match.start())
-        if match.lastgroup == "curly":
-            return _CURLY + match[0][1:-1] + _CURLY
-        return {"dash": "-", "invisible": " "}.get(match.lastgroup or "", match[0])
-
-    return _QUOTED.sub(plain, formula)
+def _unquoted(literal: str) -> str:
+    quote = literal[0]
+    return re.sub(rf"(?s)\\(.)|{quote * 2}", lambda found: _ESCAPES.get(found[1], found[1] or quote), literal[1:-1])

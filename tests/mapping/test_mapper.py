@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -161,9 +159,3 @@ def test_a_mapper_that_has_worked_can_go_to_another_process(job):
 
     assert ads.rows() == before == [(Decimal(3),), (Decimal("4.5"),)]
     assert ads.mapper.positions == {4}
-
-
-def test_importing_the_mapper_loads_no_sqlglot():
-    code = "import sys, bundlekit.mapping; sys.exit('sqlglot' in sys.modules)"
-
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -20,7 +20,7 @@ from bundlekit.values.days import span
 
 RECEIPT: Final = "receipt.json"
 FORMAT_VERSION: Final = 2
-LIBRARIES: Final = ("polars", "pyarrow", "sqlglot", "deltalake", "python-calamine", "tzdata")
+LIBRARIES: Final = ("polars", "pyarrow", "deltalake", "python-calamine", "tzdata")
 """The libraries that take part in computing a result."""
 
 Kind = Literal["collect", "fetch", "table"]
