@@ -67,12 +67,19 @@ def test_xlsx_gives_each_type_its_kind_of_cell(rows, tmp_path):
 
 @settings(max_examples=25)
 @given(st.lists(st.decimals(-(10**18), 10**18, places=9) | st.integers(-1000, 1000).map(Decimal), min_size=1))
-def test_decimals_keep_every_digit(tmp_path_factory, numbers):
+def test_decimals_keep_every_digit_in_csv_and_all_that_a_cell_holds_in_xlsx(tmp_path_factory, numbers):
     folder = tmp_path_factory.mktemp("decimals")
     frame = pl.LazyFrame({"cost": numbers}, schema={"cost": DECIMAL})
 
     assert [Decimal(text) for (text,) in csv_rows(export(frame, folder / "out.csv"))[1:]] == numbers
-    assert [Decimal(str(value)) for (value,) in sheet_rows(export(frame, folder / "out.xlsx"))[1:]] == numbers
+    for number, (cell,) in zip(numbers, sheet_rows(export(frame, folder / "out.xlsx"))[1:], strict=True):
+        assert cell == pytest.approx(float(number), rel=1e-15) if abs(number) < 10**15 else Decimal(cell) == number
+
+
+def test_xlsx_holds_a_decimal_with_many_places_as_a_number(tmp_path):
+    frame = pl.LazyFrame({"cost": [Decimal("1147540.983606557")]}, schema={"cost": DECIMAL})
+
+    assert sheet_rows(export(frame, tmp_path / "out.xlsx"))[1:] == [[1147540.983606557]]
 
 
 def test_csv_guards_formulas_and_leaves_numbers_alone(tmp_path):

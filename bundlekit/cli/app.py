@@ -1,12 +1,9 @@
 """What all commands share: their options, their progress bars, and how they print results and errors."""
 
-import json
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
-from decimal import Decimal
 from functools import wraps
 from pathlib import Path
 from time import monotonic
@@ -80,8 +77,10 @@ def open_project(folder: Path, cluster: str | None = None) -> "Project":
 def show(result: Any, as_json: bool, text: str | None = None) -> None:
     """Print a result: a dict or a list with its `text`, or an object that has `to_dict` and a repr."""
     if as_json:
+        from bundlekit.values.json_text import JsonWriter
+
         facts = result if isinstance(result, dict | list) else result.to_dict()
-        typer.echo(json.dumps(facts, default=_json_value, indent=2))
+        typer.echo(JsonWriter(ascii_only=True, indent=2, quote_decimals=True).write(facts))
     else:
         _print(repr(result) if text is None else text)
 
@@ -90,21 +89,13 @@ def show_table(table: "pd.DataFrame", as_json: bool, empty: str) -> None:
     import polars as pl
 
     from bundlekit.output.display import text_table
+    from bundlekit.values.zones import records_of, with_wall_times
 
     rows = pl.DataFrame(table)
-    brief = rows.select(column for column in rows if column.count()).with_columns(
+    brief = with_wall_times(rows.select(column for column in rows if column.count())).with_columns(
         pl.col(pl.Datetime).dt.strftime("%F %R")
     )
-    show(rows.to_dicts(), as_json, text_table(brief) if rows.height else empty)
-
-
-def _json_value(value: object) -> str:
-    """Decimals go as text, since JSON readers would make floats of them."""
-    from bundlekit.output.display import plain_digits
-
-    if isinstance(value, Decimal):
-        return plain_digits(value)
-    return value.isoformat() if isinstance(value, date) else str(value)
+    show(records_of(rows), as_json, text_table(brief) if rows.height else empty)
 
 
 def _print(text: str, *, err: bool = False) -> None:

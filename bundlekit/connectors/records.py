@@ -1,14 +1,14 @@
 """Records from a service or database as a JSON Lines file, with every digit of their numbers."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date, time
-from decimal import Decimal
-from json.encoder import encode_basestring_ascii as _text
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
+from bundlekit.values.json_text import JsonWriter
+
 Record = dict[str, Any]
+
+_json = JsonWriter(ascii_only=True).write
 
 
 def flattened(record: Mapping[str, Any], prefix: str = "") -> Record:
@@ -27,25 +27,3 @@ def write_records(records: Iterable[Record], path: Path) -> None:
             file.write(_json(cells) + "\n")
         if not file.tell():
             file.write("[]\n")
-
-
-def _json(value: Any) -> str:
-    # json.dumps can write a Decimal only as a float or as text, and text such as "1.234" is an ambiguous number.
-    match value:
-        case str():
-            return _text(value)
-        case None:
-            return "null"
-        case int():
-            return str(value).lower()
-        case Decimal() | float() if isfinite(value):
-            return format(Decimal(str(value)), "f")
-        case dict():
-            return "{" + ",".join([f"{_text(str(key))}:{_json(item)}" for key, item in value.items()]) + "}"
-        case list():
-            return "[" + ",".join(map(_json, value)) + "]"
-        case date() | time():
-            return f'"{value.isoformat()}"'
-        case bytes() | memoryview():
-            return f'"{value.hex()}"'
-    return _text(str(value))

@@ -1,15 +1,23 @@
 """Turns a value into one of another kind. What can't be turned fails its row; what never can, its formula."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Final
 
 import polars as pl
 
-from bundlekit.formulas import clocks, documents
-from bundlekit.formulas.values import CLOCK, KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Spelling, Unfit, Value
+from bundlekit.formulas import documents
+from bundlekit.formulas.values import KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Unfit, Value
 from bundlekit.output.display import without_trailing_zeros
-from bundlekit.values.zones import offset_in, offsets_by_row
+from bundlekit.values.date_columns import DateSpelling
+from bundlekit.values.date_patterns import TIME_OF_DAY, Pattern, read_moments
+from bundlekit.values.frames import CLOCK, SPAN
+from bundlekit.values.json_text import json_text
+from bundlekit.values.zone_names import AMBIGUOUS_ZONE, Zone, ambiguous_in
+from bundlekit.values.zones import offsets
 
 NOT_A_NUMBER: Final = "Not a number"
 NOT_WHOLE: Final = "Not a whole number"
@@ -17,6 +25,7 @@ NOT_A_DATE: Final = "Not a date"
 NOT_A_TIMESTAMP: Final = "Not a date and time"
 TOO_LARGE: Final = "The number is too large"
 
+_COMPUTED: Final = DateSpelling(computed=True)
 _NOT_ISO: Final = "Not a date such as 2025-03-31 or 2025-03-31 14:30:00"
 _TRUTHS: Final = dict.fromkeys(("true", "yes", "y", "t"), True) | dict.fromkeys(("false", "no", "n", "f"), False)
 _NOUNS: Final[dict[Kind, str]] = {
@@ -179,9 +188,9 @@ def boolean(scope: Scope, value: Value) -> Value:
     return Value("boolean", read(scope, value, pl.coalesce(said, figure != 0), "Neither true nor false"))
 
 
-def moment(scope: Scope, value: Value, pattern: clocks.Pattern, message: str) -> Value:
-    """Read text as a timestamp."""
-    found = scope.program.call(clocks.read_moments, [value.expr], pattern).struct
+def by_pattern(scope: Scope, value: Value, pattern: Pattern, message: str) -> Value:
+    """Read text as a timestamp in a format that the formula gives."""
+    found = scope.program.call(read_moments, [value.expr], pattern).struct
     offset = scope.stage(found.field("offset")) if pattern.has_offset else None
     return Value("timestamp", read(scope, value, found.field("clock"), message), offset=offset)
 
@@ -193,6 +202,8 @@ def date(scope: Scope, value: Value) -> Value:
         return converted
     if value.spelling:
         return Value("date", read(scope, value, value.spelling.date(value.expr), NOT_A_DATE))
+    if value.kind == "text":
+        return Value("date", read(scope, value, scope.program.call(_COMPUTED.dates, [value.expr]), _NOT_ISO))
     return Value("date", scope.stage(timestamp(scope, value).expr.dt.date()))
 
 
@@ -208,23 +219,37 @@ def timestamp(scope: Scope, value: Value) -> Value:
             if converted := _as_text(scope, value, timestamp):
                 return converted
             if value.spelling:
-                return _spelled_timestamp(scope, value, value.spelling)
-            return moment(scope, text(scope, value), clocks.ISO, _NOT_ISO)
+                return by_grammar(scope, value, value.spelling.dates(), NOT_A_TIMESTAMP)
+            return by_grammar(scope, text(scope, value), _COMPUTED, _NOT_ISO)
     raise _unfit(value, "a date")
 
 
-def _spelled_timestamp(scope: Scope, value: Value, spelling: Spelling) -> Value:
-    """Read a cell's clock as it is written, and its offset if it names an instant."""
-    utc = read(scope, value, spelling.timestamp(value.expr, "UTC"), NOT_A_TIMESTAMP)
-    # A cell names an instant if it reads the same in two zones. Only some endings are worth the second reading.
-    ending = value.expr.str.contains(r"(?:[A-Z]|[0-9]{10}|[ :T][^+-]*[+-][0-9:]+|[+-][0-9]{2}:[0-9]{2})\s*$")
-    elsewhere = scope.stage(spelling.timestamp(scope.stage(pl.when(ending).then(value.expr)), "Etc/GMT+1"))
-    clock = scope.stage(utc.dt.replace_time_zone(None))
-    placed = scope.stage(pl.when(elsewhere == utc).then(clock))
-    zone = pl.when(placed.is_not_null()).then(value.expr).str.extract(r"([+-][0-9:]+|[A-Z]{3,4}|Z)\s*$")
-    offset = scope.program.call(offsets_by_row, [zone, placed], True)
-    offset = scope.stage(pl.coalesce(offset, offset_in(scope.zone, placed, is_utc=True)))
-    return Value("timestamp", scope.stage(pl.coalesce(clock + offset, clock)), offset=offset)
+def by_grammar(scope: Scope, value: Value, spelling: DateSpelling, message: str) -> Value:
+    """Read text as a timestamp: its wall time as written, and its offset if it names one."""
+    found = scope.program.call(_moments, [value.expr], spelling, scope.zone).struct
+    clock = unless_ambiguous(scope, found.field("clock"), value.expr)
+    return Value("timestamp", read(scope, value, clock, message), offset=scope.stage(found.field("offset")))
+
+
+def _moments(texts: pl.Series, spelling: DateSpelling, zone: str) -> pl.Series:
+    return spelling.moments(texts, zone)
+
+
+def unless_ambiguous(scope: Scope, result: pl.Expr, source: pl.Expr, *inputs: pl.Expr) -> pl.Expr:
+    """Stage `result`, and fail the rows where it is NULL because a text ends with a zone such as IST."""
+    return scope.checked(result, AMBIGUOUS_ZONE, source, *inputs, excused=_has_no_ambiguous_zone(scope.zone))
+
+
+@cache
+def _has_no_ambiguous_zone(home: str) -> Callable[[pl.Expr], pl.Expr]:
+    return lambda texts: ~texts.str.contains(rf"(?i)(?:^|[^a-z])(?:{'|'.join(ambiguous_in(home))})\s*$")
+
+
+def zone_offset(scope: Scope, zone: Zone, moment: pl.Expr, is_utc: bool) -> pl.Expr:
+    """Return how far a zone is ahead of UTC at a moment in UTC, or else on the zone's clock."""
+    if zone == "UTC" or isinstance(zone, timedelta):
+        return scope.stage(pl.lit(timedelta() if zone == "UTC" else zone, SPAN))
+    return scope.program.call(offsets, [moment], zone, is_utc)
 
 
 def time(scope: Scope, value: Value) -> Value:
@@ -235,9 +260,9 @@ def time(scope: Scope, value: Value) -> Value:
         return converted
     if value.kind != "text":
         return Value("time", scope.stage(timestamp(scope, value).expr.dt.time()))
-    alone = scope.program.call(clocks.read_moments, [value.expr], clocks.TIME_OF_DAY).struct.field("clock")
+    alone = scope.program.call(read_moments, [value.expr], TIME_OF_DAY).struct.field("clock")
     rest = scope.stage(pl.when(alone.is_null()).then(value.expr))
-    dated = scope.program.call(clocks.read_moments, [rest], clocks.ISO).struct.field("clock")
+    dated = scope.program.call(_moments, [rest], _COMPUTED, scope.zone).struct.field("clock")
     return Value("time", read(scope, value, pl.coalesce(alone, dated).dt.time(), "Not a time such as 14:30:00"))
 
 
@@ -245,12 +270,12 @@ def instant(scope: Scope, value: Value) -> pl.Expr:
     """Return a timestamp's clock in UTC."""
     if scope.zone == "UTC":
         return value.expr if value.offset is None else scope.stage(pl.coalesce(value.expr - value.offset, value.expr))
-    offset = offset_in(scope.zone, unplaced(scope, value), is_utc=False)
+    offset = zone_offset(scope, scope.zone, without_offset(scope, value), is_utc=False)
     return scope.stage(value.expr - (offset if value.offset is None else pl.coalesce(value.offset, offset)))
 
 
-def unplaced(scope: Scope, value: Value) -> pl.Expr:
-    """Return a timestamp's clock in the rows where it doesn't know its offset."""
+def without_offset(scope: Scope, value: Value) -> pl.Expr:
+    """Return a timestamp's wall time in the rows that have no offset, and NULL in the others."""
     return scope.stage(value.expr if value.offset is None else pl.when(value.offset.is_null()).then(value.expr))
 
 
@@ -260,7 +285,7 @@ def json(scope: Scope, value: Value) -> Value:
         return encoded(scope, value)
     if value.is_json:
         return Value("json", value.expr)
-    parsed = scope.program.call(documents.each_document, [value.expr], documents.dump)
+    parsed = scope.program.call(documents.each_document, [value.expr], json_text)
     return Value("json", read(scope, value, parsed, documents.NOT_JSON))
 
 

@@ -1,4 +1,4 @@
-"""JSON text, read and written so that numbers keep their digits."""
+"""JSON text in cells, read so that numbers keep their digits."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -6,53 +6,37 @@ from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.formulas.program import per_distinct
+from bundlekit.values.frames import per_distinct
+from bundlekit.values.json_text import MAX_DEPTH, Number, json_text
 
 NOT_JSON: Final = "Not valid JSON"
 ABSENT: Final = object()
-
-
-class Digits(str):
-    """A JSON number as it was written."""
 
 
 def _refuse_constant(name: str) -> None:
     raise ValueError(name)
 
 
-_DECODER: Final = json.JSONDecoder(parse_float=Digits, parse_int=Digits, parse_constant=_refuse_constant)
-_MAX_DEPTH: Final = 100
+_DECODER: Final = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=_refuse_constant)
 
 
 def load(text: str) -> Any:
     """Return the document in a text, or ABSENT if it holds none."""
     try:
         document = _DECODER.decode(text)
-        if "\\ud" in text or "\\uD" in text or text.count("[") + text.count("{") > _MAX_DEPTH:
+        if "\\ud" in text or "\\uD" in text or text.count("[") + text.count("{") > MAX_DEPTH:
             # Half a surrogate pair is no text, and writing checks the depth.
-            dump(document).encode()
+            json_text(document).encode()
     except (ValueError, RecursionError):
         return ABSENT
     return document
-
-
-def dump(document: Any, depth: int = 0) -> str:
-    if depth > _MAX_DEPTH:
-        raise ValueError("nested too deeply")
-    if isinstance(document, Digits):
-        return str(document)
-    if isinstance(document, dict):
-        return "{" + ",".join(f"{dump(key)}:{dump(value, depth + 1)}" for key, value in document.items()) + "}"
-    if isinstance(document, list):
-        return "[" + ",".join(dump(value, depth + 1) for value in document) + "]"
-    return json.dumps(document, ensure_ascii=False)
 
 
 def as_text(document: Any) -> str | None:
     """Return a part of a document as a cell: text without quotes, and NULL for null."""
     if document is None or document is ABSENT:
         return None
-    return str(document) if isinstance(document, str) else dump(document)
+    return str(document) if isinstance(document, str) else json_text(document)
 
 
 def each_document(texts: pl.Series, work: Callable[..., str | None], *options: Any) -> pl.Series:

@@ -15,6 +15,7 @@ from bundlekit.formulas.compiler import compile_formula
 from bundlekit.formulas.program import INDEX, Program
 from bundlekit.formulas.values import Kind, Scope, Value
 from bundlekit.values.frames import cell
+from bundlekit.values.json_text import json_text
 
 _FROM_TEXT: Final[dict[Kind, Callable[[str], Any]]] = {
     "decimal": Decimal,
@@ -65,5 +66,5 @@ def evaluate(formula: str, row: Sequence[object] | Mapping[str, object] = ()) ->
 
 
 def _cell(position: int, given: object) -> pl.Series:
-    text = json.dumps(given, default=str) if isinstance(given, dict | list) else "" if given is None else str(given)
+    text = json_text(given) if isinstance(given, dict | list) else "" if given is None else str(given)
     return pl.Series(cell(position), [text.encode(errors="replace").decode() or None], dtype=pl.String)

@@ -161,10 +161,3 @@ class Columns(dict[str, pl.Series]):
         text = pl.col("value").cast(pl.String)
         shown = without_trailing_zeros(text) if inputs[0].dtype.is_decimal() else text
         return rows.with_columns(shown, message=pl.lit(fault.message)) if rows.height else None
-
-
-def per_distinct(values: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """Do slow work once for each distinct value."""
-    distinct = values.drop_nulls().unique().alias("value")
-    results = pl.DataFrame([distinct, work(distinct).alias("result")])
-    return values.to_frame("value").join(results, on="value", how="left", maintain_order="left")["result"]

@@ -9,6 +9,8 @@ from typing import Final, Literal, Protocol
 import polars as pl
 
 from bundlekit.formulas.program import Fault, Program
+from bundlekit.values.date_columns import DateSpelling
+from bundlekit.values.frames import CLOCK
 
 Kind = Literal["null", "boolean", "integer", "decimal", "text", "date", "time", "timestamp", "json"]
 
@@ -16,8 +18,6 @@ SCALE: Final = 18
 """Places of the inner numbers: the product of two amounts or rates of nine places each is exact."""
 
 NUMBER: Final = pl.Decimal(38, SCALE)
-CLOCK: Final = pl.Datetime("us")
-SPAN: Final = pl.Duration("us")
 
 KINDS: Final[dict[Kind, pl.DataType]] = {
     "null": pl.String(),
@@ -42,7 +42,7 @@ class Spelling(Protocol):
     def number(self, text: pl.Expr, scale: int) -> pl.Expr: ...
     def integer(self, text: pl.Expr) -> pl.Expr: ...
     def date(self, text: pl.Expr) -> pl.Expr: ...
-    def timestamp(self, text: pl.Expr, zone: str) -> pl.Expr: ...
+    def dates(self) -> DateSpelling: ...
 
 
 @dataclass(frozen=True, eq=False)

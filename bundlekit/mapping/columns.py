@@ -7,6 +7,7 @@ import polars as pl
 from bundlekit.errors import MappingError, closest
 from bundlekit.formulas.values import Value
 from bundlekit.reading import Shape, Spellings
+from bundlekit.values.date_columns import DateSpelling
 from bundlekit.values.frames import cell
 
 
@@ -28,8 +29,8 @@ class ColumnSpelling:
     def date(self, text: pl.Expr) -> pl.Expr:
         return self._once(self._spellings.date, text)
 
-    def timestamp(self, text: pl.Expr, zone: str) -> pl.Expr:
-        return self._once(self._spellings.timestamp, text, zone=zone)
+    def dates(self) -> DateSpelling:
+        return self._spellings.dates(self._position)
 
     def _once(self, parse: Callable[..., pl.Expr], text: pl.Expr, **options: Hashable) -> pl.Expr:
         """Cache the expression. Polars can't tell that two Python calls are equal, and would run both."""

@@ -9,7 +9,8 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.values import Scope, Value
 from bundlekit.reading import is_blank
 from bundlekit.settings.fields import FieldType
-from bundlekit.values.frames import DECIMAL, DTYPES
+from bundlekit.values.frames import DECIMAL, DTYPES, TIMESTAMP
+from bundlekit.values.zones import day_in
 
 _SHEET_ID_LENGTH: Final = 12
 
@@ -21,9 +22,7 @@ def _decimal(scope: Scope, value: Value) -> pl.Expr:
 
 
 def _timestamp(scope: Scope, value: Value) -> pl.Expr:
-    if value.spelling:
-        return to.read(scope, value, value.spelling.timestamp(value.expr, scope.zone), to.NOT_A_TIMESTAMP)
-    return to.instant(scope, to.timestamp(scope, value)).dt.replace_time_zone("UTC")
+    return to.instant(scope, to.timestamp(scope, value)).cast(TIMESTAMP)
 
 
 _FILLERS: Final[dict[FieldType, Callable[[Scope, Value], pl.Expr]]] = {
@@ -62,7 +61,7 @@ def _unless_rounded(ids: pl.Series) -> pl.Series:
 def day_of(scope: Scope, value: Value, filled: pl.Expr, field_type: FieldType, project_zone: str) -> pl.Expr:
     """Return the day that a date key stands for."""
     if field_type == "timestamp":
-        return filled.dt.convert_time_zone(project_zone).dt.date()
+        return day_in(filled, project_zone)
     return filled if field_type == "date" else fill(scope, value, "date")
 
 

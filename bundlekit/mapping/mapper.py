@@ -11,6 +11,7 @@ from bundlekit.mapping.recipe import Recipe, RecipeWriter, date_column
 from bundlekit.mapping.rules import Rules
 from bundlekit.reading import Shape, Spellings
 from bundlekit.values.frames import DAY, DTYPES, FILE, cell
+from bundlekit.values.zone_names import AMBIGUOUS_ZONE, zone_question
 
 
 class Mapper:
@@ -50,6 +51,7 @@ class Mapper:
         """Map text rows, which have FILE, ROW and the columns of `needs`."""
         recipe = self._recipe
         parts = [Batch(recipe, some).mapped() for some in _slices(rows, recipe.rows_at_once)]
+        self._ask_about_zones(parts)
         if len(parts) == 1:
             return parts[0]
         return Mapped(
@@ -57,6 +59,13 @@ class Mapper:
             filtered=pl.concat(part.filtered for part in parts),
             errors=pl.concat(part.errors for part in parts),
         )
+
+    def _ask_about_zones(self, parts: list[Mapped]) -> None:
+        """An ambiguous zone is no fault of its row, so `errors: skip` must not drop the row."""
+        rules, _, _, file = self._given
+        for errors in (part.errors for part in parts if part.errors.height):
+            if texts := errors.filter(message=AMBIGUOUS_ZONE)["value"].head(1).to_list():
+                raise zone_question(texts[0], rules.datastream, file)
 
     def days(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Count the text rows per FILE and DAY, before filters and skip rules."""

@@ -44,7 +44,8 @@ def daily_chart(totals: pl.DataFrame, measure: str) -> Chart:
     """Stack `value` by `day` and `series`, with a plot for each `currency`. A long range goes by week or month."""
     length = (totals.select(pl.col("day").max() - pl.col("day").min()).item() or timedelta()).days
     _, period, every, width = next(choice for choice in _PERIODS if length < choice[0])
-    totals = totals.group_by(pl.col("day").dt.truncate(every), "series", "currency").agg(pl.col("value").sum())
+    height = pl.col("value").cast(pl.Float64).sum()
+    totals = totals.group_by(pl.col("day").dt.truncate(every), "series", "currency").agg(height)
     currencies = totals["currency"].unique().sort().to_list() or [""]
     colours = {name: _COLOURS[at % len(_COLOURS)] for at, name in enumerate(totals["series"].unique().sort())}
     chart = Chart(figsize=(9, 0.6 + 2.5 * min(len(currencies), 12)), layout="constrained")
@@ -64,7 +65,7 @@ def daily_chart(totals: pl.DataFrame, measure: str) -> Chart:
 
 
 def _stack(axes: Axes, totals: pl.DataFrame, colours: Mapping[str, str], width: float) -> None:
-    value = pl.col("value").cast(pl.Float64).fill_null(0)
+    value = pl.col("value")
     base = (value.cum_sum() - value).over("day", value < 0)
     stacked = totals.sort("series").with_columns(value=value, base=base)
     series = stacked.partition_by("series", as_dict=True)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from bundlekit.values.zones import python_values
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -18,12 +20,6 @@ def to_pandas(rows: pl.DataFrame) -> "pd.DataFrame":
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def plain_digits(number: int | Decimal) -> str:
-    """Write a number exactly, with no exponent and no trailing zeros."""
-    digits = f"{Decimal(number):f}"
-    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def without_trailing_zeros(number: pl.Expr) -> pl.Expr:
@@ -43,7 +39,7 @@ def shown(value: object) -> str:
 def text_table(rows: pl.DataFrame) -> str:
     columns = []
     for column in rows:
-        cells = [column.name, *map(shown, column)]
+        cells = [column.name, *map(shown, python_values(column))]
         pad, width = str.rjust if column.dtype.is_numeric() else str.ljust, max(map(len, cells))
         columns.append([pad(cell, width) for cell in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
@@ -57,7 +53,7 @@ def html_table(rows: pl.DataFrame) -> str:
         cells = (f'<{tag} style="text-align:{side}">{escape(shown(value))}</{tag}>' for side, value in pairs)
         return f"<tr>{''.join(cells)}</tr>"
 
-    body = "".join(line("td", row) for row in rows.iter_rows())
+    body = "".join(line("td", row) for row in zip(*map(python_values, rows), strict=True))
     return f"<table><thead>{line('th', rows.columns)}</thead><tbody>{body}</tbody></table>"
 
 

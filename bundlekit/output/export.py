@@ -1,4 +1,4 @@
-"""Write rows to a CSV, Parquet or xlsx file, with text kept as text and every digit in place."""
+"""Write rows to a CSV, Parquet or xlsx file, with text kept as text."""
 
 import csv
 import io
@@ -15,7 +15,9 @@ import polars as pl
 
 from bundlekit.errors import ExportError
 from bundlekit.locations.paths import as_path
-from bundlekit.output.display import plain_digits, without_trailing_zeros
+from bundlekit.output.display import without_trailing_zeros
+from bundlekit.values.numbers import plain_digits
+from bundlekit.values.zones import iso_text, wall_time
 
 SHEET_ROWS: Final = 1_048_575
 SHEET_COLUMNS: Final = 16_384
@@ -91,7 +93,7 @@ def _write_csv(rows: pl.LazyFrame, out: IO[bytes], exact: bool, zone: str) -> No
         if isinstance(dtype, pl.Decimal) and dtype.scale:
             return without_trailing_zeros(column.cast(pl.String))
         if isinstance(dtype, pl.Datetime):
-            return column.dt.convert_time_zone(zone).dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
+            return iso_text(column, zone)
         return _guarded(column) if dtype == pl.String and not exact else column
 
     names = pl.DataFrame({"name": rows.collect_schema().names()}, schema={"name": pl.String})
@@ -132,9 +134,7 @@ def _write_xlsx(rows: pl.LazyFrame, out: IO[bytes], zone: str, file: str) -> Non
     from xlsxwriter.exceptions import FileCreateError
 
     def local(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-        if isinstance(dtype, pl.Datetime):
-            return column.dt.convert_time_zone(zone).dt.replace_time_zone(None)
-        return column
+        return wall_time(column, zone) if isinstance(dtype, pl.Datetime) else column
 
     _check_fits_sheet(rows, file)
     with TemporaryDirectory() as scratch:
@@ -149,7 +149,7 @@ def _write_xlsx(rows: pl.LazyFrame, out: IO[bytes], zone: str, file: str) -> Non
 
 
 class _Sheet:
-    """A worksheet, filled from the top down. A value that its kind of cell would change is written as text."""
+    """A worksheet, filled from the top down. A number or date that no cell can hold is written as text."""
 
     def __init__(self, book: Any, schema: pl.Schema) -> None:
         self._sheet = book.add_worksheet()
@@ -189,11 +189,11 @@ class _Sheet:
             self._sheet.write_string(self._row, at, text)
 
     def _number(self, at: int, value: int | Decimal) -> None:
-        digits = plain_digits(value)
-        if len(digits.replace(".", "").lstrip("-0")) > SHEET_DIGITS:
-            self._text(at, digits)
+        """Far places are rounded off, since SUM would leave a text cell out. Longer whole parts are mostly ids."""
+        if abs(int(value)) >= 10**SHEET_DIGITS:
+            self._text(at, plain_digits(value))
         else:
-            self._sheet.write_number(self._row, at, float(digits))
+            self._sheet.write_number(self._row, at, float(value))
 
     def _date(self, at: int, value: date) -> None:
         if value.toordinal() < FIRST_SHEET_DAY.toordinal():

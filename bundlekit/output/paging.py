@@ -6,6 +6,8 @@ from typing import Final
 
 import polars as pl
 
+from bundlekit.values.zones import wall_time
+
 MOST_COLUMNS: Final = 200
 """Of a wider frame, only the first columns are shown and searched."""
 
@@ -88,6 +90,8 @@ class Pager:
             return column.cast(pl.String).str.contains(f"(?i){pl.escape_regex(text)}")
         if not _NUMBER_OR_DATE.fullmatch(text):
             return pl.lit(False)
+        if isinstance(kind, pl.Datetime) and kind.time_zone:
+            column = wall_time(column, kind.time_zone)
         return column.cast(pl.String).str.contains(text.replace(",", "") or text, literal=True)
 
     def _at(self, positions: pl.Series) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from bundlekit.settings.fields import DT_ROW, FieldType, is_measure
+from bundlekit.values.sums import exact_sums
 
 
 def measures_of(columns: Mapping[str, FieldType]) -> list[str]:
@@ -16,9 +17,8 @@ def totals_of(rows: pl.LazyFrame, columns: Mapping[str, FieldType], by: Sequence
     measures = measures_of(columns)
     groups = [*by, *(currencies_of(columns) if measures else ())]
     count = pl.len().cast(pl.Int64).alias("rows" if "rows" not in (*measures, *groups) else "row count")
-    sums = [count, *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in measures)]
-    summed = rows.group_by(groups).agg(sums).sort(groups, nulls_last=True) if groups else rows.select(sums)
-    return summed.collect(engine="streaming")
+    sums = exact_sums(rows, measures, groups, count)
+    return sums.sort(groups, nulls_last=True) if groups else sums
 
 
 def currencies_of(columns: Mapping[str, FieldType]) -> list[str]:

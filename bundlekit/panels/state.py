@@ -22,6 +22,7 @@ from bundlekit.panels.parts import callout, empty
 from bundlekit.panels.snippets import Snippet, method
 from bundlekit.project import Project
 from bundlekit.settings.models import DatastreamSettings
+from bundlekit.values.zones import records_of
 
 T = TypeVar("T")
 
@@ -66,7 +67,7 @@ class PanelState:
         return value
 
     def listing(self) -> list[dict[str, Any]]:
-        return self.cached("datastreams", lambda: list_datastreams(self.project.context()).to_dicts())
+        return self.cached("datastreams", lambda: records_of(list_datastreams(self.project.context())))
 
     def go(self, title: str, name: str | None = None) -> None:
         self.title, self.name = title if title in self.titles else self.title, name or self.name

@@ -11,6 +11,7 @@ from bundlekit.output.paging import Page, Pager, Query
 from bundlekit.panels.elements import Child, Element, button, choice, el, icon, icon_button, text_box
 from bundlekit.panels.parts import cell_text, column_title, table
 from bundlekit.panels.state import PanelState
+from bundlekit.values.zones import records_of
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Viewer:
         head = [self._heading(pager.names.index(name), column.title) for name, column in shown.items()]
         cells = (
             [column.draw(row) if column.draw else _plain(row[name]) for name, column in shown.items()]
-            for row in page.rows.iter_rows(named=True)
+            for row in records_of(page.rows)
         )
         kinds = page.rows.schema
         numbers = [at for at, (name, one) in enumerate(shown.items()) if kinds[name].is_numeric() and not one.draw]

@@ -3,10 +3,11 @@
 from typing import Final
 
 from bundlekit.errors import ReadError
+from bundlekit.values.json_text import MAX_DEPTH
 
 COLUMNS: Final = 10_000
 CELL_BYTES: Final = 16 * 2**20
-DEPTH: Final = 100
+DEPTH: Final = MAX_DEPTH
 DOCUMENT_BYTES: Final = 2 * 2**30
 FILE_BYTES: Final = 100 * 2**30
 ROW_BYTES: Final = 4 * CELL_BYTES

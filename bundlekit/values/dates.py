@@ -3,17 +3,20 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time
 from functools import cache, lru_cache
+from string import ascii_uppercase
 from typing import Final, Literal
+
+from bundlekit.values.zone_names import ABBREVIATIONS, find_offset
 
 Order = Literal["DMY", "MDY", "YMD"]
 ORDERS: Final[tuple[Order, ...]] = ("DMY", "MDY", "YMD")
 
 _LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt", "sv", "da", "nb", "fi", "pl", "cs", "ro", "hu", "tr")
-# Abbreviations with several meanings, such as CST, IST and BST, are left out.
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2}
-_ZONE_HOURS |= {"EEST": 3, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
+
+CENTURY_TURN: Final = 70
+"""Two-digit years from this one on are in the 1900s, as in MySQL and Polars."""
 
 _WORD = r"[^\W\d_]+"
 _WEEKDAY = rf"(?:(?P<weekday>{_WORD}(?:-feira)?)\.?,? +)?"
@@ -22,10 +25,10 @@ _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|º)?"
 _MONTH = rf"(?P<month>{_WORD})"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _TIME = (
-    r"(?:(?:T|_|,? +(?:at |um |- )?)(?P<H>\d\d?)[:.](?P<M>\d\d?)(?:[:.](?P<S>\d\d?)(?P<f>[.,;:]\d{1,9})?)?"
+    r"(?:(?:[Tt]|_|,? +(?:at |um |- )?)(?P<H>\d\d?)[:.](?P<M>\d\d?)(?:[:.](?P<S>\d\d?)(?P<f>[.,;:]\d+)?)?"
     r"(?:\s?(?P<p>[AaPp])(?:\. ?)?[Mm]\.?| Uhr)?)?"
 )
-_ZONE = r"(?: ?(?P<zone>Z|[A-Z]{3,4}))?(?: ?(?P<z>[-+]\d\d?(?::?\d\d)?))?"
+_ZONE = r"(?P<zone>(?: ?(?:[Zz]|[A-Z]{3,4}))?(?: ?[-+]\d\d?(?::?\d\d)?)?)"
 DATE_FORMS: Final = (
     r"(?P<y>\d{4})(?P<gap>[-/. ]|\. )(?P<m>\d\d?)(?P=gap)(?P<d>\d\d?)",
     r"(?P<a>\d\d?)(?P<gap>[-/. ]|\. )(?P<b>\d\d?)(?P=gap)(?P<c>\d{4}|\d\d)",
@@ -37,9 +40,10 @@ DATE_FORMS: Final = (
     r"(?P<y>\d{4})年(?P<m>\d\d?)月(?P<d>\d\d?)日",
 )
 _COMPACT = r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)[T ]?(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)"
+_WHOLE_HOUR = r"(?P<y>\d{4})(?P<gap>[-/.])(?P<m>\d\d?)(?P=gap)(?P<d>\d\d?)[T ](?P<H>\d\d?)"
 _GRAMMAR = (
     *(re.compile(rf"{_WEEKDAY}{form}\.?{_TIME}{_ZONE}") for form in DATE_FORMS),
-    re.compile(_COMPACT + _ZONE),
+    *(re.compile(form + _ZONE) for form in (_COMPACT, _WHOLE_HOUR)),
 )
 _DIRECTION_MARKS = dict.fromkeys((0x200E, 0x200F))
 _MAY_BE_DATE = re.compile(r"\d\d.*\d|\d.+\d\d")
@@ -58,6 +62,11 @@ class Written:
         """Whether the order of its parts shows in the way that it is written."""
         return "a" not in self.match.re.groupindex
 
+    @property
+    def zone(self) -> str | None:
+        """The offset or abbreviation that it ends with."""
+        return zone_in(self.match["zone"])
+
     def day(self, order: Order | None) -> date | None:
         """Return the day under a column's order; without one, only if there can be no doubt."""
         if order and not self.certain:
@@ -66,17 +75,29 @@ class Written:
         return days.pop() if len(days) == 1 else None
 
     def moment(self, order: Order | None) -> datetime | None:
+        """Return the wall time, without the zone."""
         day = self.day(order)
         return datetime.combine(day, self.clock or time()) if day else None
 
 
-def written(text: str) -> Written | None:
+def zone_in(ending: str) -> str | None:
+    """Return the offset or abbreviation that the text after a time is, or None."""
+    if not re.fullmatch(_ZONE, ending):
+        return None
+    name = ending.strip().upper()
+    if name in ABBREVIATIONS:
+        return name
+    offset = name.lstrip(ascii_uppercase).strip()
+    return None if find_offset(offset, "UTC") is None else offset
+
+
+def written(text: str, first_year: int = 1000) -> Written | None:
     """Parse a date with or without a time, or return None."""
-    return _written(text) if 5 < len(text) < 80 and _MAY_BE_DATE.search(text) else None
+    return _written(text, first_year) if 5 < len(text) < 80 and _MAY_BE_DATE.search(text) else None
 
 
 @lru_cache(maxsize=8192)
-def _written(text: str) -> Written | None:
+def _written(text: str, first_year: int) -> Written | None:
     text = " ".join(unicodedata.normalize("NFC", text).translate(_DIRECTION_MARKS).split()).removeprefix("'")
     for form in _GRAMMAR:
         if match := form.fullmatch(text):
@@ -85,14 +106,14 @@ def _written(text: str) -> Written | None:
                 continue
             try:
                 clock = _clock(parts)
-            except (ValueError, KeyError):
+            except ValueError:
                 continue
-            if days := _days(parts):
+            if days := _days(parts, first_year):
                 return Written(days, clock, match)
     return None
 
 
-def _days(parts: dict[str, str]) -> dict[Order, date]:
+def _days(parts: dict[str, str], first_year: int) -> dict[Order, date]:
     readings: dict[Order, tuple[str, str | int, str]]
     if "a" in parts:
         a, b, c = parts["a"], parts["b"], parts["c"]
@@ -103,9 +124,9 @@ def _days(parts: dict[str, str]) -> dict[Order, date]:
         readings = {"YMD": (parts["y"], parts.get("m") or month_number(parts["month"]), parts["d"])}
     days = {}
     for order, (year, month, day) in readings.items():
-        full_year = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 69 else 1900)
+        full_year = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < CENTURY_TURN else 1900)
         try:
-            if full_year >= 1000:
+            if full_year >= first_year:
                 days[order] = date(full_year, int(month), int(day))
         except ValueError:
             continue
@@ -113,25 +134,20 @@ def _days(parts: dict[str, str]) -> dict[Order, date]:
 
 
 def _clock(parts: dict[str, str]) -> time | None:
-    zone = None
-    if offset := parts["z"]:
-        digits = offset[1:].replace(":", "")
-        hours, minutes = (digits, "0") if len(digits) <= 2 else (digits[:-2], digits[-2:])
+    if ending := parts["zone"]:
+        zone = zone_in(ending)
         # Without a time, only XML's "2026-04-01+02:00" is an offset; "01-02-03-04" is no date.
-        if int(minutes) > 59 or not (parts["H"] or ":" in offset):
-            raise ValueError(offset)
-        zone = timezone(timedelta(hours=int(hours), minutes=int(minutes)) * (-1 if offset[0] == "-" else 1))
-    elif parts["zone"]:
-        zone = timezone(timedelta(hours=_ZONE_HOURS[parts["zone"]]))
+        if not zone or not (parts["H"] or zone.isalpha() or ":" in zone):
+            raise ValueError(ending)
     if not parts["H"]:
-        return time(tzinfo=zone) if zone else None
+        return time() if ending else None
     hour = int(parts["H"])
     if half := parts.get("p"):
         if hour > 12:
             raise ValueError(hour)
         hour = hour % 12 + (12 if half in "Pp" else 0)
     microseconds = int((parts.get("f") or ".")[1:7].ljust(6, "0"))
-    return time(hour, int(parts["M"]), int(parts["S"] or 0), microseconds, zone)
+    return time(hour, int(parts.get("M") or 0), int(parts.get("S") or 0), microseconds)
 
 
 def _plain(word: str) -> str:

@@ -4,7 +4,7 @@ Text rows name their columns by position (`c0`, `c1`, ...), so that no header ca
 taken for a Polars selector. The header itself is in the file's `Shape`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Final
 
 import polars as pl
@@ -30,6 +30,9 @@ MATCHED: Final = "__matched"
 
 DECIMAL: Final = pl.Decimal(38, 9)
 TIMESTAMP: Final = pl.Datetime("us", "UTC")
+CLOCK: Final = pl.Datetime("us")
+"""A wall time: what a clock shows, in no particular zone."""
+SPAN: Final = pl.Duration("us")
 
 DTYPES: Final[dict[FieldType, pl.DataType]] = {
     "text": pl.String(),
@@ -45,3 +48,10 @@ DTYPES: Final[dict[FieldType, pl.DataType]] = {
 def cell(position: int) -> str:
     """Return the inner name of a file's column, counted from 0."""
     return f"c{position}"
+
+
+def per_distinct(values: pl.Series, work: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Do slow work once for each distinct value."""
+    distinct = values.drop_nulls().unique().alias("value")
+    results = pl.DataFrame([distinct, work(distinct).alias("result")])
+    return values.to_frame("value").join(results, on="value", how="left", maintain_order="left")["result"]

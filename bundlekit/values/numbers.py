@@ -1,6 +1,7 @@
 """Numbers as exports spell them. One grammar serves Python, for evidence, and Polars, for whole columns."""
 
 import re
+from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Final, Literal
 
@@ -122,3 +123,9 @@ def _spelled(text: pl.Expr, mark: Mark | None, dtype: pl.Decimal) -> pl.Expr:
         exponent - 2 * percent,
     )
     return pl.when(text.str.contains(_grammar(mark))).then(plain.cast(dtype, strict=False))
+
+
+def plain_digits(number: int | Decimal) -> str:
+    """Write a number exactly, with no exponent and no trailing zeros."""
+    digits = f"{Decimal(number):f}"
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits

@@ -43,17 +43,17 @@ def test_a_file_past_100_gb_is_refused_unread(load, tmp_path):
 
 
 def test_a_document_past_2_gb_is_refused_unread(load, tmp_path):
-    with (tmp_path / "huge.json").open("wb") as stream:
-        stream.write(b"[" + b'{"a": 1},' * 1000)
+    with (tmp_path / "huge.xml").open("wb") as stream:
+        stream.write(b"<r>" + b"<a>1</a>" * 1000)
         stream.truncate(limits.DOCUMENT_BYTES + 1)
 
     with pytest.raises(ReadError, match="2 GB"):
-        load(tmp_path / "huge.json")
+        load(tmp_path / "huge.xml")
 
 
 @pytest.mark.parametrize(
     ("limit", "text"),
-    [("DOCUMENT_BYTES", "[" + '{"a": 1},' * 9000 + "{}]"), ("FILE_BYTES", "a,b\n" + "1,2\n" * 9000)],
+    [("DOCUMENT_BYTES", "[" + "[1, 2]," * 9000 + "[]]"), ("FILE_BYTES", "a,b\n" + "1,2\n" * 9000)],
     ids=["json", "csv"],
 )
 def test_the_limits_count_unpacked_bytes(load, monkeypatch, limit, text):

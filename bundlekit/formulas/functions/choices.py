@@ -11,7 +11,8 @@ import polars as pl
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions.comparisons import Compare, compare, compared_as
 from bundlekit.formulas.table import Integer, Lazy, Text, function, operator
-from bundlekit.formulas.values import NULL, SPAN, Conversion, Kind, Scope, Value
+from bundlekit.formulas.values import NULL, Conversion, Kind, Scope, Value
+from bundlekit.values.frames import SPAN
 
 _BRANCHES_PER_STEP: Final = 16
 

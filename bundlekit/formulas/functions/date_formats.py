@@ -8,14 +8,17 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.formulas import clocks
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions.choices import choose
 from bundlekit.formulas.functions.date_parts import week_of
 from bundlekit.formulas.functions.dates import from_epoch
 from bundlekit.formulas.functions.numbers import divide, multiply
 from bundlekit.formulas.table import Layout, Number, Timestamp, among_written, function
-from bundlekit.formulas.values import CLOCK, SPAN, Conversion, Kind, Scope, Unfit, Value
+from bundlekit.formulas.values import Conversion, Kind, Scope, Unfit, Value
+from bundlekit.values.date_columns import DateSpelling
+from bundlekit.values.date_patterns import OFFSET, WEEKS, Pattern
+from bundlekit.values.frames import CLOCK, SPAN
+from bundlekit.values.zones import SECOND
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ _MONTH_NAME: Final = _Element(
 _WEEKDAY: Final = _Element("weekday", "(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?")
 _MERIDIEM: Final = _Element("meridiem", "[ap]m")
 _FRACTION: Final = _Element("fraction", "[0-9]{1,9}")
-_OFFSET: Final = _Element("offset", clocks.OFFSET)
+_OFFSET: Final = _Element("offset", OFFSET)
 
 _SPECIFIERS: Final = {
     "%Y": _YEAR,
@@ -90,7 +93,7 @@ _ELEMENTS: Final = {
     **dict.fromkeys(("AM", "PM"), _MERIDIEM),
     **dict.fromkeys(("TZH:TZM", "TZHTZM", "TZH"), _OFFSET),
 }
-_DATE_PARTS: Final = {"year", "month", "month_name", "day", "day_of_year", *clocks.WEEKS}
+_DATE_PARTS: Final = {"year", "month", "month_name", "day", "day_of_year", *WEEKS}
 _TIME_PARTS: Final = {"hour", "hour12", "minute", "second", "fraction", "offset"}
 
 Format = Sequence[_Element | str]
@@ -124,7 +127,7 @@ def _parts(layout: Format, example: str) -> set[str]:
     dated = _DATE_PARTS.intersection(parts)
     if ("year" not in dated if dated else "hour" not in plain) or ("day" in dated and "month" not in plain):
         raise Unfit(f"The format lacks a part of the date. A date and time is written as {example}.")
-    if dated.intersection(clocks.WEEKS) and "weekday" not in parts:
+    if dated.intersection(WEEKS) and "weekday" not in parts:
         raise Unfit("A week needs a weekday, as in STR_TO_DATE(CONCAT(Week, ' Monday'), '%x-%v %W').")
     if "meridiem" in parts and "hour12" not in parts:
         raise Unfit("AM and PM go with the hour from 1 to 12, which is %h.")
@@ -140,7 +143,7 @@ def _regex(piece: _Element | str, following: _Element | str) -> str:
     return rf"\s*(?P<{piece.part}>{f'[0-9]{{{piece.width}}}' if packed else piece.regex})"
 
 
-def _pattern(layout: Format, may_end_early: bool) -> clocks.Pattern:
+def _pattern(layout: Format, may_end_early: bool) -> Pattern:
     if len(layout) > 100:
         raise Unfit("A format has at most 100 parts.")
     regexes = [_regex(piece, following) for piece, following in zip(layout, [*layout[1:], ""], strict=True)]
@@ -151,12 +154,12 @@ def _pattern(layout: Format, may_end_early: bool) -> clocks.Pattern:
     fast = (
         None not in usual and {"%Y", "%m", "%d"} <= set(usual) and ("%H" in usual) == ("%M" in usual) >= ("%S" in usual)
     )
-    return clocks.Pattern(("".join(regexes[:end]) + tail,), "".join(map(str, usual)) if fast else None)
+    return Pattern(("".join(regexes[:end]) + tail,), "".join(map(str, usual)) if fast else None)
 
 
 def _read(scope: Scope, value: Value, layout: Format, written: object, may_end_early: bool) -> Value:
     pattern = _pattern(layout, may_end_early)
-    moment = to.moment(scope, to.text(scope, value), pattern, f"Not a date in the format {written}")
+    moment = to.by_pattern(scope, to.text(scope, value), pattern, f"Not a date in the format {written}")
     return replace(moment, offset=scope.stage(pl.lit(timedelta(0), SPAN))) if layout[-1] == "Z" else moment
 
 
@@ -195,7 +198,7 @@ def _from_digits(scope: Scope, text: Value) -> Value:
 
 
 def _from_seconds(scope: Scope, seconds: Value, shown: pl.Expr) -> Value:
-    return from_epoch(scope, multiply(scope, replace(seconds, quotient=None), to.number_literal(clocks.SECOND)), shown)
+    return from_epoch(scope, multiply(scope, replace(seconds, quotient=None), to.number_literal(SECOND)), shown)
 
 
 def _any_timestamp(scope: Scope, value: Value) -> Value:
@@ -212,7 +215,7 @@ def _any_timestamp(scope: Scope, value: Value) -> Value:
     written = (
         to.timestamp(scope, rest)
         if rest.spelling
-        else to.moment(scope, rest, clocks.SNOWFLAKE_AUTO, to.NOT_A_TIMESTAMP)
+        else to.by_grammar(scope, rest, DateSpelling("MDY", computed=True), to.NOT_A_TIMESTAMP)
     )
     return choose(scope, [(digits, epoch), (scope.stage(~digits), written)])
 

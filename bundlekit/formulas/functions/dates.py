@@ -9,12 +9,13 @@ import polars as pl
 
 from bundlekit.errors import closest
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.clocks import DAY, SECOND
 from bundlekit.formulas.functions.comparisons import on_one_clock
 from bundlekit.formulas.functions.numbers import divide, multiply, negate
 from bundlekit.formulas.table import Date, Fixed, Integer, Number, Text, Timestamp, function, operator
-from bundlekit.formulas.values import CLOCK, SPAN, Scope, Unfit, Value
-from bundlekit.values.zones import REGIONS, find_zone, offset_in, offsets_by_row, zone_names
+from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.values.frames import CLOCK, SPAN
+from bundlekit.values.zone_names import ABBREVIATIONS, REGIONS, find_zone, region_names
+from bundlekit.values.zones import DAY, SECOND, offsets_by_row
 
 _MICROSECONDS: Final = {
     "MICROSECOND": 1,
@@ -61,7 +62,7 @@ def in_range(scope: Scope, clock: pl.Expr, *inputs: pl.Expr) -> pl.Expr:
 
 def in_zone(scope: Scope, utc: pl.Expr) -> Value:
     """Return an instant on the datastream's clock."""
-    offset = scope.stage(offset_in(scope.zone, utc, is_utc=True))
+    offset = to.zone_offset(scope, scope.zone, utc, is_utc=True)
     return Value("timestamp", in_range(scope, utc + offset, utc), offset=offset)
 
 
@@ -261,12 +262,13 @@ def _unix_timestamp(scope: Scope, moment: Timestamp) -> Value:
 
 def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr:
     if isinstance(zone.constant, str):
-        found = REGIONS.get(zone.constant.upper()) or find_zone(zone.constant)
-        if found is None:
-            raise Unfit(f"{_NO_ZONE}: {zone.constant[:60]!r}.{closest(zone.constant, zone_names().values())}")
-        return scope.stage(offset_in(found, moment, is_utc))
-    offset = scope.program.call(offsets_by_row, [zone.expr, moment], is_utc)
-    return scope.checked(offset, _NO_ZONE, zone.expr, moment)
+        found = REGIONS.get(zone.constant.upper()) or find_zone(zone.constant, scope.zone)
+        if found is not None:
+            return to.zone_offset(scope, found, moment, is_utc)
+        if zone.constant.strip().upper() not in ABBREVIATIONS:
+            raise Unfit(f"{_NO_ZONE}: {zone.constant[:60]!r}.{closest(zone.constant, region_names().values())}")
+    offset = scope.program.call(offsets_by_row, [zone.expr, moment], is_utc, scope.zone)
+    return scope.checked(to.unless_ambiguous(scope, offset, zone.expr, moment), _NO_ZONE, zone.expr, moment)
 
 
 @function(
@@ -276,7 +278,7 @@ def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr
 )
 def _convert_tz(scope: Scope, moment: Timestamp, source: Text, target: Text) -> Value:
     """The same instant on another zone's clock. A timestamp that knows its own offset keeps to that."""
-    offset = _offset(scope, source, to.unplaced(scope, moment), is_utc=False)
+    offset = _offset(scope, source, to.without_offset(scope, moment), is_utc=False)
     offset = offset if moment.offset is None else pl.coalesce(moment.offset, offset)
     utc = scope.stage(moment.expr - offset)
     offset = _offset(scope, target, utc, is_utc=True)

@@ -10,9 +10,9 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.table import Integer, Number, Text, function, operator
 from bundlekit.formulas.values import NUMBER, SCALE, Scope, Unfit, Value
+from bundlekit.values.frames import per_distinct
 
 _LARGEST: Final = 0.999999 * 10 ** (38 - SCALE)
 _POWERS_OF_TEN: Final = {power: Decimal(1).scaleb(power) for power in range(-SCALE, SCALE + 1)}

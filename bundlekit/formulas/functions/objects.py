@@ -9,9 +9,10 @@ import polars as pl
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas import documents
 from bundlekit.formulas.functions.texts import size, within_limit
-from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.table import Condition, Fixed, Text, function, operator
 from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.values.frames import per_distinct
+from bundlekit.values.json_text import json_text
 
 _STEP: Final = re.compile(
     r'\.(?P<key>[^.\[\]"*\s]+)|\."(?P<quoted>[^"]*)"|\[(?P<index>[0-9]{1,9}|last)\]|(?P<all>\[\*\])'
@@ -87,7 +88,7 @@ def _edit(json: str | None, keys: list[str | None], keep: bool, added: str | Non
         return None
     kept = {key: value for key, value in document.items() if (key in keys) == keep}
     more = documents.load(added or "{}")
-    return documents.dump(kept | more) if isinstance(more, dict) and not kept.keys() & more.keys() else None
+    return json_text(kept | more) if isinstance(more, dict) and not kept.keys() & more.keys() else None
 
 
 def _edits(objects: pl.Series, keys: pl.Series, added: pl.Series, keep: bool) -> pl.Series:
@@ -190,7 +191,7 @@ def _extract(document: Any, steps: tuple[str | int | None, ...], measure: bool) 
     if not found:
         return ""
     result = found if None in steps else found[0]
-    return str(len(result) if isinstance(result, list | dict) else 1) if measure else documents.dump(result)
+    return str(len(result) if isinstance(result, list | dict) else 1) if measure else json_text(result)
 
 
 def _at_path(scope: Scope, value: Value, path: str, measure: bool) -> pl.Expr:

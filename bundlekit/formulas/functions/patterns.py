@@ -6,9 +6,9 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas.functions.texts import size, within_limit
-from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.table import Fixed, Text, function, operator
 from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.values.frames import per_distinct
 
 # Each search is linear, but some patterns read to the end of the text for every match.
 _MAX_REPLACED: Final = 50_000

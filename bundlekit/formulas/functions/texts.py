@@ -8,9 +8,9 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.program import per_distinct
 from bundlekit.formulas.table import Fixed, Integer, Text, function
 from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.values.frames import per_distinct
 
 MAX_BYTES: Final = 16 * 2**20
 _MAX_PADDED: Final = 10_000

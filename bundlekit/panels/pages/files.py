@@ -17,6 +17,7 @@ from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer, ViewerColumn
 from bundlekit.tables.changes import Changes
 from bundlekit.values.days import span
+from bundlekit.values.zones import records_of
 
 Row = dict[str, Any]
 
@@ -45,7 +46,7 @@ class FilesPage(StreamPage):
             goal = "Bundle" if self.stream.settings.bundle else "Source"
             text = f"Each file of {self.name} will be listed here, with what became of its rows."
             return empty("file", "No files yet", text, self.state.link(f"Go to {goal}", goal, style="primary"))
-        for file in files.filter(pl.col("id").is_in([self._open])).iter_rows(named=True):
+        for file in records_of(files.filter(pl.col("id").is_in([self._open]))):
             return self._file(file)
         if self._deleting and self._deleting[0] == self.state.revision:
             return self._confirmation(*self._deleting[1:])

@@ -12,6 +12,7 @@ from bundlekit.panels.parts import callout, empty, minute, outcome_pill, pill, s
 from bundlekit.panels.snippets import call, cron_line
 from bundlekit.panels.state import PanelPage, PanelState
 from bundlekit.settings.models import Every, ScheduleSettings
+from bundlekit.values.zones import records_of
 
 _VERBS: Final = {"process": "Process waiting files", "collect": "Collect with a connector", "fetch": "Fetch a bundle"}
 _DAYS: Final = {day: "Every day" if day == "daily" else f"Every {day.capitalize()}" for day in get_args(Every)}
@@ -63,7 +64,7 @@ class SchedulesPage(PanelPage):
                 ),
                 icon_button("bin", f"Remove schedule {at + 1}", partial(self._remove, at)),
             ]
-            for at, row in enumerate(pl.DataFrame(self.project.schedules()).iter_rows(named=True))
+            for at, row in enumerate(records_of(pl.DataFrame(self.project.schedules())))
         )
         return table(["What", "When", "Next", "Last", ""], rows, [4], "roomy")
 

@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from itertools import chain, islice
 from typing import Any
 
 from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats.grids import read_grid
-from bundlekit.reading.formats.records import flattened, json_text, read_records
-from bundlekit.reading.formats.typed_values import Number
+from bundlekit.reading.formats.json_stream import ArrayOutline, JsonStream, invalid_json
+from bundlekit.reading.formats.records import flattened, nested_text, read_records
 from bundlekit.reading.source import Text
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
+from bundlekit.values.json_text import Number
 
 _DECODER = json.JSONDecoder(
     parse_float=Number, parse_int=Number, parse_constant=lambda name: None if name == "NaN" else name, strict=False
@@ -29,20 +32,55 @@ def read_json(text: Text, settings: ReadSettings) -> Table:
     if _TWO_RECORDS.match(start) or (_LINES_NAME.search(text.source.name) and re.fullmatch(rb"\s*\{.*\}\s*", start)):
         notes = {"format": "jsonl", "records": settings.records}
         return read_records(lambda: _rows_of_lines(text, settings.records), notes, settings.decimal)
-    document = _decoded(text.read())
-    _check_depth(document)
-    if settings.records is None:
-        document = _transposed(document) or document
-    path = _records_path(document) if settings.records is None else settings.records
-    records = _at(document, path)
+    try:
+        return _read_document(JsonStream(text), settings)
+    except MemoryError:
+        raise ReadError(
+            "it doesn't fit into memory: only a list of objects is read a record at a time.",
+            Remedy("Export it as such a list, as JSON Lines or as CSV"),
+        ) from None
+
+
+def _read_document(stream: JsonStream, settings: ReadSettings) -> Table:
+    """Stream the records if they are in a list of objects. Any other layout is read as a whole."""
+    path, records = _streamed(stream, settings.records)
+    names = None
+    if records is None:
+        document = stream.whole()
+        document = (path is None and _transposed(document)) or document
+        path = _records_path(document) if path is None else path
+        records = _at(document, _keys(document, path), path)
+        names = document.get("columns") if isinstance(document, dict) else None
     notes = {"format": "json", "records": path or None}
-    if records and all(isinstance(record, list) for record in records):
-        return read_grid(_grid(records, document), settings, notes)
-    rows = [_row(record) for record in records]
-    return read_records(lambda: rows, notes, settings.decimal)
+    first = list(islice(records, 1))
+    if first and isinstance(first[0], list):
+        first += records
+        if all(isinstance(record, list) for record in first):
+            return read_grid(_grid(first, names), settings, notes)
+    return read_records(lambda: map(_row, chain(first, records)), notes, settings.decimal)
 
 
-def _decoded(text: str, first_line: int = 1) -> Any:
+def _streamed(stream: JsonStream, path: str | None) -> tuple[str | None, Iterator[Any] | None]:
+    """Return the path to the records as far as the outline tells it, and the records if they can be streamed."""
+    node = stream.outline()
+    if not _lists_objects(node):
+        return path, None
+    path = _records_path(node) if path is None else path
+    keys = _keys(node, path)
+    while keys and isinstance(node, dict) and keys[0] in node:
+        node = node[keys.pop(0)]
+    if isinstance(node, ArrayOutline) and {} in node:
+        return path, _at(stream.items(node), keys, path)
+    return path, None
+
+
+def _lists_objects(outline: Any) -> bool:
+    if isinstance(outline, dict):
+        return any(map(_lists_objects, outline.values()))
+    return isinstance(outline, list) and {} in outline
+
+
+def _decoded(text: str, line: int) -> Any:
     if "\\ud" in text or "\\uD" in text:
         # Half of an emoji, left where a text was shortened, is no character that UTF-8 can hold.
         text = _HALF_CHARACTER.sub(lambda match: "\ufffd" if match[1] else match[0], text)
@@ -51,21 +89,7 @@ def _decoded(text: str, first_line: int = 1) -> Any:
     except RecursionError:
         raise limits.too_deep() from None
     except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
-        raise ReadError(
-            f"it is cut off, or no valid JSON: {error.msg.lower()} in line {line}, character {error.colno}."
-            " Download it again, or correct that line.",
-            line=line,
-        ) from None
-
-
-def _check_depth(document: Any) -> None:
-    level = [document] if isinstance(document, dict | list) else []
-    for _ in range(limits.DEPTH):
-        values = (value for node in level for value in (node.values() if isinstance(node, dict) else node))
-        level = [value for value in values if type(value) in (dict, list)]
-    if level:
-        raise limits.too_deep()
+        raise invalid_json(f"{error.msg.lower()} in line {line}, character {error.colno}", line) from None
 
 
 def _row(record: Any) -> dict[str, str | None]:
@@ -77,7 +101,7 @@ def _rows_of_lines(text: Text, path: str | None) -> Iterator[dict[str, str | Non
         if line.strip():
             with text.decoding():
                 record = _decoded(line.decode(), number)
-            yield from map(_row, _at(record, path) if path else [record])
+            yield from map(_row, _at(record, _keys(record, path), path) if path else [record])
 
 
 def _lines(text: Text) -> Iterator[bytes]:
@@ -122,7 +146,7 @@ def _records_path(document: Any) -> str:
     arrays = dict(_arrays(document))
     usual = [path for path in arrays if path.rpartition(".")[2].lower() in _USUAL_PLACES]
     if not any(arrays.values()) and not usual and (failure := document.get("error") or document.get("errors")):
-        raise ReadError(f"it holds an error message in place of data: {json_text(failure)[:200]}. Export it again.")
+        raise ReadError(f"it holds an error message in place of data: {nested_text(failure)[:200]}. Export it again.")
     inner = next(iter(document.items())) if len(document) == 1 else None
     if inner and isinstance(inner[1], dict) and "id" in inner[1] and not usual:
         return str(inner[0])
@@ -135,31 +159,47 @@ def _records_path(document: Any) -> str:
         raise Question(
             "it holds several lists of records.",
             Remedy("Choose one", "read.records", choices=tuple(choices[:20])),
-            answers=tuple(Answer(f"{path} ({len(arrays[path])})", "read.records", path) for path in choices[:20]),
+            answers=tuple(Answer(f"{path} ({_length(arrays[path])})", "read.records", path) for path in choices[:20]),
         )
     return "data" if "data" in choices else choices[0]
 
 
-def _at(document: Any, path: str) -> list[Any]:
-    """Return the records at a dotted path. Arrays on the way are gone through."""
-    nodes = document if isinstance(document, list) else [document]
-    keys = [key for key in re.split(r"[./]", re.sub(r"^\$|\[\*?\]", "", path)) if key]
-    for key in [path] if isinstance(document, dict) and path in document else keys:
-        holders = [node for node in nodes if isinstance(node, dict)]
-        if nodes and not any(key in node for node in holders):
-            hint = closest(key, (name for node in holders[:100] for name in node))
-            raise ReadError(
-                f"it has no {key!r} where the path to its records ({path}) points.{hint}",
-                Remedy("Correct the path", "read.records"),
-            )
-        found = (node[key] for node in holders if node.get(key) is not None)
-        nodes = [item for value in found for item in (value if isinstance(value, list) else [value])]
+def _length(array: list[Any]) -> int:
+    return array.length if isinstance(array, ArrayOutline) else len(array)
+
+
+def _keys(document: Any, path: str) -> list[str]:
+    if isinstance(document, dict) and path in document:
+        return [path]
+    return [key for key in re.split(r"[./]", re.sub(r"^\$|\[\*?\]", "", path)) if key]
+
+
+def _at(node: Any, keys: list[str], path: str) -> Iterator[Any]:
+    """Yield the records under some keys. Arrays on the way are gone through. `path` is for messages."""
+    nodes = iter(node) if isinstance(node, list | Iterator) else iter([node])
+    for key in keys:
+        nodes = _under(nodes, key, path)
     return nodes
 
 
-def _grid(records: list[list[Any]], document: Any) -> list[list[str]]:
+def _under(nodes: Iterable[Any], key: str, path: str) -> Iterator[Any]:
+    found, count = False, 0
+    names: set[str] = set()
+    for count, node in enumerate(nodes, 1):
+        if isinstance(node, dict) and key in node:
+            found, value = True, node[key]
+            yield from value if isinstance(value, list) else [] if value is None else [value]
+        elif isinstance(node, dict) and count <= 100:
+            names.update(node)
+    if count and not found:
+        raise ReadError(
+            f"it has no {key!r} where the path to its records ({path}) points.{closest(key, sorted(names))}",
+            Remedy("Correct the path", "read.records"),
+        )
+
+
+def _grid(records: list[list[Any]], names: Any) -> list[list[str]]:
     """Return arrays of cells as rows. Their header is the first of them, or stands beside them as `columns`."""
-    names = document.get("columns") if isinstance(document, dict) else None
     rows = [names, *records] if isinstance(names, list) and all(isinstance(name, str) for name in names) else records
     width = max(map(len, rows))
     limits.check_columns(width)
@@ -169,4 +209,6 @@ def _grid(records: list[list[Any]], document: Any) -> list[list[str]]:
 
 
 def _cell(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json_text(value)
+    if type(value) in (int, Decimal):
+        return Number(nested_text(value))
+    return value if isinstance(value, str) else "" if value is None else nested_text(value)

@@ -16,12 +16,13 @@ import pyarrow.parquet as pq
 from bundlekit.errors import ReadError
 from bundlekit.reading import limits
 from bundlekit.reading.cells import check_cells, in_one, row_numbers, schema_of
-from bundlekit.reading.formats.records import json_text
-from bundlekit.reading.formats.typed_values import Number
+from bundlekit.reading.formats.records import nested_text
 from bundlekit.reading.shape import column_names
 from bundlekit.reading.source import Source
 from bundlekit.reading.table import Table
+from bundlekit.values.json_text import Number
 from bundlekit.values.numbers import Mark
+from bundlekit.values.zones import iso_texts
 
 _BATCH_CELLS = 600_000
 
@@ -125,13 +126,14 @@ def _as_text(column: pa.Array) -> pa.Array:
     kind = column.type
     if kind.num_fields:
         texts = pl.Series(
-            [None if item is None else json_text(_plain(item)) for item in column.to_pylist()], dtype=pl.String
+            [None if item is None else nested_text(_plain(item)) for item in column.to_pylist()], dtype=pl.String
         )
     elif pa.types.is_floating(kind):
         # pandas holds whole numbers as floats as soon as one is missing; an id must not end in ".0".
         texts = pl.Series(column).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     elif pa.types.is_timestamp(kind):
-        texts = pl.Series(column).dt.to_string("%Y-%m-%d %H:%M:%S%.f" + ("%:z" if kind.tz else ""))
+        texts = pl.Series(column)
+        texts = iso_texts(texts, kind.tz, " ") if kind.tz else texts.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
     elif pa.types.is_decimal(kind) and kind.precision <= 38:
         texts = pl.Series(column).cast(pl.String)
     elif pa.types.is_fixed_size_binary(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 
 from bundlekit.errors import ReadError
 from bundlekit.reading import limits
-from bundlekit.reading.formats.typed_values import Number
 from bundlekit.reading.formats.xml_records import parse_xml
 from bundlekit.reading.source import CHUNK_BYTES, open_member
+from bundlekit.values.json_text import Number
 
 Corrections = dict[str, dict[tuple[int, int], str]]
 """By sheet, the text of some cells, by their row and column from 0."""

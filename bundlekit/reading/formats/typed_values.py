@@ -5,13 +5,8 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from bundlekit.values.dates import written
+from bundlekit.values.json_text import Number
 from bundlekit.values.numbers import MARKS, Mark, marks_of
-
-
-class Number(str):
-    """The digits of a stored number, with a decimal point."""
-
-    __slots__ = ()
 
 
 class Moment(str):

@@ -12,12 +12,13 @@ from bundlekit.errors import Answer, Question, ReadError, Remedy, closest
 from bundlekit.reading import limits
 from bundlekit.reading.formats.grids import heading_of, read_grid
 from bundlekit.reading.formats.sheet_xml import Corrections, inspect_workbook
-from bundlekit.reading.formats.typed_values import Moment, Number
+from bundlekit.reading.formats.typed_values import Moment
 from bundlekit.reading.layout.header import HEAD_ROWS, familiar, filled
 from bundlekit.reading.shape import LeftOut, folded
 from bundlekit.reading.source import Source, open_zip, workbook_format
 from bundlekit.reading.table import Table
 from bundlekit.settings.models import ReadSettings
+from bundlekit.values.json_text import Number
 
 
 def _number(value: float) -> str:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bundlekit.reading import limits
 from bundlekit.reading.cells import raw_bytes
-from bundlekit.reading.formats.typed_values import Number
+from bundlekit.values.json_text import Number
 
 OWN_TEXT: Final = "#text"
 """The key of an XML element's text, where it has attributes too."""

@@ -82,11 +82,11 @@ class Spellings:
 
     def date(self, position: int, text: pl.Expr | None = None) -> pl.Expr:
         """Return a column as Date: the day as written, whatever its offset."""
-        return _text(position, text).map_batches(self._dates(position).dates, pl.Date, is_elementwise=True)
+        return _text(position, text).map_batches(self.dates(position).dates, pl.Date, is_elementwise=True)
 
     def timestamp(self, position: int, zone: str, text: pl.Expr | None = None) -> pl.Expr:
         """Return a column as UTC timestamps. `zone` is that of the values without an offset."""
-        parse = partial(self._dates(position).timestamps, zone=zone)
+        parse = partial(self.dates(position).timestamps, zone=zone)
         return _text(position, text).map_batches(parse, TIMESTAMP, is_elementwise=True)
 
     def _mark(self, position: int) -> Mark | None:
@@ -101,7 +101,7 @@ class Spellings:
             )
         return column.marks[0] if column.marks else None
 
-    def _dates(self, position: int) -> DateSpelling:
+    def dates(self, position: int) -> DateSpelling:
         column = self.columns[position]
         if column.strftime is not None and "%" not in column.strftime:
             raise SettingsError(

@@ -10,6 +10,7 @@ import polars as pl
 from bundlekit.output.display import shown
 from bundlekit.runs.receipts.models import Total
 from bundlekit.values.frames import DECIMAL
+from bundlekit.values.sums import sum_too_large
 
 Place = tuple[date | None, str, str]
 """A day, a datastream and a currency."""
@@ -50,6 +51,8 @@ def totals_table(totals: Iterable[Total]) -> pl.DataFrame:
         values = [row.get(measure) for row in sums.values()]
         name = f"{measure} (sum)" if measure in ("datastream", "currency") else measure
         whole = all(value is None or _is_count(value) for value in values)
+        if any(value is not None and value.adjusted() >= DECIMAL.precision - DECIMAL.scale for value in values):
+            raise sum_too_large(measure, DECIMAL.scale)
         columns.append(pl.Series(name, values, DECIMAL).cast(pl.Int128 if whole else DECIMAL))
     return pl.DataFrame(columns)
 

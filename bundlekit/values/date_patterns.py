@@ -1,4 +1,4 @@
-"""Reads dates and times from text by patterns, which are regular expressions with a named group per part."""
+"""Reads dates and times in a format that a formula spells out, as regular expressions with a named group per part."""
 
 import re
 from dataclasses import dataclass
@@ -7,17 +7,14 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.formulas.program import per_distinct
-from bundlekit.formulas.values import CLOCK, SPAN
-from bundlekit.values.zones import offsets_by_row
+from bundlekit.values.dates import CENTURY_TURN
+from bundlekit.values.frames import CLOCK, SPAN, per_distinct
+from bundlekit.values.zones import DAY, SECOND, offsets_by_row
 
 MONTHS: Final = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKS: Final = ("sunday_week", "monday_week")
 _WEEKDAYS: Final = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 OFFSET: Final = r"(?:UTC|GMT)?[+-][0-9]{1,2}(?::?[0-9]{2})?|Z|UTC|GMT"
-
-SECOND: Final = 1_000_000
-DAY: Final = 86_400 * SECOND
 
 
 @dataclass(frozen=True)
@@ -35,24 +32,6 @@ class Pattern:
 
 
 _TIME: Final = r"(?P<minute>[0-9]{1,2})(?::(?P<second>[0-9]{1,2})(?:[.,](?P<fraction>[0-9]+))?)?"
-_AND_TIME: Final = rf"(?:[ T]+(?P<hour>[0-9]{{1,2}})(?::{_TIME})?\s*(?P<offset>{OFFSET})?)?"
-
-ISO: Final = Pattern(
-    (
-        r"(?P<year>[0-9]{4})[-/.](?P<month>[0-9]{1,2})[-/.](?P<day>[0-9]{1,2})" + _AND_TIME,
-        r"(?P<year>[0-9]{4})(?P<month>[0-9]{2})(?P<day>[0-9]{2})"
-        rf"(?:[ T]?(?P<hour>[0-9]{{2}}):?(?P<minute>[0-9]{{2}}):?(?P<second>[0-9]{{2}})(?P<offset>{OFFSET})?)?",
-    ),
-    "%Y-%m-%d %H:%M:%S",
-)
-SNOWFLAKE_AUTO: Final = Pattern(
-    (
-        *ISO.regexes,
-        r"(?P<month>[0-9]{1,2})/(?P<day>[0-9]{1,2})/(?P<year>[0-9]{4})" + _AND_TIME,
-        r"(?:[a-z]{3}, )?(?P<day>[0-9]{1,2})[- ](?P<month_name>[a-z]{3})[- ](?P<year>[0-9]{4})" + _AND_TIME,
-    ),
-    ISO.usual,
-)
 TIME_OF_DAY: Final = Pattern(
     (
         rf"(?P<hour>[0-9]{{1,2}}):{_TIME}",
@@ -108,7 +87,7 @@ def _read(texts: pl.Series, regex: str) -> pl.Series:
     clock = parts.select(pl.when(real).then((day.cast(pl.Int64) * DAY + micros).cast(CLOCK))).to_series()
     offset = pl.repeat(None, len(texts), dtype=SPAN, eager=True)
     if "offset" in given:
-        offset = offsets_by_row(parts["offset"], clock, is_utc=False)
+        offset = offsets_by_row(parts["offset"], clock, is_utc=False, home="UTC")
         clock = clock.scatter((offset.is_null() & parts["offset"].is_not_null()).arg_true(), None)
     return pl.DataFrame({"clock": clock, "offset": offset}).to_struct()
 
@@ -124,7 +103,7 @@ def _day(given: set[str]) -> tuple[pl.Expr, pl.Expr]:
     year, month = _part(given, "year", 1970), _part(given, "month", 1)
     if "year" in given:
         short = pl.col("year").str.len_bytes() <= 2
-        year = pl.when(short & (year < 70)).then(year + 2000).when(short).then(year + 1900).otherwise(year)
+        year = pl.when(short & (year < CENTURY_TURN)).then(year + 2000).when(short).then(year + 1900).otherwise(year)
     if "month_name" in given:
         name = pl.col("month_name").str.head(3).str.to_lowercase()
         month = name.replace_strict(MONTHS, range(1, 13), default=0, return_dtype=pl.Int64)
