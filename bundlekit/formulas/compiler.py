@@ -16,7 +16,7 @@ from bundlekit.formulas.functions import ALIASES, FUNCTIONS, OPERATORS
 from bundlekit.formulas.grammar import parse
 from bundlekit.formulas.nodes import Node, excerpt, formula_error
 from bundlekit.formulas.table import Entry
-from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.formulas.values import CompileError, Scope, Value
 
 POSITIONAL: Final = re.compile(r"__column([0-9]{1,9})__", re.IGNORECASE)
 
@@ -35,7 +35,7 @@ def located(formula: str, position: int) -> Iterator[None]:
     """Say in the errors of a block where in the formula they arose."""
     try:
         yield
-    except Unfit as problem:
+    except CompileError as problem:
         raise formula_error(str(problem), formula, position) from None
     except MappingError as error:
         if error.position is None:
@@ -91,7 +91,7 @@ class _Compiler:
         if not (match := POSITIONAL.fullmatch(node.text)):
             return self.source.named(node.text)
         if int(match[1]) == 0:
-            raise Unfit("Columns are counted from 1.")
+            raise CompileError("Columns are counted from 1.")
         return self.source.numbered(int(match[1]))
 
     def _entry(self, node: Node) -> Entry:

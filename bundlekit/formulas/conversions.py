@@ -1,4 +1,4 @@
-"""Turns a value into one of another kind. What can't be turned fails its row; what never can, its formula."""
+"""Type conversions. A bad value is a row error. Types that never convert are a formula error."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas import documents
-from bundlekit.formulas.values import KINDS, NUMBER, SCALE, Conversion, Kind, Scope, Unfit, Value
+from bundlekit.formulas.values import KINDS, NUMBER, SCALE, CompileError, Conversion, Kind, Scope, Value
 from bundlekit.output.display import without_trailing_zeros
 from bundlekit.values.date_columns import DateSpelling
 from bundlekit.values.date_patterns import TIME_OF_DAY, Pattern, read_moments
@@ -48,7 +48,7 @@ def number_literal(constant: int | Decimal) -> Value:
     constant = Decimal(constant)
     places = max(0, -int(constant.as_tuple().exponent))
     if places > SCALE or (constant and constant.adjusted() >= 38 - SCALE):
-        raise Unfit(f"A number has at most {38 - SCALE} digits before the point and {SCALE} after it.")
+        raise CompileError(f"A number has at most {38 - SCALE} digits before the point and {SCALE} after it.")
     return Value("decimal", pl.lit(constant, NUMBER), constant, places=places)
 
 
@@ -57,18 +57,18 @@ def null(kind: Kind) -> Value:
 
 
 def read(scope: Scope, value: Value, parsed: pl.Expr, message: str) -> pl.Expr:
-    """Stage what a text was read as, and fail the rows where it could not be read."""
-    return scope.checked(parsed, message, value.expr, excused=scope.blank)
+    """Store a parsed text as a column. A text that is not blank and parses to NULL is a row error."""
+    return scope.checked(parsed, message, value.expr, ignored=scope.blank)
 
 
-def _unfit(value: Value, wanted: str) -> Unfit:
-    return Unfit(f"{_NOUNS[value.kind]} can't be used as {wanted}.")
+def _wrong_kind(value: Value, wanted: str) -> CompileError:
+    return CompileError(f"{_NOUNS[value.kind]} can't be used as {wanted}.")
 
 
-def _as_text(scope: Scope, value: Value, conversion: Conversion) -> Value | None:
-    """Convert each branch of a choice, or what a JSON value holds. Give None for any other value."""
-    if value.through:
-        return value.through(conversion)
+def _converted_indirectly(scope: Scope, value: Value, conversion: Conversion) -> Value | None:
+    """Convert the branches of an IF or CASE, or the content of a JSON value. Return None for any other value."""
+    if value.convert_branches:
+        return value.convert_branches(conversion)
     if value.kind == "json":
         return conversion(scope, unquoted(scope, value))
     return None
@@ -120,14 +120,14 @@ def number(scope: Scope, value: Value) -> Value:
         case "integer" | "boolean":
             return Value("decimal", scope.stage(value.expr.cast(pl.Int64).cast(NUMBER)), places=0)
         case "text" | "json":
-            if converted := _as_text(scope, value, number):
+            if converted := _converted_indirectly(scope, value, number):
                 return converted
             if value.spelling:
                 parsed = value.spelling.number(value.expr, SCALE)
             else:
                 parsed = value.expr.str.strip_chars().cast(NUMBER, strict=False)
             return Value("decimal", read(scope, value, parsed, NOT_A_NUMBER), unscaled=value.unscaled)
-    raise _unfit(value, "a number")
+    raise _wrong_kind(value, "a number")
 
 
 def integer(scope: Scope, value: Value) -> Value:
@@ -140,7 +140,7 @@ def integer(scope: Scope, value: Value) -> Value:
         digits, one = exact.to_physical(), 10**SCALE
         nearest = ((digits.abs() + one // 2) // one * digits.sign()).cast(pl.Int64, strict=False)
         return Value("integer", scope.checked(nearest, TOO_LARGE, exact))
-    if converted := _as_text(scope, value, integer):
+    if converted := _converted_indirectly(scope, value, integer):
         return converted
     if value.spelling:
         return whole(scope, value)
@@ -159,7 +159,7 @@ def whole(scope: Scope, value: Value) -> Value:
     return Value("integer", scope.checked(value.expr.cast(pl.Int64, strict=False), TOO_LARGE, value.expr))
 
 
-def below(scope: Scope, value: Value, digits: int = 37 - SCALE) -> pl.Expr:
+def within_digits(scope: Scope, value: Value, digits: int = 37 - SCALE) -> pl.Expr:
     """Return a decimal that has at most so many digits before the point. By default, there is room to round it up."""
     bound = pl.lit(Decimal(10**digits), NUMBER)
     return scope.checked(pl.when(value.expr.abs() < bound).then(value.expr), TOO_LARGE, value.expr)
@@ -169,7 +169,9 @@ def rounded(scope: Scope, value: Value, places: int) -> Value:
     """Round a decimal half away from zero."""
     if value.places is not None and value.places <= places:
         return Value("decimal", value.expr, places=places)
-    return Value("decimal", scope.stage(below(scope, value).round(places, "half_away_from_zero")), places=places)
+    return Value(
+        "decimal", scope.stage(within_digits(scope, value).round(places, "half_away_from_zero")), places=places
+    )
 
 
 def boolean(scope: Scope, value: Value) -> Value:
@@ -177,10 +179,10 @@ def boolean(scope: Scope, value: Value) -> Value:
     if value.kind == "boolean":
         return value
     if value.kind in ("date", "time", "timestamp"):
-        raise _unfit(value, "a condition")
+        raise _wrong_kind(value, "a condition")
     if value.kind not in ("text", "json"):
         return Value("boolean", scope.stage(number(scope, value).expr != 0))
-    if converted := _as_text(scope, value, boolean):
+    if converted := _converted_indirectly(scope, value, boolean):
         return converted
     word = value.expr.str.strip_chars().str.to_lowercase()
     said = scope.stage(word.replace_strict(_TRUTHS, default=None, return_dtype=pl.Boolean))
@@ -198,7 +200,7 @@ def by_pattern(scope: Scope, value: Value, pattern: Pattern, message: str) -> Va
 def date(scope: Scope, value: Value) -> Value:
     if value.kind == "date":
         return value
-    if converted := _as_text(scope, value, date):
+    if converted := _converted_indirectly(scope, value, date):
         return converted
     if value.spelling:
         return Value("date", read(scope, value, value.spelling.date(value.expr), NOT_A_DATE))
@@ -216,12 +218,12 @@ def timestamp(scope: Scope, value: Value) -> Value:
         case "date":
             return Value("timestamp", scope.stage(value.expr.cast(CLOCK)))
         case "integer" | "text" | "json":
-            if converted := _as_text(scope, value, timestamp):
+            if converted := _converted_indirectly(scope, value, timestamp):
                 return converted
             if value.spelling:
                 return by_grammar(scope, value, value.spelling.dates(), NOT_A_TIMESTAMP)
             return by_grammar(scope, text(scope, value), _COMPUTED, _NOT_ISO)
-    raise _unfit(value, "a date")
+    raise _wrong_kind(value, "a date")
 
 
 def by_grammar(scope: Scope, value: Value, spelling: DateSpelling, message: str) -> Value:
@@ -237,7 +239,7 @@ def _moments(texts: pl.Series, spelling: DateSpelling, zone: str) -> pl.Series:
 
 def unless_ambiguous(scope: Scope, result: pl.Expr, source: pl.Expr, *inputs: pl.Expr) -> pl.Expr:
     """Stage `result`, and fail the rows where it is NULL because a text ends with a zone such as IST."""
-    return scope.checked(result, AMBIGUOUS_ZONE, source, *inputs, excused=_has_no_ambiguous_zone(scope.zone))
+    return scope.checked(result, AMBIGUOUS_ZONE, source, *inputs, ignored=_has_no_ambiguous_zone(scope.zone))
 
 
 @cache
@@ -256,7 +258,7 @@ def time(scope: Scope, value: Value) -> Value:
     """Return a time of day. Text may hold one alone, or after a date."""
     if value.kind == "time":
         return value
-    if converted := _as_text(scope, value, time):
+    if converted := _converted_indirectly(scope, value, time):
         return converted
     if value.kind != "text":
         return Value("time", scope.stage(timestamp(scope, value).expr.dt.time()))
@@ -267,7 +269,7 @@ def time(scope: Scope, value: Value) -> Value:
 
 
 def instant(scope: Scope, value: Value) -> pl.Expr:
-    """Return a timestamp's clock in UTC."""
+    """Return a timestamp as a wall time in UTC."""
     if scope.zone == "UTC":
         return value.expr if value.offset is None else scope.stage(pl.coalesce(value.expr - value.offset, value.expr))
     offset = zone_offset(scope, scope.zone, without_offset(scope, value), is_utc=False)
@@ -290,7 +292,7 @@ def json(scope: Scope, value: Value) -> Value:
 
 
 def encoded(scope: Scope, value: Value) -> Value:
-    """Return JSON, in which text is a string."""
+    """Return a value as JSON. Text becomes a JSON string."""
     if value.kind == "json":
         return value
     if value.kind == "boolean":

@@ -20,16 +20,16 @@ _CELLS_AT_ONCE: Final = 10_000_000
 
 
 @dataclass(frozen=True)
-class Fault:
-    """A way for a row to fail: `result` is NULL though none of `inputs` is. The first input is the value to show."""
+class RowCheck:
+    """A row fails if `result` is NULL though none of `inputs` is. The error shows the first input."""
 
     result: str
     inputs: tuple[str, ...]
     message: str
     guard: str | None = None
-    """The column that tells which rows take the branch that this fault is in."""
-    excused: Callable[[pl.Expr], pl.Expr] | None = None
-    """Tells which values of the first input stand for NULL."""
+    """For a check inside an IF or CASE, the column that is true in the rows that take its branch."""
+    ignored: Callable[[pl.Expr], pl.Expr] | None = None
+    """Tells which values of the first input are no error, such as placeholders for NULL."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -126,11 +126,11 @@ class Columns(dict[str, pl.Series]):
 
     def __init__(self, columns: Iterable[tuple[str, pl.Series]]) -> None:
         super().__init__(columns)
-        # Formulas that read the same column share its fault, each under a guard of its own.
-        self._failing: dict[Fault, pl.DataFrame | None] = {}
+        # Formulas that read the same column share its check, each under a guard of its own.
+        self._failing: dict[RowCheck, pl.DataFrame | None] = {}
 
-    def failures(self, faults: Iterable[Fault], among: pl.Series | None = None) -> pl.DataFrame | None:
-        """Return INDEX, value and message of the first fault of each failing row, or None if no row fails."""
+    def failures(self, faults: Iterable[RowCheck], among: pl.Series | None = None) -> pl.DataFrame | None:
+        """Return INDEX, value and message of the first check that each row fails, or None if no row fails."""
         found = []
         for fault in faults:
             unguarded = replace(fault, guard=None)
@@ -146,7 +146,7 @@ class Columns(dict[str, pl.Series]):
             return pl.concat(found).unique(INDEX, keep="first", maintain_order=True)
         return found[0] if found else None
 
-    def _find(self, fault: Fault) -> pl.DataFrame | None:
+    def _find(self, fault: RowCheck) -> pl.DataFrame | None:
         result, inputs = self[fault.result], [self[name] for name in fault.inputs]
         if not result.has_nulls():
             return None
@@ -156,8 +156,8 @@ class Columns(dict[str, pl.Series]):
         if not failing.any():
             return None
         rows = pl.DataFrame({INDEX: failing.arg_true(), "value": inputs[0].filter(failing)})
-        if fault.excused:
-            rows = rows.filter(~fault.excused(pl.col("value")))
+        if fault.ignored:
+            rows = rows.filter(~fault.ignored(pl.col("value")))
         text = pl.col("value").cast(pl.String)
         shown = without_trailing_zeros(text) if inputs[0].dtype.is_decimal() else text
         return rows.with_columns(shown, message=pl.lit(fault.message)) if rows.height else None

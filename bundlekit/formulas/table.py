@@ -10,17 +10,17 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Final, TypeVar
 
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.values import Conversion, Scope, Unfit, Value
+from bundlekit.formulas.values import CompileError, Conversion, Scope, Value
 
 
-def _written_out(scope: Scope, value: Value) -> Value:
+def _constant(scope: Scope, value: Value) -> Value:
     if value.constant is None:
-        raise Unfit("This must be written out in the formula, and can't come from a column or function.")
+        raise CompileError("This must be written out in the formula, and can't come from a column or function.")
     return value
 
 
-def among_written(scope: Scope, value: Value) -> Value:
-    return value if value.through else _written_out(scope, value)
+def constant_or_choice(scope: Scope, value: Value) -> Value:
+    return value if value.convert_branches else _constant(scope, value)
 
 
 Text = Annotated[Value, to.text]
@@ -29,11 +29,11 @@ Integer = Annotated[Value, to.integer]
 Condition = Annotated[Value, to.boolean]
 Date = Annotated[Value, to.date]
 Timestamp = Annotated[Value, to.timestamp]
-Fixed = Annotated[Value, _written_out]
-Layout = Annotated[Value, among_written]
-"""A format that is written out, or a choice among such formats."""
+Constant = Annotated[Value, _constant]
+FormatChoice = Annotated[Value, constant_or_choice]
+"""A literal format, or an IF or CASE among literal formats."""
 Lazy = Callable[[], Value]
-"""An argument that is compiled when it is called, so that its faults count only for the rows that reach it."""
+"""An argument that is compiled when it is called, so that its row checks apply only to the rows that reach it."""
 
 _Build = TypeVar("_Build", bound=Callable[..., Value])
 

@@ -1,4 +1,4 @@
-"""What a part of a formula stands for while it is compiled, and the scope that it is compiled in."""
+"""The typed values that the compiler passes between functions, and the scope of one formula."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Final, Literal, Protocol
 
 import polars as pl
 
-from bundlekit.formulas.program import Fault, Program
+from bundlekit.formulas.program import Program, RowCheck
 from bundlekit.values.date_columns import DateSpelling
 from bundlekit.values.frames import CLOCK
 
@@ -51,21 +51,21 @@ class Value:
 
     kind: Kind
     expr: pl.Expr
-    """For a timestamp, the time on the clock."""
+    """For a timestamp, its wall time."""
     constant: str | int | Decimal | None = None
     spelling: Spelling | None = None
-    """Set for a cell's text as the file has it. Other text is read as plain numbers and ISO dates."""
-    through: "Callable[[Conversion], Value] | None" = None
-    """Set for a choice among texts: makes the same choice among their conversions, so each keeps its spelling."""
+    """Set for a cell's text as the file has it. Other text is read as plain numbers and unambiguous dates."""
+    convert_branches: "Callable[[Conversion], Value] | None" = None
+    """Set for an IF or CASE among texts. Converts each branch by its own column's spelling, and then chooses."""
     places: int | None = None
     """How many decimals a number shows as text. None: as many as it needs."""
     quotient: "tuple[Value, Value] | None" = None
     unscaled: bool = False
     """Whether this is still in a column's own unit, which may be euros or cents."""
     offset: pl.Expr | None = None
-    """How far a timestamp's clock is ahead of UTC. Where it is None or NULL, the clock is the datastream's."""
+    """A timestamp's offset from UTC. Where it is None or NULL, the datastream's zone applies."""
     date_only: pl.Expr | None = None
-    """Where a timestamp was reckoned from text without a time, and so shows as a date."""
+    """True in the rows whose timestamp was computed from text without a time. They show as a date."""
     members: tuple[tuple["Value", pl.Expr], ...] | None = None
     """The keys and JSON texts of an object that the formula builds. A NULL in either leaves the pair out."""
     elements: tuple["Value", ...] | None = None
@@ -79,19 +79,19 @@ NULL: Final = Value("null", pl.lit(None, pl.String))
 Conversion = Callable[["Scope", Value], Value]
 
 
-class Unfit(Exception):
-    """A part of a formula can't work. The compiler adds where it stands."""
+class CompileError(Exception):
+    """A part of a formula can't work. The compiler turns this into a FormulaError with the position."""
 
 
 @dataclass
 class Scope:
-    """Collects the steps and faults of one formula."""
+    """Collects the steps and row checks of one formula."""
 
     program: Program
     zone: str
     blank: Callable[[pl.Expr], pl.Expr] | None = None
     """Tells which texts are NULL, and no error, as a number or date."""
-    faults: list[Fault] = field(default_factory=list)
+    faults: list[RowCheck] = field(default_factory=list)
     guard: str | None = None
 
     def stage(self, expr: pl.Expr) -> pl.Expr:
@@ -99,11 +99,11 @@ class Scope:
         return pl.col(self.program.name(expr))
 
     def checked(
-        self, result: pl.Expr, message: str, *inputs: pl.Expr, excused: Callable[[pl.Expr], pl.Expr] | None = None
+        self, result: pl.Expr, message: str, *inputs: pl.Expr, ignored: Callable[[pl.Expr], pl.Expr] | None = None
     ) -> pl.Expr:
         """Stage `result`, and fail the rows where it is NULL though no input is."""
         name = self.program.name(result)
-        self.faults.append(Fault(name, tuple(map(self.program.name, inputs)), message, self.guard, excused))
+        self.faults.append(RowCheck(name, tuple(map(self.program.name, inputs)), message, self.guard, ignored))
         return pl.col(name)
 
     def refuse(self, rows: pl.Expr, message: str, shown: pl.Expr) -> None:
@@ -112,7 +112,7 @@ class Scope:
 
     @contextmanager
     def only(self, rows: pl.Expr) -> Iterator[None]:
-        """Let the faults of the block count only where a condition holds."""
+        """Apply the row checks made inside the block only to the rows where a condition holds."""
         outer = self.guard
         self.guard = self.program.name(rows.fill_null(False) & pl.col(outer) if outer else rows.fill_null(False))
         try:

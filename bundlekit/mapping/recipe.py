@@ -9,7 +9,7 @@ import polars as pl
 from bundlekit.errors import BundlekitError, MappingError, closest
 from bundlekit.formulas.compiler import compile_condition, compile_formula, located
 from bundlekit.formulas.conversions import text_literal
-from bundlekit.formulas.program import Fault, Plan, Program
+from bundlekit.formulas.program import Plan, Program, RowCheck
 from bundlekit.formulas.values import NULL, Scope, Value
 from bundlekit.mapping.columns import FileColumns
 from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty
@@ -27,7 +27,7 @@ class Computed:
 
     label: str
     column: str
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[RowCheck, ...] = ()
     items: str | None = None
     """The `for_each` whose items it reads."""
     reason: str = ""

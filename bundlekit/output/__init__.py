@@ -1,1 +1,1 @@
-"""Results on their way to people: exports, totals, charts, pages, and text or HTML for display."""
+"""Exports, totals, charts, paging, and the display of results as text or HTML."""

@@ -22,7 +22,7 @@ _PERIODS: Final = (
     (10**7, "year", "1y", 290.0),
 )
 # One grey that can be read on both a light and a dark page, since the background is transparent.
-_INK: Final = "#7d8590"
+_TEXT_COLOUR: Final = "#7d8590"
 
 
 class Chart(Figure):
@@ -56,10 +56,13 @@ def daily_chart(totals: pl.DataFrame, measure: str) -> Chart:
         _stack(axes, totals.filter(pl.col("currency") == currency), colours, width)
         unit = ", ".join(filter(None, [currency, "minor units" if measure in MINOR_UNIT_FIELDS else ""]))
         axes.set_title(
-            _literal(f"{measure} by {period}" + (f" ({unit})" if unit else "")), loc="left", color=_INK, fontsize=11
+            _literal(f"{measure} by {period}" + (f" ({unit})" if unit else "")),
+            loc="left",
+            color=_TEXT_COLOUR,
+            fontsize=11,
         )
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-        axes.grid(axis="y", color=_INK, alpha=0.2)
+        axes.grid(axis="y", color=_TEXT_COLOUR, alpha=0.2)
         _style(axes, totals["day"].unique().to_list())
     return chart
 
@@ -74,7 +77,9 @@ def _stack(axes: Axes, totals: pl.DataFrame, colours: Mapping[str, str], width: 
         for (name,), rows in series.items()
     ]
     names = [_literal(name) for (name,) in series]
-    axes.legend(bars, names, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, frameon=False, labelcolor=_INK)
+    axes.legend(
+        bars, names, loc="lower right", bbox_to_anchor=(1, 0.98), ncols=5, frameon=False, labelcolor=_TEXT_COLOUR
+    )
 
 
 def coverage_chart(days: Sequence[date], missing: Mapping[str, Collection[date]]) -> Chart:
@@ -88,7 +93,7 @@ def coverage_chart(days: Sequence[date], missing: Mapping[str, Collection[date]]
             axes.broken_barh(bars, (row - height / 2, height), color=colour, linewidth=0.5)
     axes.set_yticks(range(len(missing)), [_literal(name) for name in missing])
     axes.set_ylim(len(missing) - 0.5, -0.5)
-    axes.set_title("coverage by day (a thin red bar is a missing day)", loc="left", color=_INK, fontsize=11)
+    axes.set_title("coverage by day (a thin red bar is a missing day)", loc="left", color=_TEXT_COLOUR, fontsize=11)
     _style(axes, days)
     return chart
 
@@ -98,7 +103,7 @@ def _style(axes: Axes, days: Sequence[date]) -> None:
     locator = DayLocator() if short else AutoDateLocator()  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)
     axes.xaxis.set_major_formatter(ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
-    axes.tick_params(colors=_INK, length=0)
+    axes.tick_params(colors=_TEXT_COLOUR, length=0)
     axes.margins(x=0.01)
     axes.spines[:].set_visible(False)
     axes.set_axisbelow(True)

@@ -84,7 +84,7 @@ def _by_position(rows: pl.LazyFrame, convert: Callable[[pl.Expr, pl.DataType], p
     return rows.select(convert(pl.nth(at), dtype).alias(str(at)) for at, dtype in enumerate(dtypes))
 
 
-def _guarded(text: pl.Expr) -> pl.Expr:
+def _with_formulas_escaped(text: pl.Expr) -> pl.Expr:
     return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
 
 
@@ -94,7 +94,7 @@ def _write_csv(rows: pl.LazyFrame, out: IO[bytes], exact: bool, zone: str) -> No
             return without_trailing_zeros(column.cast(pl.String))
         if isinstance(dtype, pl.Datetime):
             return iso_text(column, zone)
-        return _guarded(column) if dtype == pl.String and not exact else column
+        return _with_formulas_escaped(column) if dtype == pl.String and not exact else column
 
     names = pl.DataFrame({"name": rows.collect_schema().names()}, schema={"name": pl.String})
     header = io.StringIO()

@@ -44,7 +44,7 @@ class Page:
 
 
 class Pager:
-    """A sort or a filter is worked out once, as a list of row positions, so that turning a page reads few rows."""
+    """Computes a sort or filter once, as a list of row positions, so that each further page reads few rows."""
 
     def __init__(self, rows: pl.LazyFrame, size: int) -> None:
         schema = rows.collect_schema()
@@ -76,7 +76,7 @@ class Pager:
             rows, reach = self._rows.with_row_index(_INDEX), 2 * needed + _READ_AHEAD
             if text := query.text.strip():
                 columns = range(len(self.names)) if query.column is None else [query.column]
-                rows = rows.filter(pl.any_horizontal(self._holds(at, text) for at in columns))
+                rows = rows.filter(pl.any_horizontal(self._contains(at, text) for at in columns))
             if query.sort is not None:
                 rows = rows.select(_INDEX, str(query.sort))
                 rows = rows.sort(str(query.sort), _INDEX, descending=[query.descending, False], nulls_last=True)
@@ -84,7 +84,7 @@ class Pager:
             self._order = query, reach, rows.select(_INDEX).collect(engine="streaming").to_series()
         return self._order[2]
 
-    def _holds(self, position: int, text: str) -> pl.Expr:
+    def _contains(self, position: int, text: str) -> pl.Expr:
         column, kind = pl.col(str(position)), self._types[position]
         if not (kind.is_numeric() or kind.is_temporal()):
             return column.cast(pl.String).str.contains(f"(?i){pl.escape_regex(text)}")

@@ -66,7 +66,7 @@ class DateSpelling:
     counted: bool = False
     """The column holds numbers: a spreadsheet's days, or seconds since 1970."""
     computed: bool = False
-    """A formula made the text, so no evidence backs its order. Only Snowflake's `03/31/2026` may follow `order`."""
+    """A formula made the text. Its form must fix the order, except that `03/31/2026` follows `order` if that is set."""
 
     def dates(self, texts: pl.Series) -> pl.Series:
         """Return the days as written, whatever their zones."""
@@ -140,7 +140,7 @@ class DateSpelling:
         return value
 
     def _day_follows_year(self, value: Written) -> bool:
-        """The grammar would take such values for ISO dates."""
+        """Tell whether the given format is year-day-month, which the grammar would misread as an ISO date."""
         return f"%Y{value.match.groupdict().get('gap', '')}%d" in (self.strftime or "")
 
     def _format_of_first(self, texts: pl.Series) -> _Format | None:
@@ -206,7 +206,7 @@ def _where_read(values: pl.Series, name: str) -> pl.Series:
 
 
 def _with_all_digits(texts: pl.Series, form: str) -> pl.Series:
-    """Polars makes do with one digit for two: it reads the month 202611 as 1 January, and 12.11.2 as a day in 2002."""
+    """Set texts that lack a digit to NULL. Polars would read the month 202611 as 1 January, and 12.11.2 as in 2002."""
     if _COMPACT.fullmatch(form):
         short = texts.str.len_bytes() != len(form) + 2 * form.count("Y")
     elif re.search("%y(?: |$)", form):
@@ -217,7 +217,7 @@ def _with_all_digits(texts: pl.Series, form: str) -> pl.Series:
 
 
 def _plausible(values: pl.Series, form: str) -> pl.Series:
-    """Polars reads `24` under %Y as the year 24, and takes years that Python can't hold."""
+    """Set unlikely years to NULL. Polars reads `24` under %Y as the year 24, and takes years past 9999."""
     years = (1900, 2099) if _COMPACT.fullmatch(form) else (1000, 9999)
     bounds = pl.Series([values.to_physical().min(), values.to_physical().max()], dtype=pl.Int64).cast(values.dtype)
     if bounds.dt.year().is_between(*years).all():

@@ -19,7 +19,7 @@ OFFSET: Final = r"(?:UTC|GMT)?[+-][0-9]{1,2}(?::?[0-9]{2})?|Z|UTC|GMT"
 
 @dataclass(frozen=True)
 class Pattern:
-    """One way to write a moment."""
+    """One format of a date, a time or both."""
 
     regexes: tuple[str, ...]
     """Tried in order."""
@@ -42,7 +42,7 @@ TIME_OF_DAY: Final = Pattern(
 
 
 def read_moments(texts: pl.Series, pattern: Pattern) -> pl.Series:
-    """Return a struct of `clock` and `offset`. The clock is NULL where a text doesn't fit, or names no real moment."""
+    """Return a struct of `clock` and `offset`. The clock is NULL where a text is no valid time in that format."""
     clocks = (
         _read_usual(texts, pattern.usual) if pattern.usual else pl.repeat(None, len(texts), dtype=CLOCK, eager=True)
     )
@@ -60,7 +60,7 @@ def read_moments(texts: pl.Series, pattern: Pattern) -> pl.Series:
 
 
 def _form(usual: str) -> str:
-    """Return a regular expression for the texts on which `_read_usual` has the last word."""
+    """Return a regular expression for the texts that are invalid if `_read_usual` refuses them."""
     digits = pl.escape_regex(usual).replace("%Y", "[1-9][0-9]{3}")
     return f"^{re.sub('%.', '[0-9]{2}', digits)}$"
 

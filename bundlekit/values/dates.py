@@ -59,7 +59,7 @@ class Written:
 
     @property
     def certain(self) -> bool:
-        """Whether the order of its parts shows in the way that it is written."""
+        """Whether its form fixes the order of day, month and year, as 2026-03-04 and 4 March 2026 do."""
         return "a" not in self.match.re.groupindex
 
     @property
@@ -68,7 +68,7 @@ class Written:
         return zone_in(self.match["zone"])
 
     def day(self, order: Order | None) -> date | None:
-        """Return the day under a column's order; without one, only if there can be no doubt."""
+        """Return the day in a column's order. Without an order, return it only if one reading fits."""
         if order and not self.certain:
             return self.days.get(order)
         days = {day for fits, day in self.days.items() if self.certain or fits != "YMD"}

@@ -1,4 +1,4 @@
-"""Numbers as exports spell them. One grammar serves Python, for evidence, and Polars, for whole columns."""
+"""Numbers as exports spell them. One grammar serves single values in Python and whole columns in Polars."""
 
 import re
 from decimal import Decimal

@@ -42,7 +42,7 @@ def test_results_show_a_sum_past_64_bits(project, csv):
     result = bundle.fetch("2026-03-01", "2026-03-01")
 
     assert result.totals()["clicks"].tolist() == [4 * LARGEST]
-    assert stream.process(dry_run=True).totals["clicks"].tolist()[-1] == 4 * LARGEST
+    assert stream.process(dry_run=True).totals()["clicks"].tolist()[-1] == 4 * LARGEST
     assert result.chart("clicks").axes[0].patches[0].get_height() == pytest.approx(4 * LARGEST)
 
 

@@ -8,8 +8,8 @@ import polars as pl
 
 from bundlekit.errors import closest
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.table import Fixed, function
-from bundlekit.formulas.values import SCALE, Scope, Unfit, Value
+from bundlekit.formulas.table import Constant, function
+from bundlekit.formulas.values import SCALE, CompileError, Scope, Value
 
 _AS_DIGITS: Final = {"date": "%Y%m%d", "time": "%H%M%S", "timestamp": "%Y%m%d%H%M%S"}
 
@@ -27,10 +27,10 @@ def _unsigned(scope: Scope, value: Value) -> Value:
 
 def _decimal(scope: Scope, value: Value, digits: int = 10, places: int = 0) -> Value:
     if not places <= digits <= 65 or digits == 0:
-        raise Unfit("DECIMAL takes up to 65 digits, and no more places than digits.")
+        raise CompileError("DECIMAL takes up to 65 digits, and no more places than digits.")
     rounded = to.rounded(scope, to.number(scope, value), min(places, SCALE))
     if digits - places < 38 - SCALE:
-        rounded = replace(rounded, expr=to.below(scope, rounded, digits - places))
+        rounded = replace(rounded, expr=to.within_digits(scope, rounded, digits - places))
     return rounded
 
 
@@ -44,7 +44,7 @@ def _characters(scope: Scope, value: Value, length: int | None = None) -> Value:
 
 def _datetime(scope: Scope, value: Value, places: int = 0) -> Value:
     if places > 6:
-        raise Unfit("A second has at most 6 places.")
+        raise CompileError("A second has at most 6 places.")
     moment = to.timestamp(scope, value)
     return Value("timestamp", moment.expr.dt.truncate(f"{10 ** (6 - places)}us"), offset=moment.offset)
 
@@ -66,26 +66,28 @@ _TYPES: Final[dict[str, tuple[Callable[..., Value], int]]] = {
 
 
 @function("CAST(value AS type)", "CAST('12.5' AS DECIMAL(10, 2))", "12.50")
-def _cast(scope: Scope, value: Value, target: Fixed, *sizes: Fixed) -> Value:
+def _cast(scope: Scope, value: Value, target: Constant, *sizes: Constant) -> Value:
     """Converts to SIGNED, INT, UNSIGNED, DECIMAL(digits, places), DOUBLE, CHAR, DATE, DATETIME, TIME or JSON."""
     name = str(target.constant)
     if name not in _TYPES:
-        raise Unfit(f"There is no type {name[:60]}.{closest(name, _TYPES)}")
+        raise CompileError(f"There is no type {name[:60]}.{closest(name, _TYPES)}")
     convert, most = _TYPES[name]
     numbers = [size.constant for size in sizes if isinstance(size.constant, int) and size.constant >= 0]
     if len(sizes) > most or len(numbers) < len(sizes):
-        raise Unfit(f"{name} takes {('no size', 'one whole number', 'one or two whole numbers')[most]} in brackets.")
+        raise CompileError(
+            f"{name} takes {('no size', 'one whole number', 'one or two whole numbers')[most]} in brackets."
+        )
     return convert(scope, value, *numbers)
 
 
 @function("CONVERT(value, type)", "CONVERT('007', SIGNED)", "7")
-def _convert(scope: Scope, value: Value, target: Fixed, *sizes: Fixed) -> Value:
+def _convert(scope: Scope, value: Value, target: Constant, *sizes: Constant) -> Value:
     """The same as CAST."""
     return _cast(scope, value, target, *sizes)
 
 
 @function("TRY_CAST(value AS type)", "TRY_CAST('free' AS SIGNED)", "NULL")
-def _try_cast(scope: Scope, value: Value, target: Fixed, *sizes: Fixed) -> Value:
+def _try_cast(scope: Scope, value: Value, target: Constant, *sizes: Constant) -> Value:
     """Like CAST, but a value that doesn't fit is NULL and no error."""
     with scope.only(pl.lit(False)):
-        return replace(_cast(scope, value, target, *sizes), through=None)
+        return replace(_cast(scope, value, target, *sizes), convert_branches=None)

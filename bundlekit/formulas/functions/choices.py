@@ -17,7 +17,7 @@ from bundlekit.values.frames import SPAN
 _BRANCHES_PER_STEP: Final = 16
 
 Branches = Sequence[tuple[pl.Expr, Value]]
-"""Values with the rows that take them. No row takes two."""
+"""Pairs of a row mask and the value for those rows. The masks don't overlap."""
 
 
 def _common_kind(values: Iterable[Value]) -> Kind:
@@ -30,7 +30,7 @@ def _common_kind(values: Iterable[Value]) -> Kind:
 
 
 def _merged(scope: Scope, branches: Branches) -> Value:
-    """Make one value of branches of one kind."""
+    """Combine branches of the same kind into one value."""
 
     def chosen(exprs: Iterable[pl.Expr]) -> pl.Expr:
         chain = pl.lit(None)
@@ -73,7 +73,7 @@ def _first_present(scope: Scope, values: Sequence[Lazy], convert: Conversion | N
 def choose(scope: Scope, branches: Branches) -> Value:
     kind = _common_kind(value for _, value in branches)
     chosen = _choice(scope, branches, to.BY_KIND[kind])
-    return replace(chosen, through=partial(_choice, scope, branches)) if kind == "text" else chosen
+    return replace(chosen, convert_branches=partial(_choice, scope, branches)) if kind == "text" else chosen
 
 
 def _case(scope: Scope, test: Callable[[Value], pl.Expr], parts: Sequence[Lazy]) -> Value:
@@ -113,10 +113,10 @@ def _coalesce(scope: Scope, first: Lazy, *others: Lazy) -> Value:
     values: list[Lazy] = [partial(replace, value) for _, value in branches]
 
     def through(convert: Conversion) -> Value:
-        # A placeholder such as -- is there as text but NULL as a number, so the choice is made anew.
+        # A placeholder such as -- is text, but NULL as a number, so each conversion chooses again.
         return _merged(scope, _first_present(scope, values, convert))
 
-    return replace(chosen, through=through) if chosen.kind == "text" else chosen
+    return replace(chosen, convert_branches=through) if chosen.kind == "text" else chosen
 
 
 @function("IFNULL(value, fallback)", "IFNULL(NULL, 0)", "0", also="NVL")

@@ -17,7 +17,7 @@ Compare = Callable[[pl.Expr, pl.Expr], pl.Expr]
 
 
 def compared_as(values: Sequence[Value], ordered: bool) -> Kind:
-    """Return the kind in which values are compared. Text gives way to any other."""
+    """Return the kind in which values are compared. Text is converted to the kind of the other values."""
     kinds = {value.kind for value in values} - {"null"}
     if len(kinds) == 1 and kinds != {"text"} and kinds != {"json"}:
         return kinds.pop()
@@ -33,7 +33,7 @@ def compared_as(values: Sequence[Value], ordered: bool) -> Kind:
 
 
 def _ordered_as(texts: Sequence[Value]) -> Kind:
-    """In the order of text, 9 comes after 10 and 02/01/2025 before 31/12/2024, which nobody means."""
+    """Order columns of numbers or dates by value. As text, 9 comes after 10 and 02/01/2025 before 31/12/2024."""
     held = {value.spelling.holds for value in texts if value.spelling}
     dated = any(_ISO_DATE.fullmatch(str(value.constant)) for value in texts)
     if (held & {"date", "timestamp"} and all(value.spelling for value in texts)) or (held and dated):
@@ -41,8 +41,8 @@ def _ordered_as(texts: Sequence[Value]) -> Kind:
     return "decimal" if "number" in held else "text"
 
 
-def on_one_clock(left: Value, right: Value) -> tuple[pl.Expr, pl.Expr]:
-    """Return two timestamps in UTC where both know their offset, and else as their clocks show them."""
+def comparable_times(left: Value, right: Value) -> tuple[pl.Expr, pl.Expr]:
+    """Return two timestamps at one offset where both have an offset, and else as their wall times."""
     if left.offset is None or right.offset is None:
         return left.expr, right.expr
     return left.expr, pl.coalesce(right.expr - right.offset + left.offset, right.expr)
@@ -50,7 +50,7 @@ def on_one_clock(left: Value, right: Value) -> tuple[pl.Expr, pl.Expr]:
 
 def compare(scope: Scope, how: Compare, left: Value, right: Value) -> pl.Expr:
     convert = to.BY_KIND[compared_as((left, right), ordered=how not in (ops.eq, pl.Expr.eq_missing, ops.ne))]
-    return how(*on_one_clock(convert(scope, left), convert(scope, right)))
+    return how(*comparable_times(convert(scope, left), convert(scope, right)))
 
 
 def _comparison(how: Compare) -> Callable[[Scope, Value, Value], Value]:
@@ -77,7 +77,7 @@ for _name, _how in _COMPARISONS.items():
 def _between(scope: Scope, value: Value, low: Value, high: Value) -> Value:
     convert = to.BY_KIND[compared_as((value, low, high), ordered=True)]
     value, low, high = (convert(scope, each) for each in (value, low, high))
-    return Value("boolean", ops.ge(*on_one_clock(value, low)) & ops.le(*on_one_clock(value, high)))
+    return Value("boolean", ops.ge(*comparable_times(value, low)) & ops.le(*comparable_times(value, high)))
 
 
 @operator("IN")

@@ -13,8 +13,8 @@ from bundlekit.formulas.functions.choices import choose
 from bundlekit.formulas.functions.date_parts import week_of
 from bundlekit.formulas.functions.dates import from_epoch
 from bundlekit.formulas.functions.numbers import divide, multiply
-from bundlekit.formulas.table import Layout, Number, Timestamp, among_written, function
-from bundlekit.formulas.values import Conversion, Kind, Scope, Unfit, Value
+from bundlekit.formulas.table import FormatChoice, Number, Timestamp, constant_or_choice, function
+from bundlekit.formulas.values import CompileError, Conversion, Kind, Scope, Value
 from bundlekit.values.date_columns import DateSpelling
 from bundlekit.values.date_patterns import OFFSET, WEEKS, Pattern
 from bundlekit.values.frames import CLOCK, SPAN
@@ -26,7 +26,7 @@ class _Element:
     """How one element of a format is read."""
 
     part: str
-    """Empty for text that is passed over."""
+    """The part of a date that it reads. Empty for text that is skipped."""
     regex: str
     width: int = 0
     """For a number, how many digits it has if another follows at once."""
@@ -103,13 +103,13 @@ def _specifiers(layout: str, known: Mapping[str, object]) -> list[str]:
     """Split a MySQL format into specifiers and single characters."""
     pieces = [piece for found in re.findall("%.|.", layout, re.DOTALL) for piece in _SHORTHANDS.get(found, (found,))]
     if unknown := [piece for piece in pieces if len(piece) > 1 and piece not in known]:
-        raise Unfit(f"The format can't hold {unknown[0]}. It takes {' '.join([*known, '%T', '%r'])}.")
+        raise CompileError(f"The format can't hold {unknown[0]}. It takes {' '.join([*known, '%T', '%r'])}.")
     return pieces
 
 
 def _snowflake_format(layout: str) -> Format:
     if "%" in layout:
-        raise Unfit("This format is written as in 'DD/MM/YYYY HH24:MI:SS'. STR_TO_DATE takes one with %.")
+        raise CompileError("This format is written as in 'DD/MM/YYYY HH24:MI:SS'. STR_TO_DATE takes one with %.")
     pieces: list[_Element | str] = []
     for found in re.findall(f'"[^"]*"|{"|".join(_ELEMENTS)}|.', layout, re.DOTALL | re.IGNORECASE | re.ASCII):
         pieces += [_ELEMENTS[found.upper()]] if found.upper() in _ELEMENTS else found.strip('"')
@@ -123,14 +123,14 @@ def _parts(layout: Format, example: str) -> set[str]:
     parts = [piece.part for piece in layout if isinstance(piece, _Element) and piece.part]
     plain = [part.removesuffix("_name").removesuffix("12") for part in parts]
     if twice := [part for part in plain if plain.count(part) > 1]:
-        raise Unfit(f"The format has the {twice[0]} twice. A date and time is written as {example}.")
+        raise CompileError(f"The format has the {twice[0]} twice. A date and time is written as {example}.")
     dated = _DATE_PARTS.intersection(parts)
     if ("year" not in dated if dated else "hour" not in plain) or ("day" in dated and "month" not in plain):
-        raise Unfit(f"The format lacks a part of the date. A date and time is written as {example}.")
+        raise CompileError(f"The format lacks a part of the date. A date and time is written as {example}.")
     if dated.intersection(WEEKS) and "weekday" not in parts:
-        raise Unfit("A week needs a weekday, as in STR_TO_DATE(CONCAT(Week, ' Monday'), '%x-%v %W').")
+        raise CompileError("A week needs a weekday, as in STR_TO_DATE(CONCAT(Week, ' Monday'), '%x-%v %W').")
     if "meridiem" in parts and "hour12" not in parts:
-        raise Unfit("AM and PM go with the hour from 1 to 12, which is %h.")
+        raise CompileError("AM and PM go with the hour from 1 to 12, which is %h.")
     return set(parts)
 
 
@@ -145,7 +145,7 @@ def _regex(piece: _Element | str, following: _Element | str) -> str:
 
 def _pattern(layout: Format, may_end_early: bool) -> Pattern:
     if len(layout) > 100:
-        raise Unfit("A format has at most 100 parts.")
+        raise CompileError("A format has at most 100 parts.")
     regexes = [_regex(piece, following) for piece, following in zip(layout, [*layout[1:], ""], strict=True)]
     needed = [at for at, piece in enumerate(layout) if isinstance(piece, _Element) and piece.part in _DATE_PARTS]
     end = max(needed) + 1 if may_end_early and needed else len(layout)
@@ -167,16 +167,16 @@ def _for_each_format(choice: Value, kind: Kind, use: Conversion) -> Value:
     """Use each format of an IF or CASE on the rows that take it."""
 
     def checked(scope: Scope, branch: Value) -> Value:
-        return to.null(kind) if branch.kind == "null" else use(scope, among_written(scope, branch))
+        return to.null(kind) if branch.kind == "null" else use(scope, constant_or_choice(scope, branch))
 
-    assert choice.through
-    return choice.through(checked)
+    assert choice.convert_branches
+    return choice.convert_branches(checked)
 
 
 @function("STR_TO_DATE(text, format)", "STR_TO_DATE('09/03/2025 14:05', '%d/%m/%Y %H:%i')", "2025-03-09 14:05:00")
-def _str_to_date(scope: Scope, value: Value, written: Layout) -> Value:
+def _str_to_date(scope: Scope, value: Value, written: FormatChoice) -> Value:
     """Reads a date or time by MySQL's specifiers."""
-    if written.through:
+    if written.convert_branches:
         return _for_each_format(
             written, "timestamp", lambda scope, each: to.timestamp(scope, _str_to_date(scope, value, each))
         )
@@ -202,8 +202,8 @@ def _from_seconds(scope: Scope, seconds: Value, shown: pl.Expr) -> Value:
 
 
 def _any_timestamp(scope: Scope, value: Value) -> Value:
-    if value.through:
-        return value.through(_any_timestamp)
+    if value.convert_branches:
+        return value.convert_branches(_any_timestamp)
     if value.kind in ("integer", "decimal"):
         return _from_seconds(scope, value, value.expr)
     if value.kind not in ("text", "json") or (value.spelling and value.spelling.holds in ("date", "timestamp")):
@@ -226,30 +226,30 @@ def _any_timestamp(scope: Scope, value: Value) -> Value:
     "2025-03-09 14:05:00",
     also="TO_TIMESTAMP_NTZ TO_TIMESTAMP_TZ",
 )
-def _to_timestamp(scope: Scope, value: Value, written: Layout | None = None) -> Value:
+def _to_timestamp(scope: Scope, value: Value, written: FormatChoice | None = None) -> Value:
     """Reads a timestamp by Snowflake's format. Without one: a usual spelling, or seconds or milliseconds since 1970."""
     if written is None or str(written.constant).upper() == "AUTO":
         return _any_timestamp(scope, value)
-    if written.through:
+    if written.convert_branches:
         return _for_each_format(written, "timestamp", lambda scope, each: _to_timestamp(scope, value, each))
     if isinstance(written.constant, int) and 0 <= written.constant <= 9:
         unit = to.number(scope, to.number_literal(10**written.constant))
         return _from_seconds(scope, divide(scope, to.number(scope, value), unit), value.expr)
     layout = _snowflake_format(str(written.constant))
     if not _parts(layout, "'YYYY-MM-DD HH24:MI:SS'") & _DATE_PARTS:
-        raise Unfit("The format has no date.")
+        raise CompileError("The format has no date.")
     return _read(scope, value, layout, written.constant, may_end_early=False)
 
 
 @function("TRY_TO_TIMESTAMP(value[, format])", "TRY_TO_TIMESTAMP('soon')", "NULL")
-def _try_to_timestamp(scope: Scope, value: Value, written: Layout | None = None) -> Value:
+def _try_to_timestamp(scope: Scope, value: Value, written: FormatChoice | None = None) -> Value:
     """Like TO_TIMESTAMP, but a value that doesn't fit is NULL and no error."""
     with scope.only(pl.lit(False)):
         return _to_timestamp(scope, value, written)
 
 
 @function("TO_DATE(value[, format])", "TO_DATE('09.03.2025', 'DD.MM.YYYY')", "2025-03-09")
-def _to_date(scope: Scope, value: Value, written: Layout | None = None) -> Value:
+def _to_date(scope: Scope, value: Value, written: FormatChoice | None = None) -> Value:
     """The date of what TO_TIMESTAMP reads."""
     return to.date(scope, _to_timestamp(scope, value, written))
 
@@ -285,9 +285,9 @@ _WRITERS: Final[dict[str, str | Callable[[pl.Expr], pl.Expr]]] = {
 
 
 @function("DATE_FORMAT(date, format)", "DATE_FORMAT('2025-03-09', '%e %M %Y')", "9 March 2025")
-def _date_format(scope: Scope, moment: Timestamp, written: Layout) -> Value:
+def _date_format(scope: Scope, moment: Timestamp, written: FormatChoice) -> Value:
     """Writes a date or timestamp by MySQL's specifiers."""
-    if written.through:
+    if written.convert_branches:
         return _for_each_format(written, "text", lambda scope, each: _date_format(scope, moment, each))
     texts, pending = [], ""
     for piece in _specifiers(str(written.constant), _WRITERS):
@@ -297,19 +297,19 @@ def _date_format(scope: Scope, moment: Timestamp, written: Layout) -> Value:
         else:
             texts += [*([moment.expr.dt.to_string(pending)] if pending else []), writer(moment.expr)]
             pending = ""
-    # The mark keeps Polars from taking a format such as "iso" for the name of one of its own.
+    # The added | keeps Polars from taking a format such as "iso" for the name of one of its own.
     return Value("text", pl.concat_str(*texts, moment.expr.dt.to_string(pending + "|").str.strip_suffix("|")))
 
 
 @function("TIME_FORMAT(time, format)", "TIME_FORMAT('14:05:59', '%l:%i %p')", "2:05 PM")
-def _time_format(scope: Scope, time: Value, written: Layout) -> Value:
+def _time_format(scope: Scope, time: Value, written: FormatChoice) -> Value:
     """Writes a time of day by MySQL's specifiers."""
     clock = (to.time(scope, time).expr.cast(pl.Int64) // 1000).cast(CLOCK)
     return _date_format(scope, Value("timestamp", scope.stage(clock)), written)
 
 
 @function("FROM_UNIXTIME(seconds[, format])", "FROM_UNIXTIME(1718000000)", "2024-06-10 06:13:20")
-def _from_unixtime(scope: Scope, seconds: Number, written: Layout | None = None) -> Value:
+def _from_unixtime(scope: Scope, seconds: Number, written: FormatChoice | None = None) -> Value:
     """The instant so many seconds after 1970 began in UTC, on the datastream's clock."""
     message = "Not a number of seconds since 1970. Divide milliseconds by 1000"
     fitting = scope.checked(

@@ -7,8 +7,8 @@ import polars as pl
 
 from bundlekit.errors import closest
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.table import Date, Fixed, function
-from bundlekit.formulas.values import Conversion, Scope, Unfit, Value
+from bundlekit.formulas.table import Constant, Date, function
+from bundlekit.formulas.values import CompileError, Conversion, Scope, Value
 
 
 def week_of(day: pl.Expr, mode: int) -> tuple[pl.Expr, pl.Expr]:
@@ -60,11 +60,11 @@ _EXTRACTED: Final = {name: part[:2] for name, part in _PARTS.items()} | {
 
 
 @function("EXTRACT(part FROM date)", "EXTRACT(YEAR_MONTH FROM '2025-03-09')", "202503")
-def _extract(scope: Scope, part: Fixed, value: Value) -> Value:
+def _extract(scope: Scope, part: Constant, value: Value) -> Value:
     """A part such as YEAR, MONTH, WEEK, DAY or HOUR."""
     name = str(part.constant)
     if name not in _EXTRACTED:
-        raise Unfit(f"A date has no part {name[:60]}.{closest(name, _EXTRACTED)}")
+        raise CompileError(f"A date has no part {name[:60]}.{closest(name, _EXTRACTED)}")
     convert, take = _EXTRACTED[name]
     return Value("integer", take(convert(scope, value).expr).cast(pl.Int64))
 
@@ -72,18 +72,18 @@ def _extract(scope: Scope, part: Fixed, value: Value) -> Value:
 def _mode(mode: Value | None) -> int:
     number = mode.constant if mode else 0
     if not isinstance(number, int) or not 0 <= number <= 7:
-        raise Unfit("The mode is a number from 0 to 7. Mode 3 gives ISO weeks.")
+        raise CompileError("The mode is a number from 0 to 7. Mode 3 gives ISO weeks.")
     return number
 
 
 @function("WEEK(date[, mode])", "WEEK('2024-12-30', 3)", "1")
-def _week(scope: Scope, day: Date, mode: Fixed | None = None) -> Value:
+def _week(scope: Scope, day: Date, mode: Constant | None = None) -> Value:
     """The week. By default weeks start on Sunday and count from 0; mode 3 gives ISO weeks."""
     return Value("integer", week_of(day.expr, _mode(mode))[1].cast(pl.Int64))
 
 
 @function("YEARWEEK(date[, mode])", "YEARWEEK('2024-12-30', 3)", "202501")
-def _yearweek(scope: Scope, day: Date, mode: Fixed | None = None) -> Value:
+def _yearweek(scope: Scope, day: Date, mode: Constant | None = None) -> Value:
     """The week with its year."""
     year, week = week_of(day.expr, _mode(mode) | 2)
     return Value("integer", year.cast(pl.Int64) * 100 + week)

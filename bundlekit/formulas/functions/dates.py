@@ -1,4 +1,4 @@
-"""Making dates and timestamps, reckoning with them, and moving them between time zones."""
+"""Date constructors, date arithmetic and time zone conversion."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,10 +9,10 @@ import polars as pl
 
 from bundlekit.errors import closest
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.functions.comparisons import on_one_clock
+from bundlekit.formulas.functions.comparisons import comparable_times
 from bundlekit.formulas.functions.numbers import divide, multiply, negate
-from bundlekit.formulas.table import Date, Fixed, Integer, Number, Text, Timestamp, function, operator
-from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.formulas.table import Constant, Date, Integer, Number, Text, Timestamp, function, operator
+from bundlekit.formulas.values import CompileError, Scope, Value
 from bundlekit.values.frames import CLOCK, SPAN
 from bundlekit.values.zone_names import ABBREVIATIONS, REGIONS, find_zone, region_names
 from bundlekit.values.zones import DAY, SECOND, offsets_by_row
@@ -51,7 +51,7 @@ _DAYS_TO_1970: Final = 719_528
 def _unit(unit: Value, known: Collection[str]) -> str:
     name = str(unit.constant).upper().removesuffix("S")
     if name not in known:
-        raise Unfit(f"There is no unit {str(unit.constant)[:60]}.{closest(name, known)}")
+        raise CompileError(f"There is no unit {str(unit.constant)[:60]}.{closest(name, known)}")
     return name
 
 
@@ -61,7 +61,7 @@ def in_range(scope: Scope, clock: pl.Expr, *inputs: pl.Expr) -> pl.Expr:
 
 
 def in_zone(scope: Scope, utc: pl.Expr) -> Value:
-    """Return an instant on the datastream's clock."""
+    """Return an instant as a wall time in the datastream's zone."""
     offset = to.zone_offset(scope, scope.zone, utc, is_utc=True)
     return Value("timestamp", in_range(scope, utc + offset, utc), offset=offset)
 
@@ -145,7 +145,7 @@ def _last_day(scope: Scope, day: Date) -> Value:
 
 
 @function("DATE_TRUNC(unit, date)", "DATE_TRUNC(MONTH, DATE('2025-03-09'))", "2025-03-01")
-def _date_trunc(scope: Scope, unit: Fixed, value: Value) -> Value:
+def _date_trunc(scope: Scope, unit: Constant, value: Value) -> Value:
     """The start of the YEAR, QUARTER, MONTH, WEEK (Monday), DAY, HOUR, MINUTE or SECOND."""
     moment = to.timestamp(scope, value)
     start = replace(moment, expr=scope.stage(moment.expr.dt.truncate(_TRUNCATIONS[_unit(unit, _TRUNCATIONS)])))
@@ -198,13 +198,13 @@ def _interval(scope: Scope, amount: Value, unit: Value | None) -> tuple[Value, s
 
 @operator("INTERVAL")
 def _lone_interval(scope: Scope, amount: Value, unit: Value) -> Value:
-    raise Unfit("An INTERVAL can only be added to a date or taken from one.")
+    raise CompileError("An INTERVAL can only be added to a date or taken from one.")
 
 
 @function(
     "DATE_ADD(date, INTERVAL count unit)", "DATE_ADD(DATE('2024-01-31'), INTERVAL 1 MONTH)", "2024-02-29", "ADDDATE"
 )
-def _date_add(scope: Scope, value: Value, amount: Value, unit: Fixed | None = None) -> Value:
+def _date_add(scope: Scope, value: Value, amount: Value, unit: Constant | None = None) -> Value:
     """Adds a number of YEAR, QUARTER, MONTH, WEEK, DAY, HOUR, MINUTE, SECOND or MICROSECOND."""
     return _shifted(scope, value, *_interval(scope, amount, unit))
 
@@ -212,14 +212,14 @@ def _date_add(scope: Scope, value: Value, amount: Value, unit: Fixed | None = No
 @function(
     "DATE_SUB(date, INTERVAL count unit)", "DATE_SUB(DATE('2025-03-01'), INTERVAL 1 DAY)", "2025-02-28", "SUBDATE"
 )
-def _date_sub(scope: Scope, value: Value, amount: Value, unit: Fixed | None = None) -> Value:
+def _date_sub(scope: Scope, value: Value, amount: Value, unit: Constant | None = None) -> Value:
     """Takes an interval away."""
     count, name = _interval(scope, amount, unit)
     return _shifted(scope, value, negate(scope, count), name)
 
 
 @function("TIMESTAMPADD(unit, count, date)", "TIMESTAMPADD(HOUR, 2, '2025-03-09')", "2025-03-09 02:00:00", "DATEADD")
-def _timestampadd(scope: Scope, unit: Fixed, amount: Value, value: Value) -> Value:
+def _timestampadd(scope: Scope, unit: Constant, amount: Value, value: Value) -> Value:
     """The same as DATE_ADD."""
     return _date_add(scope, value, amount, unit)
 
@@ -231,12 +231,12 @@ def _datediff(scope: Scope, end: Date, start: Date) -> Value:
 
 
 @function("TIMESTAMPDIFF(unit, start, end)", "TIMESTAMPDIFF(MONTH, '2025-01-15', '2025-03-14')", "1")
-def _timestampdiff(scope: Scope, unit: Fixed, start: Timestamp, end: Timestamp) -> Value:
+def _timestampdiff(scope: Scope, unit: Constant, start: Timestamp, end: Timestamp) -> Value:
     """The whole units from the start to the end."""
     name = _unit(unit, _UNITS)
-    first, last = map(scope.stage, on_one_clock(start, end))
+    first, last = map(scope.stage, comparable_times(start, end))
     if name in _MONTHS:
-        # With months of 32 days, a month is full once the day and time of the start come round.
+        # With months of 32 days, a month is complete when the start's day and time are reached again.
         def position(clock: pl.Expr) -> pl.Expr:
             months = clock.dt.year().cast(pl.Int64) * 12 + clock.dt.month()
             return months * 32 * DAY + (clock - clock.dt.truncate("1mo")).cast(pl.Int64)
@@ -266,7 +266,7 @@ def _offset(scope: Scope, zone: Value, moment: pl.Expr, is_utc: bool) -> pl.Expr
         if found is not None:
             return to.zone_offset(scope, found, moment, is_utc)
         if zone.constant.strip().upper() not in ABBREVIATIONS:
-            raise Unfit(f"{_NO_ZONE}: {zone.constant[:60]!r}.{closest(zone.constant, region_names().values())}")
+            raise CompileError(f"{_NO_ZONE}: {zone.constant[:60]!r}.{closest(zone.constant, region_names().values())}")
     offset = scope.program.call(offsets_by_row, [zone.expr, moment], is_utc, scope.zone)
     return scope.checked(to.unless_ambiguous(scope, offset, zone.expr, moment), _NO_ZONE, zone.expr, moment)
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.table import Integer, Number, Text, function, operator
-from bundlekit.formulas.values import NUMBER, SCALE, Scope, Unfit, Value
+from bundlekit.formulas.values import NUMBER, SCALE, CompileError, Scope, Value
 from bundlekit.values.frames import per_distinct
 
 _LARGEST: Final = 0.999999 * 10 ** (38 - SCALE)
@@ -40,7 +40,7 @@ def _are_integers(*values: Value) -> bool:
     return all(value.kind in ("integer", "boolean") for value in values)
 
 
-def _like(scope: Scope, result: Value, *operands: Value) -> Value:
+def _typed_as(scope: Scope, result: Value, *operands: Value) -> Value:
     """Return an integer if all operands are integers."""
     return to.whole(scope, result) if _are_integers(*operands) else result
 
@@ -51,10 +51,12 @@ def _most_places(left: Value, right: Value) -> int | None:
 
 def _sum(scope: Scope, operation: Operation, left: Value, right: Value) -> Value:
     if {left.kind, right.kind} & {"date", "timestamp"}:
-        raise Unfit("A date can't be used as a number. Add an interval, as in + INTERVAL 1 DAY, or use DATEDIFF.")
+        raise CompileError(
+            "A date can't be used as a number. Add an interval, as in + INTERVAL 1 DAY, or use DATEDIFF."
+        )
     a, b = to.number(scope, left), to.number(scope, right)
     total = _apply(scope, operation, a.expr, b.expr)
-    return _like(
+    return _typed_as(
         scope, Value("decimal", total, places=_most_places(a, b), unscaled=a.unscaled or b.unscaled), left, right
     )
 
@@ -81,7 +83,7 @@ def multiply(scope: Scope, left: Value, right: Value) -> Value:
     places = None if a.places is None or b.places is None else min(a.places + b.places, SCALE)
     # Polars multiplies by an integer faster than by a decimal.
     product = _apply(scope, ops.mul, a.expr, right.expr if right.kind == "integer" else b.expr)
-    return _like(scope, Value("decimal", product, places=places), left, right)
+    return _typed_as(scope, Value("decimal", product, places=places), left, right)
 
 
 def _divisor(scope: Scope, dividend: Value, divisor: Value) -> pl.Expr:
@@ -104,7 +106,7 @@ def _remainder(scope: Scope, left: Value, right: Value) -> Value:
     a, b = to.number(scope, left), to.number(scope, right)
     size = _apply(scope, ops.mod, a.expr.abs(), _divisor(scope, a, b).abs())
     signed = scope.stage(pl.when(a.expr < 0).then(-size).otherwise(size))
-    return _like(scope, Value("decimal", signed, places=_most_places(a, b)), left, right)
+    return _typed_as(scope, Value("decimal", signed, places=_most_places(a, b)), left, right)
 
 
 @operator("DIV")
@@ -121,7 +123,7 @@ def negate(scope: Scope, value: Value) -> Value:
         return to.number_literal(value.constant.copy_negate())
     number = to.number(scope, value)
     quotient = (negate(scope, number.quotient[0]), number.quotient[1]) if number.quotient else None
-    return _like(scope, replace(number, expr=scope.stage(-number.expr), quotient=quotient), value)
+    return _typed_as(scope, replace(number, expr=scope.stage(-number.expr), quotient=quotient), value)
 
 
 @operator("SIGN +")
@@ -134,7 +136,7 @@ def _abs(scope: Scope, value: Value) -> Value:
     """The number without its sign."""
     number = to.number(scope, value)
     size = Value("decimal", scope.stage(number.expr.abs()), places=number.places, unscaled=number.unscaled)
-    return _like(scope, size, value)
+    return _typed_as(scope, size, value)
 
 
 @function("SIGN(number)", "SIGN(-12.50)", "-1")
@@ -147,12 +149,14 @@ def _to_places(scope: Scope, value: Value, places: Value | None, cut: Callable[[
     digits = places.constant if places else 0
     if isinstance(digits, int) and digits >= 0:
         digits = min(digits, SCALE)
-        result = Value("decimal", scope.stage(cut(to.below(scope, to.number(scope, value)), digits)), places=digits)
+        result = Value(
+            "decimal", scope.stage(cut(to.within_digits(scope, to.number(scope, value)), digits)), places=digits
+        )
     else:
         assert places is not None
         power = (-places.expr.clip(-SCALE, SCALE)).replace_strict(_POWERS_OF_TEN, default=None, return_dtype=NUMBER)
         unit = Value("decimal", scope.stage(power))
-        units = cut(to.below(scope, divide(scope, to.number(scope, value), unit)), 0)
+        units = cut(to.within_digits(scope, divide(scope, to.number(scope, value), unit)), 0)
         result = replace(
             multiply(scope, Value("decimal", scope.stage(units)), unit), places=None if digits is None else 0
         )
@@ -234,7 +238,7 @@ def _units_of(codes: pl.Series) -> pl.Series:
 
 def _units(scope: Scope, amount: Value, currency: Value) -> Value:
     if isinstance(currency.constant, str) and currency.constant.strip().upper() not in _minor_units():
-        raise Unfit(f"{currency.constant!r} is not an ISO 4217 currency such as EUR.")
+        raise CompileError(f"{currency.constant!r} is not an ISO 4217 currency such as EUR.")
     units = scope.program.call(_units_of, [currency.expr])
     scope.checked(units, "Not an ISO 4217 currency such as EUR", currency.expr, amount.expr)
     scope.checked(currency.expr, "This amount has no currency", amount.expr)

@@ -9,8 +9,8 @@ import polars as pl
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas import documents
 from bundlekit.formulas.functions.texts import size, within_limit
-from bundlekit.formulas.table import Condition, Fixed, Text, function, operator
-from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.formulas.table import Condition, Constant, Text, function, operator
+from bundlekit.formulas.values import CompileError, Scope, Value
 from bundlekit.values.frames import per_distinct
 from bundlekit.values.json_text import json_text
 
@@ -31,22 +31,22 @@ def _object(scope: Scope, members: Members) -> Value:
     return Value("json", scope.stage(text), members=tuple(members))
 
 
-def _may_clash(key: Value, other: Value) -> bool:
+def _may_be_equal(key: Value, other: Value) -> bool:
     return key.constant is None or other.constant is None or key.constant == other.constant
 
 
 def _refuse_twice(scope: Scope, members: Members, key: Value, value: pl.Expr) -> None:
-    held = [(other.expr == key.expr) & json.is_not_null() for other, json in members if _may_clash(key, other)]
+    held = [(other.expr == key.expr) & json.is_not_null() for other, json in members if _may_be_equal(key, other)]
     if held:
         scope.refuse(pl.any_horizontal(held) & value.is_not_null(), _TWICE, key.expr)
 
 
 def _construct(scope: Scope, parts: Sequence[Value], keep_null: bool) -> Value:
     if len(parts) % 2:
-        raise Unfit("An object needs a value after each key.")
+        raise CompileError("An object needs a value after each key.")
     distinct = len({key.constant for key in parts[::2]} - {None}) == len(parts) // 2
     if not distinct and len(parts) > 2 * _MAX_COMPARED:
-        raise Unfit(f"An object of over {_MAX_COMPARED} pairs needs keys that are written out, each once.")
+        raise CompileError(f"An object of over {_MAX_COMPARED} pairs needs keys that are written out, each once.")
     members: list[tuple[Value, pl.Expr]] = []
     for name, value in zip(parts[::2], parts[1::2], strict=True):
         key, json = to.text(scope, name), to.encoded(scope, value).expr
@@ -134,7 +134,7 @@ def _object_insert(scope: Scope, source: Value, key: Text, value: Value, update:
 
 def _select(scope: Scope, source: Value, keys: Sequence[Value], keep: bool) -> Value:
     if any(key.kind == "json" and key.elements is None for key in keys):
-        raise Unfit("Give the keys one by one, or in ARRAY_CONSTRUCT.")
+        raise CompileError("Give the keys one by one, or in ARRAY_CONSTRUCT.")
     listed = (each for key in keys for each in ((key,) if key.elements is None else key.elements))
     names = [to.text(scope, each) for each in listed]
     if source.members is None:
@@ -171,7 +171,7 @@ def _steps(path: str) -> tuple[str | int | None, ...]:
     """Return a path's keys and indexes, with None for every element of an array."""
     matches = list(_STEP.finditer(path))
     if path != "$" + "".join(match[0] for match in matches):
-        raise Unfit(f"{path[:60]!r} is not a path such as '$.customer.email' or '$.lines[0].price'.")
+        raise CompileError(f"{path[:60]!r} is not a path such as '$.customer.email' or '$.lines[0].price'.")
     indexes = [match["index"] and int(match["index"].replace("last", "-1")) for match in matches]
     return tuple(
         match["key"] or match["quoted"] if index is None else index
@@ -203,14 +203,14 @@ def _at_path(scope: Scope, value: Value, path: str, measure: bool) -> pl.Expr:
 
 @operator("->")
 @function("JSON_EXTRACT(json, path)", """JSON_EXTRACT('{"lines": [{"price": 9.90}]}', '$.lines[0].price')""", "9.90")
-def _json_extract(scope: Scope, value: Value, path: Fixed) -> Value:
+def _json_extract(scope: Scope, value: Value, path: Constant) -> Value:
     """What stands at a path, or NULL. Used as text, a string has no quotes."""
     return Value("json", _at_path(scope, value, str(path.constant), measure=False))
 
 
 @operator("->>")
 @function("JSON_VALUE(json, path)", """JSON_VALUE('{"psp": "adyen"}', '$.psp')""", "adyen")
-def _json_value(scope: Scope, value: Value, path: Fixed) -> Value:
+def _json_value(scope: Scope, value: Value, path: Constant) -> Value:
     """What stands at a path, as text."""
     return to.text(scope, Value("json", scope.stage(_json_extract(scope, value, path).expr)))
 
@@ -222,7 +222,7 @@ def _json_unquote(scope: Scope, value: Value) -> Value:
 
 
 @function("JSON_LENGTH(json[, path])", "JSON_LENGTH('[10, 20, 30]')", "3")
-def _json_length(scope: Scope, value: Value, path: Fixed | None = None) -> Value:
+def _json_length(scope: Scope, value: Value, path: Constant | None = None) -> Value:
     """How many elements an array has, or keys an object."""
     return Value("integer", _at_path(scope, value, str(path.constant) if path else "$", measure=True).cast(pl.Int64))
 
@@ -247,7 +247,7 @@ def _joined(cells: pl.Series, separator: str, keys: Sequence[str]) -> pl.Series:
 
 
 @function("JSON_JOIN(json, separator[, key])", """JSON_JOIN('[{"sku": "A"}, {"sku": "B"}]', '+', 'sku')""", "A+B")
-def _json_join(scope: Scope, value: Text, separator: Fixed, key: Fixed | None = None) -> Value:
+def _json_join(scope: Scope, value: Text, separator: Constant, key: Constant | None = None) -> Value:
     """Joins the values in an array or object, or those under a dotted key at any depth. Other text is one value."""
     keys = tuple(str(key.constant).split(".")) if key else ()
     joined = scope.program.call(_joined, [value.expr], str(separator.constant), keys)

@@ -6,8 +6,8 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas.functions.texts import size, within_limit
-from bundlekit.formulas.table import Fixed, Text, function, operator
-from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.formulas.table import Constant, Text, function, operator
+from bundlekit.formulas.values import CompileError, Scope, Value
 from bundlekit.values.frames import per_distinct
 
 # Each search is linear, but some patterns read to the end of the text for every match.
@@ -19,7 +19,7 @@ def _valid(regex: str) -> str:
         pl.select(pl.lit("").str.contains(regex))
     except pl.exceptions.PolarsError as error:
         reason = re.search(r"^error: (.*)", str(error), re.MULTILINE)
-        raise Unfit(f"The pattern can't be used: {reason[1] if reason else 'it is too large'}.") from None
+        raise CompileError(f"The pattern can't be used: {reason[1] if reason else 'it is too large'}.") from None
     return regex
 
 
@@ -49,19 +49,19 @@ def _matches(scope: Scope, text: Value, regex: str | pl.Expr) -> Value:
 def _is_like(scope: Scope, text: Value, pattern: Value, escape: Value | None, flags: str) -> Value:
     mark = str(escape.constant) if escape else "\\"
     if len(mark) > 1:
-        raise Unfit("ESCAPE takes one character.")
+        raise CompileError("ESCAPE takes one character.")
     if isinstance(pattern.constant, str):
         return _matches(scope, text, _like_regex(pattern.constant, mark, flags))
     return _matches(scope, text, scope.program.call(_like_regexes, [pattern.expr], mark, flags))
 
 
 @operator("LIKE")
-def _like(scope: Scope, text: Text, pattern: Text, escape: Fixed | None = None) -> Value:
+def _typed_as(scope: Scope, text: Text, pattern: Text, escape: Constant | None = None) -> Value:
     return _is_like(scope, text, pattern, escape, "s")
 
 
 @operator("ILIKE")
-def _ilike(scope: Scope, text: Text, pattern: Text, escape: Fixed | None = None) -> Value:
+def _ilike(scope: Scope, text: Text, pattern: Text, escape: Constant | None = None) -> Value:
     return _is_like(scope, text, pattern, escape, "si")
 
 
@@ -73,13 +73,13 @@ def _regexp(scope: Scope, text: Text, pattern: Text) -> Value:
 
 
 @function("REGEXP_SUBSTR(text, pattern)", "REGEXP_SUBSTR('Order 8812 paid', '[0-9]+')", "8812")
-def _regexp_substr(scope: Scope, text: Text, pattern: Fixed) -> Value:
+def _regexp_substr(scope: Scope, text: Text, pattern: Constant) -> Value:
     """The first match, or NULL."""
     return Value("text", text.expr.str.extract(_valid(str(pattern.constant)), 0))
 
 
 @function("REGEXP_REPLACE(text, pattern, new)", "REGEXP_REPLACE('+31 (20) 555', '[^0-9]', '')", "3120555")
-def _regexp_replace(scope: Scope, text: Text, pattern: Fixed, new: Fixed) -> Value:
+def _regexp_replace(scope: Scope, text: Text, pattern: Constant, new: Constant) -> Value:
     """Replaces every match. In the new text, $1 stands for the first group."""
     regex = _valid(f"(?:{_valid(str(pattern.constant))})")
     groups = len(pl.Series([""]).str.extract_groups(f"({regex})").struct.fields) - 1

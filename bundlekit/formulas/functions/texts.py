@@ -1,4 +1,4 @@
-"""Functions of text. They count characters from 1, and mind letter case."""
+"""Functions of text. They count characters from 1, and are case-sensitive."""
 
 import hashlib
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import Final
 import polars as pl
 
 from bundlekit.formulas import conversions as to
-from bundlekit.formulas.table import Fixed, Integer, Text, function
-from bundlekit.formulas.values import Scope, Unfit, Value
+from bundlekit.formulas.table import Constant, Integer, Text, function
+from bundlekit.formulas.values import CompileError, Scope, Value
 from bundlekit.values.frames import per_distinct
 
 MAX_BYTES: Final = 16 * 2**20
@@ -187,7 +187,7 @@ def _without_spaces(scope: Scope, text: Value, strip: Callable[[pl.Expr], pl.Exp
 
 
 @function("TRIM([[LEADING|TRAILING|BOTH] part FROM] text)", "TRIM(LEADING '0' FROM '004200')", "4200")
-def _trim(scope: Scope, text: Text, part: Fixed | None = None, side: Fixed | None = None) -> Value:
+def _trim(scope: Scope, text: Text, part: Constant | None = None, side: Constant | None = None) -> Value:
     """Removes spaces, or repeats of a part, from the ends."""
     if part is None or side is None:
         return _without_spaces(scope, text, lambda expr: expr.str.strip_chars(" "))
@@ -268,10 +268,10 @@ def _reverse(scope: Scope, text: Text) -> Value:
 
 
 @function("FORMAT(number, places)", "FORMAT(1234.5, 2)", "1,234.50")
-def _format(scope: Scope, value: Value, places: Fixed) -> Value:
+def _format(scope: Scope, value: Value, places: Constant) -> Value:
     """A number as text, with commas between the thousands."""
     if not isinstance(places.constant, int) or not 0 <= places.constant <= 18:
-        raise Unfit("FORMAT takes 0 to 18 places.")
+        raise CompileError("FORMAT takes 0 to 18 places.")
     plain = to.text(scope, to.rounded(scope, to.number(scope, value), places.constant)).expr
     whole = plain.str.extract("([0-9]+)").str.reverse().str.replace_all("([0-9]{3})", "$1,").str.strip_suffix(",")
     return Value("text", plain.str.extract("^(-?)") + whole.str.reverse() + plain.str.extract(r"(\.[0-9]+|)$"))
@@ -297,8 +297,8 @@ def _sha1(scope: Scope, text: Text) -> Value:
 
 
 @function("SHA2(text, bits)", "LEFT(SHA2('abc', 256), 8)", "ba7816bf")
-def _sha2(scope: Scope, text: Text, bits: Fixed) -> Value:
+def _sha2(scope: Scope, text: Text, bits: Constant) -> Value:
     """The SHA-2 hash in hexadecimal digits."""
     if bits.kind != "integer" or bits.constant not in (224, 256, 384, 512):
-        raise Unfit("SHA2 takes 224, 256, 384 or 512 bits.")
+        raise CompileError("SHA2 takes 224, 256, 384 or 512 bits.")
     return Value("text", scope.program.call(_digests, [text.expr], f"sha{bits.constant}"))
