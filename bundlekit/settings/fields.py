@@ -36,6 +36,9 @@ BUILT_IN_FIELDS: Final[dict[str, FieldType]] = {
     "vatamount": "integer",
 }
 
+DATE_END: Final = "date_end"
+"""The last day of the period that a row covers."""
+
 MINOR_UNIT_FIELDS: Final = ("amount", "vatamount")
 
 DT_DATASTREAM: Final = "dt_datastream_name"

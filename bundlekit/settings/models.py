@@ -15,6 +15,7 @@ from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType
 DEFAULT_PATTERN: Final = r"^.*-%Y%m%d.*\.csv$"
 
 Strategy = Literal["append", "overwrite", "overwrite_by_date_range", "upsert", "upsert_by_date_range"]
+Period = Literal["day", "week", "week_ending", "month", "quarter", "year", "range"]
 Match = Literal["pattern", "created_date", "scheduled_date"]
 Every = Literal["daily", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 

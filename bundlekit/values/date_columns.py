@@ -90,6 +90,8 @@ class DateSpelling:
         clocks, names = self._parse(texts, CLOCK)
         if names is None:
             return pl.DataFrame({"clock": clocks}).with_columns(offset=pl.lit(None, SPAN)).to_struct()
+        if (names == "UTC").all() and names.null_count() == clocks.null_count():
+            return pl.DataFrame({"clock": clocks}).with_columns(offset=pl.lit(timedelta(), SPAN)).to_struct()
         stated = offsets_by_row(names, clocks, False, zone)
         if not (unix := (names == _UNIX).arg_true()).is_empty():
             ahead = offsets(clocks.gather(unix), zone, is_utc=True)
@@ -156,7 +158,9 @@ class DateSpelling:
                 return None
             year = "%Y" if len(parts["c"]) == 4 else "%y"
             directives |= zip("abc", ({"D": "%d", "M": "%m", "Y": year}[part] for part in self.order), strict=True)
-        form = value.match.string[: value.match.start("zone")]
+        # UTC stays in the format as it is written, which is quicker than cutting it off.
+        zone_length = 0 if parts["zone"].strip() in ("Z", "UTC") else len(parts["zone"])
+        form = value.match.string[: len(value.match.string) - zone_length]
         spans = {name: value.match.span(name) for name in directives if parts.get(name)}
         if fraction := parts.get("f"):
             directives["f"], spans["f"] = "%.f" if fraction[0] == "." else f"{fraction[0]}%3f", value.match.span("f")
@@ -168,7 +172,7 @@ class DateSpelling:
             )
         for name, (start, end) in sorted(spans.items(), key=lambda item: item[1], reverse=True):
             form = form[:start] + directives[name] + form[end:]
-        return _Format(form, len(parts["zone"]))
+        return _Format(form, zone_length)
 
 
 def _in_bulk(texts: pl.Series, form: _Format, dtype: pl.DataType) -> _Parsed:
@@ -202,7 +206,8 @@ def _as_written(instants: pl.Series, texts: pl.Series) -> tuple[pl.Series, pl.Se
 
 
 def _where_read(values: pl.Series, name: str) -> pl.Series:
-    return pl.repeat(name, len(values), eager=True).set(values.is_null(), None)
+    names = pl.repeat(name, len(values), eager=True)
+    return names.set(values.is_null(), None) if values.has_nulls() else names
 
 
 def _with_all_digits(texts: pl.Series, form: str) -> pl.Series:

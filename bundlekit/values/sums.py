@@ -39,10 +39,14 @@ def exact_sums(rows: pl.LazyFrame, names: Sequence[str], by: Sequence[str] = (),
 
 def _as_decimal(digits: pl.Series, about: pl.Series, scale: int) -> pl.Series:
     """Put the point back into sums of digits. `about` holds the same sums as floats, which can't wrap around."""
-    whole = digits.cast(_WHOLE, strict=False)
-    if whole.count() < digits.count() or (about.abs() > 1.5 * 10.0**_DIGITS).any():
+    if (digits.abs() >= 10**_DIGITS).any() or (about.abs() > 1.5 * 10.0**_DIGITS).any():
         raise sum_too_large(digits.name, scale)
-    return pl.Series(whole.to_arrow().view(pa.decimal128(_DIGITS, scale)))
+    return with_point(digits, scale)
+
+
+def with_point(digits: pl.Series, scale: int) -> pl.Series:
+    """Return the decimals that have these digits, which is the reverse of `to_physical`."""
+    return pl.Series(digits.name, digits.cast(_WHOLE).to_arrow().view(pa.decimal128(_DIGITS, scale)))
 
 
 def sum_too_large(name: str, scale: int) -> MappingError:
