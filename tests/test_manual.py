@@ -1,7 +1,10 @@
 """The manual's examples run, and its tables and links are complete."""
 
 import re
+import runpy
 import shlex
+import shutil
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -25,22 +28,81 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    """What the pages take for granted: exports, and a project that has the datastreams which they name."""
+    folder = tmp_path_factory.mktemp("manual")
+    exports = write_exports(folder / "exports")
+    for name in ("march.csv", "Campaign report.csv", "exports/march.csv"):
+        shutil.copy(exports["google"][0], folder / name)
+    project = bk.Project.create(folder / "my-project")
+    google = project.add("google", preset="google_ads")
+    google.collect(folder / "march.csv")
+    google.process()
+    project.add("meta", preset="meta_ads").collect(exports["meta"])
+    project.add("feed").collect(exports["tiktok"])
+    project.add("all_ads", bundle={"datastreams": ["google", "meta"]})
+    return folder
+
+
 @pytest.fixture
-def beside_exports(tmp_path, monkeypatch):
-    write_exports(tmp_path / "exports")
-    monkeypatch.chdir(tmp_path)
+def names(start, tmp_path, monkeypatch):
+    """The variables that a page's blocks start with, in a copy of the folder."""
+    monkeypatch.chdir(shutil.copytree(start, tmp_path / "here"))
+    project = bk.Project("my-project")
+    return {"bk": bk, "project": project, "google": project["google"]}
 
 
-@pytest.mark.usefixtures("beside_exports")
-def test_the_readmes_five_lines_bundle_two_platforms():
-    exec(blocks("README.md", "python")[0], {"bk": bk})
+@contextmanager
+def with_stripe(names):
+    standins = runpy.run_path(str(ROOT / "tests" / "connectors" / "standins.py"))
+    with closing(standins["Stripe"]()) as stripe, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SECRET", standins["SECRET"])
+        names["project"].add("stripe", connector=stripe.keys)
+        yield
+
+
+@contextmanager
+def with_a_cluster(names):
+    from distributed import Client
+
+    with Client(processes=False, n_workers=1, dashboard_address=None) as names["client"]:
+        yield
+
+
+@contextmanager
+def with_an_inbox(names):
+    names["google"].configure(connector={"type": "files", "url": str(Path("exports/google").absolute())})
+    yield
+
+
+NEEDS = {"connectors.md": with_stripe, "scaling.md": with_a_cluster, "files.md": with_an_inbox}
+OWN_TEST = ("README.md", "getting-started.md")
+
+
+def run_blocks(page, names):
+    for number, block in enumerate(blocks(page, "python"), 1):
+        exec(compile(block, f"{page}, block {number}", "exec"), names)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page.name not in OWN_TEST], ids=lambda page: page.name
+)
+def test_a_pages_python_runs_as_written(page, names):
+    with NEEDS.get(page.name, nullcontext)(names):
+        run_blocks(page, names)
+
+    assert bk.Project("my-project").check().ok
+
+
+def test_the_readmes_five_lines_bundle_two_platforms(names):
+    run_blocks("README.md", {"bk": names["bk"]})
     assert set(bk.read("march.xlsx")["dt_datastream_name"]) == {"google", "meta"}
 
 
-@pytest.mark.usefixtures("beside_exports")
+@pytest.mark.usefixtures("names")
 def test_getting_started_runs_as_written():
-    names = {}
-    exec("\n".join(blocks("docs/getting-started.md", "python")), names)
+    run_blocks("docs/getting-started.md", names := {})
     assert names["google"].settings.overlap == "newest"
     for line in blocks("docs/getting-started.md", "sh")[0].splitlines():
         result = CliRunner().invoke(app, shlex.split(line)[1:])
