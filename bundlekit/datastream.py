@@ -13,19 +13,19 @@ from bundlekit.connectors import open_connector
 from bundlekit.context.context import Context
 from bundlekit.context.hooks import recorded
 from bundlekit.errors import Answer, UsageError
-from bundlekit.files import listings, preview
+from bundlekit.files import listings, preview, proposing
 from bundlekit.files.file import FileRef
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.preview import FileDetails, FileOrPath, MappingTest
 from bundlekit.output.display import to_pandas
 from bundlekit.output.export import export
-from bundlekit.presets import Suggestion, save_preset, suggest
+from bundlekit.presets import save_preset
+from bundlekit.proposals import PROPOSAL, Suggestion
 from bundlekit.settings.editing import Change
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.tables import keys, updating, viewing
 from bundlekit.tables.changes import Changes
 from bundlekit.values.days import DayLike, as_day, as_open_range, as_range
-from bundlekit.values.frames import ROW
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +34,6 @@ if TYPE_CHECKING:
 
 Files = FileRef | Iterable[FileRef]
 """One file or several, each by id or name."""
-
-_SAMPLE_ROWS = 500
 
 
 class Datastream:
@@ -65,13 +63,15 @@ class Datastream:
 
     def answer(self, answer: Answer) -> Self:
         """Save one of a `Question`'s answers."""
-        return self.configure(**{str(answer.setting): answer.value})
+        self.configure(**{str(answer.setting): answer.value})
+        if answer.kind == PROPOSAL:
+            mapping = self._context().written(self.name).mapping
+            self.configure(**self.suggest_mapping(answer.details["file"]).money_settings(mapping))
+        return self
 
     def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
         """Propose a preset or a mapping for a file (default: the last collected). Nothing is applied."""
-        context, found = self._context(), self.details(file, limit=_SAMPLE_ROWS)
-        sample = found.text.drop(ROW).collect()
-        return suggest(found.shape, sample, context.settings.field_types, context.folder)
+        return proposing.suggest_mapping(self._context(), self.name, file)
 
     def save_preset(self, name: str) -> Path:
         """Save this datastream's read settings and mapping as a preset of the project."""

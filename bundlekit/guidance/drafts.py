@@ -10,8 +10,9 @@ from bundlekit.errors import BundlekitError, MappingError, closest
 from bundlekit.formulas import FUNCTIONS, Function
 from bundlekit.guidance.wording import for_a_panel
 from bundlekit.mapping import Rules, check_formula, check_rules, is_formula
-from bundlekit.presets import Suggestion, with_preset
+from bundlekit.presets import with_preset
 from bundlekit.presets.fitting import quoted
+from bundlekit.proposals import Suggestion
 from bundlekit.reading import Shape
 from bundlekit.settings.fields import FieldType
 from bundlekit.settings.models import DatastreamSettings, Iteration, first_choices
@@ -37,6 +38,7 @@ class Draft:
         self._from_preset = with_preset(bare, context.folder, shape).mapping
         self.mapping = first_choices(self._saved.mapping)
         self.filters = list(self._saved.filters)
+        self._beside: dict[str, Any] = {}
         self.iterations = [iteration.model_dump() for iteration in self._saved.iterations]
 
     def is_stale(self, context: Context) -> bool:
@@ -48,7 +50,7 @@ class Draft:
 
     def changes(self) -> dict[str, Any]:
         """Return the keywords for `configure` or `test_mapping`. Under a preset, only what differs from it is saved."""
-        saved, changes = self._saved, dict[str, Any]()
+        saved, changes = self._saved, dict(self._beside)
         nothing: list[Any] | None = [] if saved.preset else None
         if self.mapping != saved.mapping:
             preset, own = self._from_preset, self._written.mapping
@@ -99,6 +101,13 @@ class Draft:
             for field, source in proposals.items()
             if field not in self.mapping and self.shape.find(source) not in used
         }
+
+    def accept(self, suggestion: Suggestion, fields: Mapping[str, str]) -> None:
+        """Take some proposed fields. The amount brings its filters and other settings, or the note that it is open."""
+        if "amount" not in self.mapping:
+            self._beside = dict(suggestion.other_settings)
+            self.filters += [each for each in self._beside.pop("filters", ()) if each not in self.filters]
+        self.mapping.update(fields)
 
     def in_minor_units(self, field: str, *, already: bool) -> None:
         """Turn the bare column of an amount into a formula. Without a mapped currency, it names euros."""

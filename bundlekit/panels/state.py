@@ -17,10 +17,11 @@ from bundlekit.guidance.overview import file_labels, revision, settings_bytes
 from bundlekit.guidance.shell import command
 from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
 from bundlekit.output.display import counted
-from bundlekit.panels.elements import Action, Child, Element, button, el
+from bundlekit.panels.elements import Action, Child, Element, button, choice, el
 from bundlekit.panels.parts import callout, empty
 from bundlekit.panels.snippets import Snippet, method
 from bundlekit.project import Project
+from bundlekit.proposals import PROPOSAL
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.values.zones import records_of
 
@@ -28,6 +29,14 @@ T = TypeVar("T")
 
 _MOST_CACHED: Final = 200
 _SAMPLE_ROWS: Final = 200
+_MOST_BUTTONS: Final = 6
+
+
+def _answer_controls(answers: Sequence[Answer], give: Callable[[Answer], None]) -> list[Child]:
+    """Offer the likeliest answers as buttons, and any others in a list."""
+    others = {str(at): answer.label for at, answer in enumerate(answers) if at >= _MOST_BUTTONS}
+    listed = others and choice("Other answers", "", {"": "Other…", **others}, lambda at: give(answers[int(at)]))
+    return [*(button(answer.label, partial(give, answer)) for answer in answers[:_MOST_BUTTONS]), listed or None]
 
 
 @dataclass(frozen=True)
@@ -130,7 +139,7 @@ class PanelState:
         if isinstance(error, Cancelled):
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
-            answers = (button(one.label, partial(self._answer, name, one, again)) for one in error.answers)
+            answers = _answer_controls(error.answers, lambda answer: self._answer(name, answer, again))
             return callout("warn", el("p", for_a_panel(error)), el("div.row", answers, self._links(error)))
         if isinstance(error, BundlekitError):
             return callout("bad", el("p", for_a_panel(error), role="alert"), actions=self._links(error))
@@ -147,7 +156,11 @@ class PanelState:
         return [self.link(text, title, error.datastream, "link") for title, text in texts.items()]
 
     def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
-        self.save(name, {str(answer.setting): answer.value})
+        if answer.kind == PROPOSAL:
+            self.edit(lambda: self.project[name].answer(answer))
+            self.done(f"Saved the answer in bundlekit.yml: {answer.label}.", method(name, "answer", answer))
+        else:
+            self.save(name, {str(answer.setting): answer.value})
         if again:
             self.attempt(again)
 

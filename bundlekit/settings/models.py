@@ -181,6 +181,7 @@ class DatastreamSettings(Model):
     errors: Literal["stop", "skip"] = "stop"
     skip: dict[str, Literal["empty"] | Texts] = {}
     proof: ProofSettings = ProofSettings()
+    proposal: dict[str, str | dict[str, str]] = {}
     write: WriteSettings = WriteSettings()
 
 

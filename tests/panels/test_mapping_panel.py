@@ -107,3 +107,26 @@ def test_a_mapping_over_an_array_has_no_faults(project, csv):
 )
 def test_function_help_follows_the_typing(typed, names):
     assert [function.name for function in functions_for(typed)] == names
+
+
+def test_a_proposal_shows_its_open_questions_and_the_last_answer_maps_the_amount(show, project, csv):
+    bank = project.add("bank")
+    bank.collect(
+        csv("Date,Amount,Sign,Status", "2026-03-01,20,P,Paid", "2026-03-02,100,U,Paid", "2026-03-03,7,U,Failed")
+    )
+    screen = show(project, MappingPanel)
+    assert "No money is mapped until the questions are answered" in screen.text
+
+    screen.click("Accept all and save", "P: money out; U: counts as written", "GBP (Pound Sterling)")
+
+    assert bank.test_mapping().rows[["amount", "currency"]].to_numpy().tolist() == [[-2000, "GBP"], [10000, "GBP"]]
+    assert "In which currency" not in screen.text
+
+
+def test_accepting_a_proposed_amount_saves_its_filter(show, project, csv):
+    bank = project.add("bank")
+    bank.collect(csv("Date,Amount (EUR),Status", "2026-03-01,20,Paid", "2026-03-03,7,Failed"))
+
+    show(project, MappingPanel).click("Accept all and save")
+
+    assert bank.test_mapping().rows["amount"].tolist() == [2000]

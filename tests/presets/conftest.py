@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 
 from bundlekit.mapping import Mapper, Rules
-from bundlekit.presets import recognise, suggest, with_preset
+from bundlekit.presets import recognise, with_preset
 from bundlekit.reading import Shape, Spellings, read_file
-from bundlekit.settings.fields import BUILT_IN_FIELDS
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings, ReadSettings
 from bundlekit.values.frames import FILE
 
@@ -23,9 +22,6 @@ class Export:
     @property
     def preset(self):
         return recognise(self.shape, self.folder)
-
-    def suggest(self, **fields):
-        return suggest(self.shape, self.rows.head(100), BUILT_IN_FIELDS | fields, self.folder)
 
     def map(self, **settings):
         """Map the rows by these settings; without a mapping, by the preset that is recognised."""

@@ -144,6 +144,16 @@ def _field(scope: Scope, value: Value, first: Value, *others: Value) -> Value:
     return Value("integer", pl.coalesce(*places, 0).cast(pl.Int64))
 
 
+@function("ONE_OF(text, option, ...)", "ONE_OF(' paid', 'Paid', 'Failed')", "Paid")
+def _one_of(scope: Scope, text: Text, first: Text, *others: Text) -> Value:
+    """The option that the text equals, in any letter case. NULL is '', and any other text is an error."""
+    given = scope.stage(text.expr.fill_null(""))
+    key = scope.stage(given.str.strip_chars().str.to_lowercase())
+    found = pl.coalesce(pl.when(key == each.expr.str.to_lowercase()).then(each.expr) for each in (first, *others))
+    message = "The mapping doesn't know this word. Add it to ONE_OF, or have the mapping proposed again for this file."
+    return Value("text", scope.checked(found, message, given))
+
+
 @function("NULLIF(value, unwanted)", "NULLIF('N/A', 'N/A')", "NULL")
 def _nullif(scope: Scope, value: Value, unwanted: Value) -> Value:
     """NULL where the two are equal, else the value."""

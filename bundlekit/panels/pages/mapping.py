@@ -16,7 +16,7 @@ from bundlekit.panels.pages.next_step import NextStep
 from bundlekit.panels.parts import callout, conflict, empty, fold, pill, section, table
 from bundlekit.panels.snippets import call, method
 from bundlekit.panels.state import PanelState, StreamPage
-from bundlekit.presets import Suggestion
+from bundlekit.proposals import Suggestion
 from bundlekit.settings.fields import FieldType
 
 _MOST_COLUMNS: Final = 100
@@ -164,6 +164,7 @@ class MappingPage(StreamPage):
             if preset
             else "Choose the field that each fills.",
             self._offer(draft, suggestion, proposed),
+            not draft.mapping.keys() & {"amount", "cost"} and self._open_points(suggestion),
             table(["#", "Column", "Sample values", "Field"], rows, [0], "columns"),
             len(wanted) > _MOST_COLUMNS
             and el("p.muted", f"{len(wanted) - _MOST_COLUMNS:,} more. Search to find them."),
@@ -183,15 +184,19 @@ class MappingPage(StreamPage):
         if not proposed:
             return None
         label = "Accept all" if draft.changes() else "Accept all and save"
-        accept = button(label, partial(self._accept, draft, proposed), "" if draft.mapping else "primary")
+        accept = button(label, partial(self._accept, draft, suggestion, proposed), "" if draft.mapping else "primary")
         computed = [field for field, source in proposed.items() if draft.shape.find(source) is None]
         reasons = [el("p.muted", f"{field}: {suggestion.reasons[field]}") for field in computed]
         heading = el("strong", f"{counted(len(proposed), 'suggestion')}: "), ", ".join(proposed)
         return callout("info", el("p", heading), reasons, actions=accept)
 
-    def _accept(self, draft: Draft, proposed: dict[str, str]) -> None:
+    def _open_points(self, suggestion: Suggestion) -> Child:
+        questions = [self.state.problem(each.amended(datastream=self.name)) for each in suggestion.questions]
+        return [suggestion.caveat and el("p.muted", suggestion.caveat), questions]
+
+    def _accept(self, draft: Draft, suggestion: Suggestion, proposed: dict[str, str]) -> None:
         untouched = not draft.changes()
-        draft.mapping.update(proposed)
+        draft.accept(suggestion, proposed)
         if untouched:
             self._save(draft)
 

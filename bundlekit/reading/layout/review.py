@@ -139,6 +139,6 @@ def _leaves_balance(group: Sequence[Candidate]) -> bool | None:
         return (row[at] for row in rows if at < len(row) and kind_of(row[at]) == "number")
 
     if all(is_void(each.cells[at]) for each in group):
-        return True if all(any(beside(each)) for each in group) else None
+        return True if any(any(beside(each)) for each in group) else None
     repeats = {each.cells[at] in beside(each) for each in group}
     return repeats.pop() if len(repeats) == 1 else None

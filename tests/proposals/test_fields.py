@@ -4,21 +4,28 @@ from decimal import Decimal
 import pytest
 
 
-def test_a_preset_that_fits_is_proposed(export):
-    suggestion = export("Day,Campaign,Impr.,Cost", "2026-03-13,Brand,10,2.50").suggest()
+def proposed(stream):
+    tested = stream.test_mapping(**stream.suggest_mapping().settings)
+    assert tested.frames["errors"].is_empty()
+    return tested.frames["rows"]
+
+
+def test_a_preset_that_fits_is_proposed(stream):
+    suggestion = stream("Day,Campaign,Impr.,Cost", "2026-03-13,Brand,10,2.50").suggest_mapping()
 
     assert suggestion.settings == {"preset": "google_ads"}
     assert suggestion.mapping == {"date": "Day", "campaign_name": "Campaign", "impressions": "Impr.", "cost": "Cost"}
 
 
-def test_a_column_that_the_preset_misses_is_pointed_out(export):
-    assert "the file lacks it" in export("Campaign,Impr.,Cost", "Brand,10,2.50").suggest().reasons["date"]
+def test_a_column_that_the_preset_misses_is_pointed_out(stream):
+    assert "the file lacks it" in stream("Campaign,Impr.,Cost", "Brand,10,2.50").suggest_mapping().reasons["date"]
 
 
-def test_fields_are_proposed_from_names_and_values(export):
-    file = export("Wann,ga:campaign,adGroupId,Ad cost (CHF),LINK_CLICKS,Reach", "2026-03-13,Brand,007,2.50,3,40")
+def test_fields_are_proposed_from_names_and_values(stream, project):
+    project.configure(fields={"reach": "integer"})
+    file = stream("Wann,ga:campaign,adGroupId,Ad cost (CHF),LINK_CLICKS,Reach", "2026-03-13,Brand,007,2.50,3,40")
 
-    suggestion = file.suggest(reach="integer")
+    suggestion = file.suggest_mapping()
 
     assert suggestion.settings == {
         "mapping": {
@@ -44,8 +51,8 @@ def test_fields_are_proposed_from_names_and_values(export):
         ("Cost", "high"),
     ],
 )
-def test_a_rate_or_text_is_never_proposed_as_a_measure(export, name, value):
-    assert export(f"Date,{name}", f"2026-03-13,{value}").suggest().mapping == {"date": "Date"}
+def test_a_rate_or_text_is_never_proposed_as_a_measure(stream, name, value):
+    assert stream(f"Date,{name}", f"2026-03-13,{value}").suggest_mapping().mapping == {"date": "Date"}
 
 
 @pytest.mark.parametrize(
@@ -56,8 +63,8 @@ def test_a_rate_or_text_is_never_proposed_as_a_measure(export, name, value):
         ("Start date,spend", "2026-03-02,5"),
     ],
 )
-def test_the_start_of_a_period_is_not_proposed_as_its_day(export, lines):
-    assert export(*lines).suggest().mapping == {"cost": "spend"}
+def test_the_start_of_a_period_is_not_proposed_as_its_day(stream, lines):
+    assert stream(*lines).suggest_mapping().mapping == {"cost": "spend"}
 
 
 @pytest.mark.parametrize(
@@ -66,31 +73,34 @@ def test_the_start_of_a_period_is_not_proposed_as_its_day(export, lines):
         ("Amount,Currency", "500,JPY", "amount", 500),
         ("Amount,Unit", "1.25,KWD", "amount", 1250),
         ("Amount (JPY),n", "500,1", "amount", 500),
-        ("Amount,n", "19,1", "amount", 1900),
+        ("Umsatz in EUR,n", "19,1", "amount", 1900),
+        ("Dia,Custo", "2026-03-13,2.50", "cost", Decimal("2.5")),
+        ("Dia,Valor usado (BRL)", "2026-03-13,2.50", "cost", Decimal("2.5")),
+        ("Dia,Valor usado (BRL)", "2026-03-13,2.50", "currency", "BRL"),
         ("amount_cents,n", "19,1", "amount", 19),
-        ("Money in,Money out", ",12.50", "amount", -1250),
+        ("Money in,Money out", ",£12.50", "amount", -1250),
         ("Amount,n", "£12.50,1", "currency", "GBP"),
         ("metrics.cost_micros,n", "2500000,1", "cost", Decimal("2.5")),
         ("Date,Time,Time zone", "13/03/2026,10:00,CET", "timestamp", datetime(2026, 3, 13, 9, tzinfo=UTC)),
-        ("Date,Id,Amount", "2026-03-13,T1,5", "timestamp", datetime(2026, 3, 13, tzinfo=UTC)),
+        ("Date,Id,Amount (EUR)", "2026-03-13,T1,5", "timestamp", datetime(2026, 3, 13, tzinfo=UTC)),
     ],
 )
-def test_proposed_formulas_give_the_right_value(export, header, row, field, value):
-    file = export(header, row)
+def test_proposed_formulas_give_the_right_value(stream, header, row, field, value):
+    file = stream(header, row)
 
-    assert file.values(field, **file.suggest().settings) == [(value,)]
-
-
-def test_an_id_without_an_amount_is_no_transaction(export):
-    assert "transactionid" not in export("id,Date,Clicks", "1,2026-03-13,5").suggest().mapping
+    assert proposed(file)[field].to_list() == [value]
 
 
-def test_a_file_without_rows_gets_proposals_from_its_names(export):
-    assert export("Campaign,Country").suggest().mapping == {"campaign_name": "Campaign", "country": "Country"}
+def test_an_id_without_an_amount_is_no_transaction(stream):
+    assert "transactionid" not in stream("id,Date,Clicks", "1,2026-03-13,5").suggest_mapping().mapping
 
 
-def test_names_stay_text_in_html(export):
-    page = export("n,<img src=x>", "1,2026-03-13").suggest()._repr_html_()
+def test_a_file_without_rows_gets_proposals_from_its_names(stream):
+    assert stream("Campaign,Country").suggest_mapping().mapping == {"campaign_name": "Campaign", "country": "Country"}
+
+
+def test_names_stay_text_in_html(stream):
+    page = stream("n,<img src=x>", "1,2026-03-13").suggest_mapping()._repr_html_()
 
     assert "&lt;img src=x&gt;" in page
     assert "<img" not in page
@@ -106,13 +116,13 @@ def test_names_stay_text_in_html(export):
         ("bank/dkb_cash_latin1.csv", {"amount": "2889"}),
     ],
 )
-def test_samples_without_a_preset_give_their_known_sums(export, samples, name, sums):
-    file = export(samples / name)
-    suggestion = file.suggest()
+def test_samples_without_a_preset_give_their_known_sums(stream, samples, name, sums):
+    file = stream(samples / name)
+    suggestion = file.suggest_mapping()
 
     assert suggestion.preset is None
     assert "date" in suggestion.mapping
-    assert file.sums(*sums, **suggestion.settings) == tuple(map(Decimal, sums.values()))
+    assert proposed(file).select(*sums).sum().row(0) == tuple(map(Decimal, sums.values()))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +134,7 @@ def test_samples_without_a_preset_give_their_known_sums(export, samples, name, s
         ("Direction", ["-10,00;Debit", "2,50;Credit"], [-1000, 250]),
     ],
 )
-def test_an_amount_without_a_sign_takes_it_from_the_column_that_gives_the_direction(export, name, rows, amounts):
-    file = export(f"Date;Amount (EUR);{name}", *(f"2026-03-13;{row}" for row in rows))
+def test_an_amount_without_a_sign_takes_it_from_the_column_that_gives_the_direction(stream, name, rows, amounts):
+    file = stream(f"Date;Amount (EUR);{name}", *(f"2026-03-13;{row}" for row in rows))
 
-    assert file.values("amount", mapping=file.suggest().mapping) == [(amount,) for amount in amounts]
+    assert proposed(file)["amount"].to_list() == amounts

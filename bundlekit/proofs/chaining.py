@@ -1,0 +1,55 @@
+"""Statements in a row: each opens with the balance that the one before it closed with."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from bundlekit.proofs.findings import Period
+from bundlekit.reading.layout.totals import figure
+
+
+@dataclass(frozen=True)
+class BalanceGap:
+    """Transactions are missing between two statements of an account."""
+
+    earlier_file: str
+    earlier: Period
+    later_file: str
+    later: Period
+
+    @property
+    def days(self) -> tuple[date, date]:
+        """The days between the two. Where there are none, the last of the one and the first of the other."""
+        first, last = self.earlier.end + timedelta(1), self.later.start - timedelta(1)
+        return (first, last) if first <= last else (self.earlier.end, self.later.start)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.earlier_file} closes at {figure(self.earlier.closing)} on {self.earlier.end}, but {self.later_file}"
+            f" opens at {figure(self.later.opening)} on {self.later.start}: a statement is missing between them."
+        )
+
+
+def gaps_between(periods: Iterable[tuple[str, Period]]) -> list[BalanceGap]:
+    """Return the gaps among files' periods. Periods that overlap have none, whatever their balances."""
+    accounts: defaultdict[str, list[tuple[str, Period]]] = defaultdict(list)
+    for file, period in periods:
+        accounts[period.account].append((file, period))
+    gaps = []
+    for own in accounts.values():
+        own.sort(key=lambda pair: (pair[1].start, pair[1].end))
+        closed = {(period.closing, period.end) for _, period in own}
+        latest, closings = own[0], {own[0][1].closing}
+        for file, period in own[1:]:
+            before = latest[1]
+            follows = period.opening in closings or (period.opening, period.start) in closed
+            if None not in (period.opening, before.closing) and before.end <= period.start and not follows:
+                # Two downloads that share their one day of overlap may both hold rows of that day.
+                shared = before.end == period.start and not period.dated
+                gaps += [] if shared else [BalanceGap(*latest, file, period)]
+            # Accounts that the files don't name take turns, so a balance stays open until a statement follows it.
+            closings.discard(period.opening)
+            closings.add(period.closing)
+            latest = max(latest, (file, period), key=lambda pair: pair[1].end)
+    return gaps
