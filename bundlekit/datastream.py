@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
-from bundlekit import bundling
+from bundlekit import answering, bundling
 from bundlekit.collecting import Collected, collect_sources, collect_with_connector
 from bundlekit.connectors import open_connector
 from bundlekit.context.context import Context
 from bundlekit.context.hooks import recorded
-from bundlekit.errors import Answer, UsageError
-from bundlekit.files import listings, preview, proposing
+from bundlekit.errors import Answer, Question, UsageError
+from bundlekit.files import preview, proposing
 from bundlekit.files.file import FileRef
-from bundlekit.files.file_set import FileSet
 from bundlekit.files.preview import FileDetails, FileOrPath, MappingTest
+from bundlekit.listings import files as listings
 from bundlekit.output.display import to_pandas
 from bundlekit.output.export import export
 from bundlekit.presets import save_preset
@@ -62,11 +62,24 @@ class Datastream:
         return self
 
     def answer(self, answer: Answer) -> Self:
-        """Save one of a `Question`'s answers."""
-        self.configure(**{str(answer.setting): answer.value})
+        """Save one of a `Question`'s answers. It counts from the next fetch, `process` or look at the table."""
+        answering.save_answer(self._context(), self.name, answer, self._save_setting)
         if answer.kind == PROPOSAL:
             mapping = self._context().written(self.name).mapping
             self.configure(**self.suggest_mapping(answer.details["file"]).money_settings(mapping))
+        return self
+
+    def questions(self, *, review: bool = False) -> list[Question]:
+        """Return the open questions; for a bundle, its members'. `review` adds what release 0.1.0 settled unasked."""
+        return answering.open_questions(self._context(), self.name, review=review)
+
+    def answers(self) -> "pd.DataFrame":
+        """List the saved answers, oldest first."""
+        return to_pandas(answering.list_answers(self._context(), self.name))
+
+    def take_back(self, answer: int | None = None) -> Self:
+        """Forget an answer by its id, or else the last one, and undo the setting that it saved."""
+        answering.take_back(self._context(), self.name, answer, self._save_setting)
         return self
 
     def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
@@ -90,17 +103,22 @@ class Datastream:
         end: DayLike | None = None,
         created: DayLike | None = None,
         name: str | None = None,
+        account: str | None = None,
     ) -> Collected:
         """Store files from a path, glob, folder, list or DataFrame, or else from the connector.
 
         `start` and `end` are the days that the files cover, or that the connector is asked for. `created` stands in
-        for today as their day of collection. `name` names a single file or DataFrame.
+        for today as their day of collection. `name` names a single file or DataFrame. `account` says whose they are,
+        where their rows don't.
         """
         context, given = self._context(), as_open_range(start, end)
         day = None if created is None else as_day(created, "created")
+        account = None if account is None else str(account).strip() or None
+        if source is None and account:
+            raise UsageError("`account` is for files that you give. A connector's are all of its own account.")
         if source is None:
             return recorded(context, self.name, collect_with_connector(context, self.name, given, day))
-        return recorded(context, self.name, collect_sources(context, self.name, source, given, day, name))
+        return recorded(context, self.name, collect_sources(context, self.name, source, given, day, name, account))
 
     def test_connection(self, **unsaved: Any) -> str:
         """Try the connector without collecting, with unsaved settings if any are given."""
@@ -114,7 +132,7 @@ class Datastream:
         self, search: str | None = None, *, start: DayLike | None = None, end: DayLike | None = None
     ) -> "pd.DataFrame":
         """List the files in order, or those with `search` in their name and days between `start` and `end`."""
-        return to_pandas(listings.list_files(FileSet(self._context(), self.name), search, as_open_range(start, end)))
+        return to_pandas(listings.list_files(self._context(), self.name, search, as_open_range(start, end)))
 
     def extracts(self) -> "pd.DataFrame":
         return to_pandas(listings.list_extracts(self._context(), self.name))
@@ -125,7 +143,9 @@ class Datastream:
 
     def details(self, file: FileOrPath = None, *, limit: int | None = None, **unsaved: Any) -> FileDetails:
         """Show how a file is read: its format, its columns, the lines that are left out, and `limit` of its rows."""
-        return preview.details(self._context(unsaved), self.name, file, limit)
+        context = self._context(unsaved)
+        is_fetch = context.written(self.name).bundle and not isinstance(file, os.PathLike)
+        return (bundling.fetch_details if is_fetch else preview.details)(context, self.name, file, limit)
 
     def raw(self, file: FileOrPath = None) -> "pd.DataFrame":
         """Return a file's data rows as text, after their row numbers."""
@@ -136,18 +156,23 @@ class Datastream:
 
         Further keywords are settings to try in place of the saved ones, such as `mapping` or `filters`.
         """
-        return preview.test_mapping(self._context(unsaved), self.name, file, limit)
+        return preview.test_mapping(self._context(unsaved), self.name, self.details(file, limit=limit, **unsaved))
 
     # Bundles
 
     def fetch(self, start: DayLike, end: DayLike, **bundle: Any) -> bundling.FetchResult:
-        """Bundle the members' extracts for a range, both days included, into a new file of this datastream.
+        """Bundle the members' extracts for a range, both days included. The bundle's table then holds those days.
 
-        Further keywords stand in for the `bundle` settings this once, such as `match` or `concatenate`.
+        Further keywords stand in for the `bundle` settings this once, such as `match`. Such a fetch changes no table.
         """
         context, asked = self._bundle_context(bundle), as_range(start, end)
+        saved, used = (
+            one.written(self.name).model_dump(mode="json")["bundle"] or {} for one in (self._context(), context)
+        )
+        # `concatenate` only says how the result is cut into extracts.
+        one_off = {key: value for key, value in used.items() if value != saved.get(key) and key != "concatenate"}
         with context.store.writing():
-            return recorded(context, self.name, bundling.fetch(context, self.name, asked))
+            return recorded(context, self.name, bundling.fetch(context, self.name, asked, one_off))
 
     def explain(self, start: DayLike, end: DayLike, **bundle: Any) -> "pd.DataFrame":
         """List every extract of the members: whether a fetch would take it, and why."""
@@ -168,7 +193,7 @@ class Datastream:
         return self._update(updating.delete, _references(files), dry_run=dry_run)
 
     def restore(self, *files: Files, dry_run: bool = False) -> Changes:
-        """Undo a deletion, and process the files in their old place."""
+        """Undo a deletion, and process the files in their old place. One that was never processed waits again."""
         return self._update(updating.restore, _references(files), dry_run=dry_run)
 
     def reprocess(self, *files: Files) -> Changes:
@@ -186,6 +211,7 @@ class Datastream:
     ) -> pl.LazyFrame:
         """Return `table()` as a lazy Polars frame, for a table that is larger than memory."""
         context, chosen = self._context(), None if columns is None else _names(columns)
+        updating.refresh(context, self.name)
         rows = viewing.scan_table(context, self.name, as_open_range(start, end), chosen, lineage=lineage, file=file)
         return recorded(context, self.name, rows)
 
@@ -198,7 +224,10 @@ class Datastream:
         lineage: bool = False,
         file: FileRef | None = None,
     ) -> "pd.DataFrame":
-        """Return the processed rows: all, or those of some days or of one file. `lineage` adds dt_file and dt_row."""
+        """Return the processed rows: all, or those of some days or of one file. `lineage` adds dt_file and dt_row.
+
+        If settings, answers or members have changed since, the table is first brought up to date.
+        """
         return self._pandas(self.scan(start, end, columns=columns, lineage=lineage, file=file))
 
     def export(
@@ -213,7 +242,7 @@ class Datastream:
     ) -> Path:
         """Write the table to a .csv, .parquet or .xlsx file. `exact` turns off CSV's guard against formulas.
 
-        A bundle writes a fetch instead, unless `table` is set: a new one if a range is given, else its last.
+        A bundle writes a fetch instead, unless `table` is set: of the range given, else of its last range.
         """
         context = self._context()
         if context.written(self.name).bundle and not (table or lineage):
@@ -221,17 +250,17 @@ class Datastream:
                 return self.fetch(start, end).export(path, exact=exact)
             if start is not None or end is not None:
                 raise UsageError("A fetch needs both start and end.", datastream=self.name)
-            rows = bundling.last_fetch(context, self.name)
-        else:
-            viewing.table_of(context, self.name)
-            rows = self.scan(start, end, lineage=lineage)
+            return bundling.last_fetch(context, self.name).export(path, exact=exact)
+        rows = self.scan(start, end, lineage=lineage)
+        viewing.table_of(context, self.name)
         with context.store.explained():
             return export(rows, path, exact=exact, zone=context.settings.timezone)
 
     @property
     def table_location(self) -> str:
         """Where other tools find the Delta table."""
-        return viewing.table_of(self._context(), self.name).location
+        updating.refresh(context := self._context(), self.name)
+        return viewing.table_of(context, self.name).location
 
     def scan_errors(self, file: FileRef | None = None) -> pl.LazyFrame:
         """Return `errors()` as a lazy Polars frame."""
@@ -252,6 +281,9 @@ class Datastream:
     def _update(self, action: Callable[..., Changes], *files: list[FileRef], **options: bool) -> Changes:
         context = self._context()
         return recorded(context, self.name, action(context, self.name, *files, **options))
+
+    def _save_setting(self, datastream: str, setting: str, value: object) -> None:
+        self.project[datastream].configure(**{setting: value})
 
     def _changes(self, settings: dict[str, Any]) -> list[Change]:
         return [(("datastreams", self.name, *key.split(".", 1)), value) for key, value in settings.items()]

@@ -216,6 +216,11 @@ class Answer:
 class Question(BundlekitError):
     """The data can be understood in more than one way, and an answer must say which."""
 
+    def __str__(self) -> str:
+        """Answers that come with a total are listed, a line each."""
+        lines = [f"  {one.kind}: {one.label}. That gives {one.total}. {one.reach}" for one in self.answers if one.total]
+        return "\n".join([super().__str__(), *lines])
+
 
 class RunQuestion(RunError, Question):
     """A notebook run stopped on a question. After an answer, it can be run again."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance
 from bundlekit.context.context import Context
+from bundlekit.context.ownership import mark_added, mark_removed
 from bundlekit.datastream import Datastream
 from bundlekit.errors import UsageError
-from bundlekit.files.listings import list_datastreams
+from bundlekit.listings.files import list_datastreams
 from bundlekit.locations.paths import as_path
 from bundlekit.output.display import to_pandas
 from bundlekit.project_file import ProjectFile
@@ -21,7 +22,7 @@ from bundlekit.schedules.scheduler import DueRuns, Scheduler
 from bundlekit.settings.document import FILE_NAME
 from bundlekit.settings.editing import Change, edited, renamed
 from bundlekit.settings.models import ProjectSettings
-from bundlekit.store import Store, write_atomically
+from bundlekit.store import Removal, Store, write_atomically
 from bundlekit.store.database import version_of
 from bundlekit.workers.cluster import ClusterWorkers
 
@@ -108,6 +109,7 @@ class Project:
         path = ("datastreams", name)
         start: list[Change] = [] if name in self else [(path, {})]
         self.edit([*start, *(((*path, *key.split(".", 1)), value) for key, value in settings.items())])
+        mark_added(self.settings, self._store, name)
         return Datastream(self, name)
 
     def configure(self, **settings: Any) -> None:
@@ -120,11 +122,12 @@ class Project:
             stored = self._store.catalog.names()
             if old not in stored or new not in self:
                 self.context().written(old)
-            if new in stored or (old in self and new in self):
+            if (old in self and new in self) or self._store.catalog.files(new) or self._store.catalog.fetches(new):
                 raise UsageError(f"The name {new!r} is taken, in the project file or in the store. Choose another.")
             # After a kill between these two steps, or a renaming by hand, the same call finishes the job.
             if old in self:
                 self._file.save(lambda text: renamed(text, old, new))
+            maintenance.forget(self.context(), new, {})
             self._store.catalog.rename(old, new)
         return Datastream(self, new)
 
@@ -133,9 +136,11 @@ class Project:
         with self._store.writing():
             if with_data:
                 maintenance.check_unneeded(self.context(), name, receipt_needs(self.folder).originals)
-            if name in self or not with_data or name not in self._store.catalog.names():
-                self.context().written(name)
+            removal = Removal(workspace_known=False)
+            if name in self or name not in self._store.catalog.names():
+                removal = Removal(workspace=self.context().written(name).workspace)
                 self.edit([(("datastreams", name), None)])
+            mark_removed(self._store, name, removal)
             if with_data:
                 maintenance.forget(self.context(), name, receipt_needs(self.folder).originals)
 

@@ -41,7 +41,7 @@ class ProjectFile:
             self._document = document
 
     def _context_of(self, document: Document) -> Context:
-        return Context(self.folder, document.settings, Store(self.folder, document.settings.storage), self._workers)
+        return Context(self.folder, document.settings, Store(self.folder, document.settings), self._workers)
 
     def _text(self) -> str:
         try:

@@ -9,19 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bundlekit.collecting.deduplication import FileDeduplicator
+from bundlekit.collecting.deduplication import Call, FileDeduplicator
 from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, SettingsError, UsageError
-from bundlekit.files.copies import PACK_BYTES, in_packs
 from bundlekit.files.file import natural
-from bundlekit.files.file_set import FileSet
+from bundlekit.files.preparing import Preparer
+from bundlekit.files.text import in_packs
 from bundlekit.output.display import Report, counted
 from bundlekit.reading import Notes
-from bundlekit.store import Origin, StreamState
-from bundlekit.workers.local import watching
+from bundlekit.store import Origin, rows_folder
+from bundlekit.workers.local import Workers
 
 _MOST_LINES = 10
 
@@ -60,25 +60,23 @@ def collect_sources(
     given: tuple[date | None, date | None],
     created: date | None,
     file_name: str | None,
+    account: str | None = None,
 ) -> Collected:
     """Store all of the files, or none if one of them is refused."""
     if context.written(name).bundle:
         raise UsageError(f"{name} is a bundle. Collect into its members, then fetch it.", datastream=name)
-    with (
-        context.store.writing(),
-        _Collection(context, name, _moment(context, created)).undone_on_failure() as collection,
-    ):
+    with _collecting(context, name, Call(_moment(context, created), account)) as collection:
         files = collection.sources.find(source, file_name)
         for _, error in collection.take([replace(file, start=given[0], end=given[1]) for file in files]):
             raise error
-        return collection.save(context.store.catalog.register(name))
+        return collection.save()
 
 
 def collect_with_connector(
     context: Context, name: str, given: tuple[date | None, date | None], created: date | None, today: date | None = None
 ) -> Collected:
     """Store what the connector delivers. Of files that it only lists, one that is refused doesn't hold up the rest."""
-    settings, before = context.stream(name), context.store.state(name)
+    settings, before = context.stream(name), context.state(name)
     if not settings.connector:
         how = "Fetch it instead" if settings.bundle else "Give collect() a path, glob, folder or DataFrame"
         raise UsageError(f"{name} has no connector. {how}.", datastream=name)
@@ -97,16 +95,16 @@ def collect_with_connector(
             scratch=Path(scratch),
         )
         delivery = connector.fetch(request)
-        with context.store.writing(), _Collection(context, name, began).undone_on_failure() as collection:
+        with _collecting(context, name, Call(began, today=request.today)) as collection:
             refused = collection.take_delivered(delivery.files)
             for key, error in refused:
                 if key is None:
                     raise error
                 delivery.state.get("seen", {}).pop(key, None)
-            state = context.store.catalog.register(name)
-            state.connector, state.connector_state = settings.connector.type, delivery.state
+            collection.state.connector, collection.state.connector_state = settings.connector.type, delivery.state
             collection.result.notes += delivery.notes
-            result = collection.save(state)
+            result = collection.save()
+            context.store.catalog.journal_connector_state(collection.state)
     if refused:
         first, others = refused[0][1], listed(error.file for _, error in refused[1:])
         also = f" Also refused: {others}." if others else ""
@@ -128,25 +126,27 @@ def _moment(context: Context, day: date | None) -> datetime:
     return datetime.combine(day, time(), context.zone).astimezone(UTC) if day else datetime.now(UTC)
 
 
-class _Collection:
-    def __init__(self, context: Context, name: str, created: datetime) -> None:
-        self._context, self._name, self._settings = context, name, context.stream(name)
-        self._deduplicator = FileDeduplicator(context, name, created)
-        self.sources = Sources(context.store.blobs, self._settings.file_filter)
-        self.result = Collected(name, skipped=self.sources.skipped)
-
-    @contextmanager
-    def undone_on_failure(self) -> Iterator["_Collection"]:
-        """Afterwards, remove what this call put on the blobs and no file refers to."""
-        blobs, catalog = self._context.store.blobs, self._context.store.catalog
-        before, next_id = {*blobs.keys("originals"), *blobs.keys("copies")}, catalog.next_file_id()
+@contextmanager
+def _collecting(context: Context, name: str, call: Call) -> Iterator["_Collection"]:
+    """If nothing gets saved, this removes the typed rows that were made, and the store the originals."""
+    with context.store.writing():
+        collection, blobs = _Collection(context, name, call), context.store.blobs
+        folder, next_id = rows_folder(collection.state.id), context.store.catalog.next_file_id()
+        before = set(blobs.keys(folder))
         try:
-            yield self
-        except BaseException:
-            if catalog.next_file_id() == next_id:
-                for key in {*blobs.keys("originals"), *blobs.keys("copies")} - before:
-                    blobs.remove(key)
-            raise
+            yield collection
+        finally:
+            for key in set(blobs.keys(folder)) - before if context.store.catalog.next_file_id() == next_id else ():
+                blobs.remove(key)
+
+
+class _Collection:
+    def __init__(self, context: Context, name: str, call: Call) -> None:
+        self._context, self._name = context, name
+        self.state = context.state(name) or context.store.catalog.register(name)
+        self._deduplicator = FileDeduplicator(context, self.state, call)
+        self.sources = Sources(context.store.blobs, context.stream(name).file_filter)
+        self.result = Collected(name, skipped=self.sources.skipped)
 
     def take_delivered(self, delivered: Sequence[Delivered]) -> list[tuple[str | None, BundlekitError]]:
         files: list[Incoming] = []
@@ -166,45 +166,47 @@ class _Collection:
     def take(self, files: Sequence[Incoming]) -> Iterator[tuple[Incoming, BundlekitError]]:
         """Take files in, and yield the ones that are refused."""
         ordered = sorted(files, key=lambda file: natural(file.name))
-        for file, taken in zip(ordered, self._taken(ordered), strict=True):
+        results = list(self._taken(ordered))
+        hashes = {taken.hash for taken in results if isinstance(taken, Taken)}
+        for file, taken in zip(ordered, results, strict=True):
             try:
                 if not isinstance(taken, Taken):
                     raise taken
-                if twin := self._deduplicator.admit(file, taken):
-                    self.result.skipped.append((file.name, f"it has the same bytes as file {twin.id}, {twin.name}"))
+                if reason := self._deduplicator.admit(file, taken, hashes):
+                    self.result.skipped.append((file.name, reason))
             except BundlekitError as error:
-                error.datastream, error.file = self._name, error.file or file.name
-                yield file, error
+                yield file, error.amended(datastream=self._name, file=error.file or file.name)
 
     def _taken(self, files: Sequence[Incoming]) -> Iterator[Taken | BundlekitError]:
         packs, workers = list(in_packs(files, [file.size for file in files])), self._context.workers
-        given = (self._context.store.blobs, self._settings.read, self._deduplicator.hashes)
+        local = replace(self._context, workers=Workers())
+        given = (
+            Preparer(local, self._name, rows_folder(self.state.id), self._deduplicator.shapes),
+            self._deduplicator.hashes,
+        )
         step = partial(take_in_if_seen if workers.remote else take_in, *given)
         for pack, taken in zip(packs, list(workers.map(step, packs, f"Collecting {self._name}")), strict=True):
             yield from take_in(*given, pack) if taken is None else taken
 
-    def save(self, state: StreamState) -> Collected:
-        result, files = self.result, self._deduplicator.new
+    def save(self) -> Collected:
+        result, files, store = self.result, self._deduplicator.new, self._context.store
         for file, earlier in self._deduplicator.continuations():
             result.notes.append(f"{file.name} continues file {earlier.id} of the same name, and replaces it.")
         result.files, result.ids = [file.label for file in files], [file.id for file in files]
         result.rows = sum(file.rows for file in files)
         result.notes += self._remarks()
         summary = result.headline.removeprefix(f"{self._name}: ")
+        self.state.removed = None
         log = ("collect", f"{summary} {listed(result.files)}".strip())
-        self._context.store.catalog.save(state, files, self._deduplicator.notes, log)
-        # Finding the days of a large load now makes its first fetch quick; the next call finds those of a small one.
-        if len(files) > 1 or sum(file.size for file in files) > PACK_BYTES:
-            # The files are in, so it is too late to cancel.
-            with watching(None):
-                FileSet(self._context, self._name)
+        store.catalog.save(self.state.id, [self.state, *files], self._deduplicator.derived, log)
+        store.originals.claim({file.hash for file in files})
         return result
 
     def _remarks(self) -> Iterator[str]:
         notes = [
             (file, Notes.model_validate_json(text))
             for file in self._deduplicator.new
-            if (text := self._deduplicator.notes.get(file.id))
+            if (text := self._deduplicator.derived.get(("notes", str(file.id))))
         ]
         yield from (f"{file.label}: {about.total_check}" for file, about in notes if about.total_matches is False)
         if lines := sum(len(about.left_out) for _, about in notes):

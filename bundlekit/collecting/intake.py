@@ -1,4 +1,4 @@
-"""The step that stores originals and makes their copies."""
+"""The step that takes files in: it stores their originals, reads them and maps them, in one pass."""
 
 import os
 import shutil
@@ -8,33 +8,51 @@ from dataclasses import dataclass
 
 from bundlekit.collecting.sources import Incoming, unreadable
 from bundlekit.errors import BundlekitError
-from bundlekit.files.copies import PACK_BYTES, Copier, Text
+from bundlekit.files.preparing import Prepared, Preparer
+from bundlekit.files.text import Text, TextReader
 from bundlekit.reading import limits, read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import BlobStore
+from bundlekit.store.originals import IN_MEMORY_BYTES, Content
 
 
 @dataclass(frozen=True)
 class Taken:
     hash: str
     size: int
-    text: Text | None
+    prepared: Prepared | None
     """None if the datastream holds these bytes, so they weren't read again."""
 
 
-def take_in(
-    blobs: BlobStore, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
-) -> list[Taken | BundlekitError]:
-    with Copier(blobs, settings) as copier:
-        return [_early_refusal(file, settings) or _take(blobs, copier, held, file) for file in files]
+def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]) -> list[Taken | BundlekitError]:
+    store, settings = preparer.context.store, preparer.context.stream(preparer.name).read
+    contents = [_early_refusal(file, settings) or _content(store.blobs, file) for file in files]
+    found = {at: content for at, content in enumerate(contents) if not isinstance(content, BundlekitError)}
+    hashes = dict(zip(found, store.originals.keep(list(found.values())), strict=True))
+    with preparer.reader() as reader:
+        texts = {at: _read(reader, found[at], files[at].name) for at, hash in hashes.items() if hash not in held}
+        read = {at: text for at, text in texts.items() if isinstance(text, Text)}
+        prepared = dict(zip(read, preparer.first_pass(list(read.values()), [False] * len(read)), strict=True))
+    results: list[Taken | BundlekitError] = []
+    for at, content in enumerate(contents):
+        if isinstance(content, BundlekitError):
+            results.append(content)
+            continue
+        size = len(content) if isinstance(content, bytes) else content.stat().st_size
+        results.append(
+            text if isinstance(text := texts.get(at), BundlekitError) else Taken(hashes[at], size, prepared.get(at))
+        )
+        if not isinstance(content, bytes):
+            content.unlink()
+    return results
 
 
 def take_in_if_seen(
-    blobs: BlobStore, settings: ReadSettings, held: Collection[str], files: Sequence[Incoming]
+    preparer: Preparer, held: Collection[str], files: Sequence[Incoming]
 ) -> list[Taken | BundlekitError] | None:
     """The step for a worker on another machine. None: the files are not on a path that it shares with the driver."""
     seen = all(os.path.isfile(file.path) and file.path.stat().st_size == file.size for file in files)  # noqa: PTH113
-    return take_in(blobs, settings, held, files) if seen else None
+    return take_in(preparer, held, files) if seen else None
 
 
 class _Readable(Exception):
@@ -56,27 +74,22 @@ def _early_refusal(file: Incoming, settings: ReadSettings) -> BundlekitError | N
     return None
 
 
-def _take(blobs: BlobStore, copier: Copier, held: Collection[str], file: Incoming) -> Taken | BundlekitError:
-    """What is read is what was hashed, even if the user's file is still growing."""
+def _content(blobs: BlobStore, file: Incoming) -> Content | BundlekitError:
+    """Take a file's bytes once, so that what is read is what was hashed, even if the file is still growing."""
     try:
         source = file.path.open("rb")
     except OSError as error:
         return unreadable(file, error)
     with source:
-        if file.size <= PACK_BYTES:
-            content = source.read()
-            hash, size = blobs.keep_bytes(content), len(content)
-        else:
-            with (draft := blobs.draft()).open("wb") as out:
-                shutil.copyfileobj(source, out, 4 << 20)
-                size = out.tell()
-            hash = blobs.keep_draft(draft)
-    if hash in held:
-        return Taken(hash, size, None)
+        if file.size <= IN_MEMORY_BYTES:
+            return source.read()
+        with (draft := blobs.draft()).open("wb") as out:
+            shutil.copyfileobj(source, out, 4 << 20)
+        return draft
+
+
+def _read(reader: TextReader, content: Content, name: str) -> Text | BundlekitError:
     try:
-        if file.size <= PACK_BYTES:
-            return Taken(hash, size, copier.read(content, file.name))
-        with blobs.reading(blobs.original(hash)) as path:
-            return Taken(hash, size, copier.read(path, file.name))
+        return reader.read(content, name)
     except BundlekitError as error:
         return error

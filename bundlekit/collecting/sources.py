@@ -51,6 +51,8 @@ class Incoming:
     end: date | None = None
     key: str | None = None
     """A connector's name for it."""
+    is_named: bool = False
+    """Whether the user gave this very file, and not a folder, glob or list that holds it."""
 
 
 class Sources:
@@ -68,7 +70,10 @@ class Sources:
         if name and len(found) > 1:
             raise UsageError(f"`name` is for one file, but there are {len(found)}. Leave it out.")
         found = [replace(file, name=str(name)) for file in found] if name else found
-        return [member for file in found for member in self.unpacked(file)]
+        members = [member for file in found for member in self.unpacked(file)]
+        is_file = isinstance(source, str | os.PathLike) and os.path.isfile(Path(source).expanduser())  # noqa: PTH113
+        is_named = is_file or is_table(source)
+        return [replace(members[0], is_named=True)] if is_named and len(members) == 1 else members
 
     def unpacked(self, file: Incoming) -> list[Incoming]:
         """Return the data files inside an archive, or else the file itself."""

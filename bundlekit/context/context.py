@@ -7,12 +7,13 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from bundlekit.connectors import connector_types
+from bundlekit.context.ownership import check_ownership
 from bundlekit.errors import UsageError, closest
 from bundlekit.mapping import Rules
 from bundlekit.presets import with_preset
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
-from bundlekit.store import Store
+from bundlekit.store import Store, StreamState
 from bundlekit.workers.local import Workers
 
 
@@ -28,6 +29,8 @@ class Context:
     settings: ProjectSettings
     store: Store
     workers: Workers
+    only: frozenset[int] | None = None
+    """If given, the store is seen as if it held only the files and fetches with these ids, and nothing is saved."""
 
     @property
     def zone(self) -> ZoneInfo:
@@ -46,6 +49,12 @@ class Context:
             raise UsageError(f"There is no datastream {name!r}.{advice}", datastream=name)
         return self.settings.datastreams[name]
 
+    def state(self, name: str) -> StreamState | None:
+        """Return a datastream's state in the store, once it is clear whose data it has. None: it has none."""
+        state = self.store.state(name)
+        check_ownership(self.settings, self.store, name, state)
+        return state
+
     def stream(self, name: str, shape: Shape | None = None) -> DatastreamSettings:
         """Return a datastream's settings with its preset filled in, for a file's header if one is given."""
         stream = self.written(name)
@@ -56,6 +65,10 @@ class Context:
 
     def rules(self, name: str, shape: Shape | None = None) -> Rules:
         return Rules.of(name, self.stream(name, shape), self.settings)
+
+    def without_rules(self, name: str) -> "Context":
+        """Return the context with a datastream's filters and mapping taken away."""
+        return self.with_stream(name, preset=None, mapping={}, filters=(), iterations=(), skip={}, date_key=None)
 
     def with_stream(self, name: str, **changes: object) -> "Context":
         """Return the context with some of a datastream's settings swapped, unchecked and unsaved."""

@@ -1,4 +1,1 @@
-"""A datastream's stored files as its current settings see them: their days, their extracts and the rows that stand.
-
-Bundles and tables both take their rows from here, so they can't disagree.
-"""
+"""A datastream's files under its current settings: their typed rows, their days and extracts, and their checks."""

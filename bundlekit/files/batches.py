@@ -1,156 +1,141 @@
-"""Cuts files into batches: the unit that one step loads, maps and holds in memory."""
+"""Reads stored typed rows: in batches that one step holds in memory, or all at once and lazily."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
-from itertools import groupby, pairwise
-from typing import Final
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Final, Protocol
 
 import numpy as np
 import polars as pl
 
-from bundlekit.files.conversions import Column, Conversion, FetchedConversion, fetched_days
-from bundlekit.mapping import Mapped
+from bundlekit.files.conversions import Column, Columns
 from bundlekit.settings.fields import FieldType
-from bundlekit.store import BlobStore, Day
-from bundlekit.values.frames import DAY, DTYPES, FILE, MATCHED, PART, ROW
+from bundlekit.store import BlobStore, Day, Extent
+from bundlekit.values.frames import DAY, DTYPES, FILE, PART, ROW
 
 BATCH_ROWS: Final = 160_000
 BATCH_BYTES: Final = 32 << 20
 
 
+class Step(Protocol):
+    """What a bundle does to its members' rows as they are read. It keeps FILE, ROW, PART and DAY."""
+
+    @property
+    def columns(self) -> Columns: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    @property
+    def needs_file(self) -> bool:
+        """Whether its output depends on FILE."""
+
+    def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame: ...
+
+
 @dataclass(frozen=True)
 class Slice:
-    """Rows of one file, and which of them are wanted."""
+    """Stored rows of one file, and which of them are wanted."""
 
     file: int
-    key: str
-    offset: int
-    rows: int
-    row_bytes: int
+    extent: Extent
     days: frozenset[Day] | None = None
     """None: all days."""
-    replaced: frozenset[date] = frozenset()
-    """In a bundle's file, the matched days that a later fetch has replaced."""
-    fetched: tuple[str, str | None] | None = None
-    """If these rows are the text of a bundle's file: that file's key, and the column that has its days."""
+    superseded: tuple[str, ...] = ()
+    """The keys of stored lists of the rows that others replace."""
+
+    @property
+    def is_whole(self) -> bool:
+        return self.days is None and not self.superseded
 
 
 @dataclass(frozen=True)
 class Batch:
+    """Slices that have the same columns and go through the same steps."""
+
     blobs: BlobStore
-    conversion: Conversion
+    stored_columns: Columns
     slices: tuple[Slice, ...]
-    losers: tuple[str, ...] = ()
-    """Keys of stored lists of the rows that other rows have replaced."""
+    steps: tuple[Step, ...] = ()
 
-    def read(self, columns: Sequence[pl.Expr]) -> pl.DataFrame:
-        """Load stored columns, with FILE."""
-        files = np.repeat(
-            np.array([piece.file for piece in self.slices], np.int32), [piece.rows for piece in self.slices]
-        )
-        extra = [pl.Series(FILE, files)]
-        if isinstance(self.conversion, FetchedConversion):
-            numbers = [np.arange(piece.offset + 1, piece.offset + piece.rows + 1) for piece in self.slices]
-            extra.append(pl.Series(ROW, np.concatenate(numbers), pl.Int64))
-        if not columns:
-            return pl.DataFrame(extra)
-        runs = [self._run(key, list(pieces), columns) for key, pieces in groupby(self.slices, lambda piece: piece.key)]
-        return pl.concat(pl.collect_all(runs)).hstack(extra)
+    @property
+    def columns(self) -> Columns:
+        return self.steps[-1].columns if self.steps else self.stored_columns
 
-    def _run(self, key: str, pieces: list[Slice], columns: Sequence[pl.Expr]) -> pl.LazyFrame:
-        start = min(piece.offset for piece in pieces)
-        end = max(piece.offset + piece.rows for piece in pieces)
-        rows = self.blobs.scan([key]).slice(start, end - start).select(columns)
-        if all(first.offset + first.rows == second.offset for first, second in pairwise(pieces)):
-            return rows
-        wanted = np.concatenate([np.arange(piece.rows) + (piece.offset - start) for piece in pieces])
-        return rows.select(pl.all().gather(pl.Series(wanted)))
+    def read(self) -> pl.DataFrame:
+        return self.scan(with_file=True).collect()
 
-    def mapped(self) -> Mapped:
-        """Convert the wanted rows, whether or not other rows replace them."""
-        mapped = self.conversion.apply(self.read(self.conversion.inputs()))
-        rows, filtered, errors = (self.wanted(part) for part in (mapped.rows, mapped.filtered, mapped.errors))
-        return Mapped(rows, filtered, errors)
+    def scan(self, *, with_file: bool) -> pl.LazyFrame:
+        """Return the columns with ROW, PART and DAY. FILE isn't stored, and leaving it out lets the rows stream."""
+        with_file = with_file or any(step.needs_file for step in self.steps)
+        frames = []
+        for whole, runs in groupby(_runs(self.slices), lambda run: not with_file and _fills_its_file(run)):
+            if whole:
+                frames.append(self.blobs.scan([run[0].extent.key for run in runs]))
+            else:
+                frames += [self._scan_run(run, with_file) for run in runs]
+        rows = pl.concat(frames, rechunk=False)
+        for step in self.steps:
+            rows = step.apply(rows)
+        return rows
 
-    def wanted(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Drop the rows of days that aren't wanted, and those that a later fetch has replaced."""
-        if rows.is_empty():
-            return rows
-        if self.slices[0].fetched:
-            rows = self._with_fetched_days(rows)
-        for piece in self.slices:
-            if piece.replaced:
-                rows = rows.remove((pl.col(FILE) == piece.file) & pl.col(MATCHED).is_in(list(piece.replaced)))
-        return self._on_days(rows)
-
-    def _with_fetched_days(self, rows: pl.DataFrame) -> pl.DataFrame:
-        places = pl.concat(
-            self.blobs.scan([key]).select(
-                pl.lit(file, pl.Int32).alias(FILE), pl.int_range(1, pl.len() + 1).alias(ROW), *fetched_days(column)
-            )
-            for file, (key, column) in {piece.file: piece.fetched for piece in self.slices if piece.fetched}.items()
-        )
-        places = places.filter(pl.col(ROW).is_between(pl.lit(rows[ROW].min()), pl.lit(rows[ROW].max())))
-        rows, places = (rows.drop(DAY), places) if self.conversion.date_key == DAY else (rows, places.drop(DAY))
-        return rows.join(places.collect(), on=[FILE, ROW], how="left", maintain_order="left")
-
-    def standing(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Drop the converted rows that others replace."""
-        if not self.losers or rows.is_empty():
-            return rows
-        nearby = pl.col(FILE).is_in([piece.file for piece in self.slices])
-        nearby &= pl.col(ROW).is_between(pl.lit(rows[ROW].min()), pl.lit(rows[ROW].max()))
-        losers = self.blobs.scan(self.losers).filter(nearby).collect()
-        return rows.join(losers, on=[FILE, ROW, PART], how="anti", maintain_order="left") if losers.height else rows
-
-    def _on_days(self, rows: pl.DataFrame) -> pl.DataFrame:
-        partial = [piece for piece in self.slices if piece.days is not None]
-        if not partial or rows.is_empty():
-            return rows
-        pairs = [(piece.file, day) for piece in partial for day in piece.days or ()]
-        wanted = pl.DataFrame(pairs, schema={FILE: pl.Int32, DAY: pl.Date}, orient="row")
-        unwanted = rows.select(FILE, DAY).unique().filter(pl.col(FILE).is_in([piece.file for piece in partial]))
-        unwanted = unwanted.join(wanted, on=[FILE, DAY], how="anti", nulls_equal=True)
-        return rows.join(unwanted, on=[FILE, DAY], how="anti", nulls_equal=True, maintain_order="left")
+    def _scan_run(self, run: Sequence[Slice], with_file: bool) -> pl.LazyFrame:
+        first, sizes = run[0], [piece.extent.rows for piece in run]
+        rows = self.blobs.scan([first.extent.key])
+        if sum(sizes) < first.extent.of:
+            rows = rows.slice(first.extent.offset, sum(sizes))
+        if with_file and len(run) > 1:
+            ids = pl.Series(FILE, np.repeat(np.array([piece.file for piece in run], np.int32), sizes))
+            rows = pl.concat([rows, pl.LazyFrame([ids])], how="horizontal")
+        elif with_file:
+            rows = rows.with_columns(pl.lit(first.file, pl.Int32).alias(FILE))
+        if first.days is not None:
+            rows = rows.filter(on_days(first.days))
+        if first.superseded:
+            superseded = self.blobs.scan(first.superseded).filter(pl.col(FILE) == first.file)
+            rows = rows.join(superseded, on=[ROW, PART], how="anti", maintain_order="left")
+        return rows
 
 
-def in_batches(blobs: BlobStore, files: Iterable[tuple[Conversion, Slice]], losers: Sequence[str] = ()) -> list[Batch]:
-    """Join small files and split large ones, keeping their order."""
+def on_days(days: Iterable[Day]) -> pl.Expr:
+    return pl.col(DAY).is_in(pl.Series(list(days), dtype=pl.Date).implode(), nulls_equal=True)
+
+
+def _runs(slices: Sequence[Slice]) -> Iterator[list[Slice]]:
+    """Group the slices that one scan can read: whole ones that lie one after another."""
+    run: list[Slice] = []
+    for piece in slices:
+        if run:
+            last = run[-1].extent
+            follows = (piece.extent.key, piece.extent.offset) == (last.key, last.offset + last.rows)
+            if not (follows and piece.is_whole and run[-1].is_whole):
+                yield run
+                run = []
+        run.append(piece)
+    yield run
+
+
+def _fills_its_file(run: Sequence[Slice]) -> bool:
+    return run[0].is_whole and sum(piece.extent.rows for piece in run) == run[0].extent.of
+
+
+def split(batch: Batch) -> Iterator[Batch]:
+    """Cut a batch of any size into ones that fit in memory, keeping the order."""
+    most = min(BATCH_ROWS, BATCH_BYTES // (16 * max(1, len(batch.columns.all))))
+    slices: list[Slice] = []
+    rows = 0
+    for piece in batch.slices:
+        if slices and rows + piece.extent.rows > most:
+            yield Batch(batch.blobs, batch.stored_columns, tuple(slices), batch.steps)
+            slices, rows = [], 0
+        slices.append(piece)
+        rows += piece.extent.rows
+    yield Batch(batch.blobs, batch.stored_columns, tuple(slices), batch.steps)
+
+
+def aligned(sources: Mapping[str, Column], types: Mapping[str, FieldType]) -> list[pl.Expr]:
+    """Select columns under the names and types of a wider result, empty where `sources` lacks one."""
     return [
-        Batch(blobs, conversion, slices, tuple(losers))
-        for conversion, alike in groupby(files, lambda file: file[0])
-        for slices in _filled(piece for _, whole in alike for piece in _pieces(whole))
+        (pl.col(sources[name].inner).cast(DTYPES[kind]) if name in sources else pl.lit(None, DTYPES[kind])).alias(name)
+        for name, kind in types.items()
     ]
-
-
-def _pieces(whole: Slice) -> Iterator[Slice]:
-    most = max(1, min(BATCH_ROWS, BATCH_BYTES // whole.row_bytes))
-    for start in range(0, whole.rows, most):
-        yield replace(whole, offset=whole.offset + start, rows=min(most, whole.rows - start))
-
-
-def _filled(pieces: Iterable[Slice]) -> Iterator[tuple[Slice, ...]]:
-    batch: list[Slice] = []
-    rows = size = 0
-    for piece in pieces:
-        if batch and (rows + piece.rows > BATCH_ROWS or size + piece.rows * piece.row_bytes > BATCH_BYTES):
-            yield tuple(batch)
-            batch, rows, size = [], 0, 0
-        batch.append(piece)
-        rows += piece.rows
-        size += piece.rows * piece.row_bytes
-    if batch:
-        yield tuple(batch)
-
-
-def aligned(rows: pl.DataFrame, sources: Mapping[str, Column], types: Mapping[str, FieldType]) -> pl.DataFrame:
-    """Put a file's columns under the names and types of a wider result, empty where it lacks one."""
-    return pl.DataFrame(
-        [
-            rows[sources[name].inner].cast(DTYPES[kind]).alias(name)
-            if name in sources
-            else pl.Series(name, dtype=DTYPES[kind]).clear(rows.height)
-            for name, kind in types.items()
-        ]
-    )

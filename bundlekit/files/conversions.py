@@ -1,21 +1,23 @@
-"""How a stored file's rows become typed rows: through the mapper, or as they are if a bundle made them."""
+"""How the text rows of files of one shape become typed rows."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Final
+from typing import Literal
 
 import polars as pl
 
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError
 from bundlekit.mapping import Mapped, Mapper, Rules
 from bundlekit.reading import Shape, Spellings
-from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, MINOR_UNIT_FIELDS, FieldType, is_measure
-from bundlekit.store import Fetched
+from bundlekit.settings.fields import FieldType, is_measure
+from bundlekit.settings.models import ReadSettings
 from bundlekit.values.fingerprints import fingerprint
-from bundlekit.values.frames import DAY, FILE, MATCHED, PART, ROW, cell
+from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
 
-_PLACE: Final = {FILE: pl.Int32(), ROW: pl.Int64(), DAY: pl.Date()}
+Form = Literal["fields", "text", "days"]
+"""What a conversion gives: the mapping's output; the file's columns as they are; or only each row's day."""
 
 
 @dataclass(frozen=True)
@@ -29,81 +31,101 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Conversion(ABC):
-    """Conversions with the same stamp give the same rows, so their files can be mapped in one batch."""
+class Columns:
+    """The columns of typed rows: fields if they are `mapped`, and else a file's own columns as text."""
 
-    stamp: str
-    mapped: bool = field(compare=False)
-    columns: tuple[Column, ...] = field(compare=False)
-    date_key: str | None = field(compare=False)
+    all: tuple[Column, ...]
+    mapped: bool
+
+    @staticmethod
+    def of_fields(types: dict[str, FieldType]) -> "Columns":
+        return Columns(tuple(Column(name, kind, name, is_measure(name, kind)) for name, kind in types.items()), True)
+
+    @staticmethod
+    def of_text(names: Sequence[str], numeric: Collection[str] = ()) -> "Columns":
+        return Columns(tuple(Column(name, "text", cell(at), name in numeric) for at, name in enumerate(names)), False)
 
     @property
-    def dated(self) -> bool:
-        return self.date_key is not None
+    def types(self) -> dict[str, FieldType]:
+        return {column.name: column.type for column in self.all}
 
-    def column(self, name: str) -> Column | None:
+    def find(self, name: str) -> Column | None:
         """Find a column, by its exact name if it is there and else in any letter case."""
         return self._by_name.get(name) or self._by_name.get(name.strip().casefold())
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
-        folded = {column.name.casefold(): column for column in reversed(self.columns)}
-        return folded | {column.name: column for column in self.columns}
-
-    @property
-    @abstractmethod
-    def unfiltered(self) -> "Conversion":
-        """The same conversion without its filters."""
-
-    @abstractmethod
-    def check(self, file: str) -> None:
-        """Raise if the file's rows can't be converted at all."""
-
-    @abstractmethod
-    def inputs(self) -> list[pl.Expr]:
-        """Select what `apply` needs of the stored rows."""
-
-    @abstractmethod
-    def apply(self, rows: pl.DataFrame) -> Mapped: ...
+        folded = {column.name.casefold(): column for column in reversed(self.all)}
+        return folded | {column.name: column for column in self.all}
 
 
-@dataclass(frozen=True)
-class TextConversion(Conversion):
-    rules: Rules = field(compare=False)
-    shape: Shape = field(compare=False)
-    spellings: Spellings = field(compare=False)
+def reading_fingerprint(settings: ReadSettings) -> str:
+    """`date_format` doesn't change a file's text. `decimal` does, in a column that mixes stored and typed numbers."""
+    return fingerprint(settings.model_dump(exclude={"date_format"}, exclude_none=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """Conversions with the same fingerprint give the same rows, so their files can be mapped in one batch."""
+
+    rules: Rules
+    shape: Shape
+    spellings: Spellings
+    reading: str
+    form: Form = "fields"
 
     @staticmethod
-    def of(rules: Rules, shape: Shape, spellings: Spellings, reading: str) -> "TextConversion":
-        mapper = Mapper(rules, shape, spellings, "")
-        if rules.mapped:
-            kinds: dict[str, FieldType] = {name: rules.fields.get(name, "text") for name in mapper.schema}
-            columns = [Column(name, kind, name, is_measure(name, kind)) for name, kind in kinds.items()]
-        else:
-            columns = [
-                Column(name, "text", cell(at), shape.kind(at) == "number") for at, name in enumerate(shape.columns)
-            ]
-        stamp = fingerprint(rules.stored_form(), shape.columns, spellings.stored_form(), reading)
-        return TextConversion(stamp, rules.mapped, tuple(columns), mapper.date_key, rules, shape, spellings)
-
-    @property
-    def mapper(self) -> Mapper:
-        return _mapper(self)
+    def of(
+        context: Context, name: str, shape: Shape, others: Collection[Shape], *, legacy: bool = False
+    ) -> "Conversion":
+        """`others` are the shapes of the datastream's files, which settle the spellings that this one leaves open."""
+        read, rules = context.stream(name).read, replace(context.rules(name, shape), legacy=legacy)
+        return Conversion(rules, shape, Spellings.settle(shape, others, read), reading_fingerprint(read))
 
     @cached_property
-    def unfiltered(self) -> "TextConversion":
-        return (
-            replace(self, stamp=f"{self.stamp}-all", rules=replace(self.rules, filters=()))
-            if self.rules.filters
-            else self
-        )
+    def fingerprint(self) -> str:
+        spellings = self.spellings.stored_form()
+        return fingerprint(self.rules.stored_form(), self.shape.columns, spellings, self.reading, self.form)
 
-    def check(self, file: str) -> None:
+    @cached_property
+    def mapper(self) -> Mapper:
+        return _mapper(_Compiled(self.fingerprint, self.spellings.elsewhere, self))
+
+    @cached_property
+    def columns(self) -> Columns:
+        if self.rules.mapped and self.form != "text":
+            return Columns.of_fields({name: self.rules.fields.get(name, "text") for name in self.mapper.schema})
+        names = self.shape.columns
+        return Columns.of_text(names, {name for at, name in enumerate(names) if self.shape.kind(at) == "number"})
+
+    @property
+    def date_key(self) -> str | None:
+        return self.mapper.date_key
+
+    @cached_property
+    def by_instant(self) -> bool:
+        """Whether the date key is a timestamp."""
+        return self.form == "fields" and self.rules.fields.get(self.date_key or "") == "timestamp"
+
+    @cached_property
+    def as_text(self) -> "Conversion":
+        rules = self.rules
+        is_plain = self.form == "fields" and not (rules.mapped or rules.filters or rules.skip or rules.iterations)
+        return self if is_plain else replace(self, form="text")
+
+    @cached_property
+    def usable(self) -> "Conversion":
+        """This conversion, or if the settings don't fit the file, one that still finds its days."""
         try:
             self.mapper.needs()
         except BundlekitError:
+            return replace(self, form="days")
+        return self
+
+    def check(self, file: str) -> None:
+        """Raise if the settings don't fit a file of this shape."""
+        if self.form == "days" or self.usable is not self:
             Mapper(self.rules, self.shape, self.spellings, file).needs()
-            raise
 
     def check_days(self, file: str) -> None:
         """Raise if the file's days can't be told."""
@@ -113,78 +135,36 @@ class TextConversion(Conversion):
             Mapper(self.rules, self.shape, self.spellings, file).day_needs()
             raise
 
-    def inputs(self) -> list[pl.Expr]:
-        return [pl.col(name) for name in (ROW, *self.mapper.needs())]
+    def needs(self) -> list[str]:
+        """Return the text columns that `apply` reads."""
+        if self.form == "text":
+            return [column.inner for column in self.columns.all]
+        return self.mapper.needs() if self.form == "fields" else self.mapper.day_needs()
 
     def apply(self, rows: pl.DataFrame) -> Mapped:
-        return self.mapper.apply(rows)
-
-
-@lru_cache(maxsize=256)
-def _mapper(conversion: TextConversion) -> Mapper:
-    """Compile once for all the files of a conversion. Only a failure needs a mapper that knows the file's name."""
-    return Mapper(conversion.rules, conversion.shape, conversion.spellings, "")
+        if self.form == "fields":
+            return self.mapper.apply(rows)
+        # The mapper counts days per file, so each row passes as a file of its own.
+        alone = rows.select(pl.int_range(pl.len(), dtype=pl.Int32).alias(FILE), *self.mapper.day_needs())
+        days = self.mapper.days(alone).group_by(FILE).agg(pl.col(DAY).min()).sort(FILE)
+        rows = rows.with_columns(pl.lit(0, pl.Int32).alias(PART), days[DAY])
+        skipped = {name.casefold() for name, rule in self.rules.skip.items() if rule == "empty"}
+        if self.date_key and self.date_key.casefold() in skipped:
+            dayless = rows.filter(pl.col(DAY).is_null()).select(FILE, ROW, DAY, reason=pl.lit("skip"))
+            return Mapped(rows.drop_nulls(DAY), dayless)
+        return Mapped(rows)
 
 
 @dataclass(frozen=True)
-class FetchedConversion(Conversion):
-    day_column: str | None = field(compare=False)
+class _Compiled:
+    """What decides whether two conversions can share a compiled mapper."""
 
-    @staticmethod
-    def of(fetched: Fetched) -> "FetchedConversion":
-        columns = tuple(
-            Column(name, kind, name if fetched.mapped else cell(at), is_measure(name, kind))
-            for at, (name, kind) in enumerate(fetched.columns.items())
-        )
-        stamp = fingerprint(fetched.columns, fetched.mapped, fetched.date_key)
-        return FetchedConversion(stamp, fetched.mapped, columns, fetched.date_key or DAY, fetched.date_key)
-
-    @property
-    def unfiltered(self) -> "FetchedConversion":
-        return self
-
-    def check(self, file: str) -> None:
-        """The fetch has checked its rows."""
-
-    def inputs(self) -> list[pl.Expr]:
-        return [
-            *(pl.nth(at).alias(column.inner) for at, column in enumerate(self.columns)),
-            *fetched_days(self.day_column),
-        ]
-
-    def apply(self, rows: pl.DataFrame) -> Mapped:
-        reasons = dict.fromkeys(("field", "value", "message"), pl.String())
-        return Mapped(
-            rows.with_columns(pl.lit(0, pl.Int32).alias(PART)),
-            filtered=pl.DataFrame(schema=_PLACE | {"reason": pl.String()}),
-            errors=pl.DataFrame(schema=_PLACE | reasons),
-        )
+    fingerprint: str
+    elsewhere: tuple[str, ...]
+    conversion: Conversion = field(compare=False)
 
 
-def fetched_days(column: str | None) -> list[pl.Expr]:
-    """Select the day and the matched day of a bundle's file."""
-    return [pl.col(column or name).alias(name) for name in (DAY, MATCHED)]
-
-
-def changes_fetched_rows(rules: Rules) -> bool:
-    return bool(rules.mapped or rules.filters or rules.iterations or rules.skip or rules.date_key)
-
-
-def text_conversion(
-    rules: Rules, fetched: Fetched | None, shape: Shape, spellings: Spellings, reading: str
-) -> TextConversion:
-    """Return the conversion of a file's text.
-
-    Under its own rules, a bundle's rows keep their types and dt_ columns, and also their days unless the rules have a
-    date key themselves.
-    """
-    if not fetched:
-        return TextConversion.of(rules, shape, spellings, reading)
-    has_own_days = rules.has_date_key
-    if fetched.mapped:
-        kept = [DT_DATASTREAM, DT_DATASOURCE] if rules.mapped else list(fetched.columns)
-        same = {name: f"=CAST(`{name}` AS SIGNED)" if name in MINOR_UNIT_FIELDS else name for name in kept}
-        kinds = {name: fetched.columns[name] for name in kept}
-        rules = replace(rules, mapping={**rules.mapping, **same}, fields={**rules.fields, **kinds})
-    conversion = TextConversion.of(rules, shape, spellings, reading)
-    return conversion if has_own_days else replace(conversion, date_key=DAY)
+@lru_cache(maxsize=256)
+def _mapper(key: _Compiled) -> Mapper:
+    """Compile once for all the files of a conversion. Only a failure needs a mapper that knows the file's name."""
+    return Mapper(key.conversion.rules, key.conversion.shape, key.conversion.spellings, "")

@@ -5,33 +5,30 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Literal
 
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
-from bundlekit.merging.resolution import Resolution
-from bundlekit.store import Day, Fetched
+from bundlekit.store import Day
 from bundlekit.values.days import compact_day
-
-ExtractStatus = Literal["collected", "imported", "superseded", "deleted"]
 
 
 @dataclass(frozen=True)
 class Extract:
     name: str
-    file: File
-    days: frozenset[Day]
+    origin: str
+    """The label of its file, or of the fetch that it is a day of."""
+    created_date: date
     scheduled_date: date
     rows: int
+    holds: frozenset[date]
+    """The calendar days that it stands for."""
+    days: frozenset[Day]
+    """The days of its rows."""
+    file: File | None = None
 
-    def status(self, standing: Resolution) -> ExtractStatus:
-        """The standing must have settled this extract's days."""
-        if not self.file.live:
-            return "deleted"
-        days = self.days - {None} or self.days
-        if days and self.file.id in standing.files and not any(standing.supplies(self.file, day) for day in days):
-            return "superseded"
-        return "imported" if self.file.stored.status == "Complete" else "collected"
+    @property
+    def live(self) -> bool:
+        return self.file is None or self.file.live
 
 
 def extract_name(datastream: str, day: date, fork: int | None = None) -> str:
@@ -41,41 +38,39 @@ def extract_name(datastream: str, day: date, fork: int | None = None) -> str:
     return f"{stem}-{compact_day(day)}.csv"
 
 
-def extracts_of(feed: FileSet, *, as_member: bool = False) -> list[Extract]:
-    """List a feed's extracts in the order of its files. An outer bundle sees a bundle's files day by day."""
+class UniqueNames:
+    """Numbers the second and later extracts of a name."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def next(self, name: str) -> str:
+        self._seen[name] += 1
+        return name if self._seen[name] == 1 else f"{name.removesuffix('.csv')}_{self._seen[name]}.csv"
+
+
+def extracts_of(files: FileSet) -> list[Extract]:
+    """List a datastream's extracts in the order of its files."""
     named: dict[File, list[Extract]] = {}
-    seen: Counter[str] = Counter()
+    names = UniqueNames()
     # A name doesn't change when later files arrive, and a deleted file gives up its plain one.
-    for file in sorted(feed.files, key=lambda file: (not file.live, file.id)):
-        named[file] = []
-        for extract in _pieces(feed, file, as_member):
-            if feed.settings.unique_by_day or file.stored.fetched:
-                seen[extract.name] += 1
-            if seen[extract.name] > 1:
-                extract = replace(extract, name=f"{extract.name.removesuffix('.csv')}_{seen[extract.name]}.csv")
-            named[file].append(extract)
-    return [extract for file in feed.files for extract in named[file]]
+    for file in sorted(files.files, key=lambda file: (not file.live, file.id)):
+        named[file] = list(_extracts(files, file, names))
+    return [extract for file in files.files for extract in named[file]]
 
 
-def _pieces(feed: FileSet, file: File, as_member: bool) -> Iterator[Extract]:
+def _extracts(files: FileSet, file: File, names: UniqueNames) -> Iterator[Extract]:
     stored, start = file.stored, file.range[0]
-    fork = feed.state.id if feed.state and stored.fetched else None
-    if stored.fetched and not as_member:
-        yield from _as_fetched(feed.name, fork, file, stored.fetched)
-    elif not (feed.settings.unique_by_day or stored.fetched):
-        yield Extract(stored.name, file, frozenset(file.days), start, stored.rows)
-    elif file.dated and file.holds:
-        for day, rows in file.days.items():
+    if files.settings.unique_by_day and file.dated and file.holds:
+        for day, count in file.days.items():
             if day:
-                yield Extract(extract_name(feed.name, day, fork), file, frozenset([day]), day, rows)
+                name, days = names.next(extract_name(files.name, day)), frozenset([day])
+                yield Extract(name, file.label, file.created_date, day, count.read, days, days, file)
+        return
+    whole = Extract(
+        stored.name, file.label, file.created_date, start, stored.rows, file.holds, frozenset(file.days), file
+    )
+    if not files.settings.unique_by_day:
+        yield whole
     elif stored.rows:
-        yield Extract(extract_name(feed.name, start, fork), file, frozenset(file.days), start, stored.rows)
-
-
-def _as_fetched(bundle: str, fork: int | None, file: File, fetched: Fetched) -> Iterator[Extract]:
-    groups: dict[date, Counter[Day]] = {file.range[0]: Counter()} if fetched.concatenated else {}
-    for matched, day, rows in sorted(fetched.counts):
-        groups.setdefault(file.range[0] if fetched.concatenated else matched, Counter())[day] += rows
-    for day, counts in groups.items():
-        days = frozenset(counts if file.dated else file.days)
-        yield Extract(extract_name(bundle, day, fork), file, days, day, counts.total())
+        yield replace(whole, name=names.next(extract_name(files.name, start)))

@@ -1,27 +1,62 @@
 """One stored file as the settings see it, and how users name it."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import PurePath
+from typing import Final, TypeVar
 
 from bundlekit.context.context import listed
-from bundlekit.errors import BundlekitError, UsageError, closest
+from bundlekit.errors import BundlekitError, Remedy, UsageError, closest
 from bundlekit.files.batches import Slice
-from bundlekit.files.conversions import (
-    Conversion,
-    TextConversion,
-)
+from bundlekit.files.conversions import Conversion
 from bundlekit.reading import range_in_name
-from bundlekit.store import BlobStore, Day, StoredFile
+from bundlekit.store import Account, Day, DayCount, Fetch, SavedAnswer, StoredFile, Typed
 from bundlekit.values.days import MAX_RANGE_DAYS, Range, days_of
-from bundlekit.values.frames import DAY
 
 FileRef = int | str
 """A file's id, or its name where that is unique."""
+
+Named = TypeVar("Named", bound=StoredFile | Fetch)
+_NO_ACCOUNT: Final = Account()
+
+
+@dataclass(frozen=True, eq=False)
+class TypedRows:
+    """A file's stored rows under one conversion."""
+
+    conversion: Conversion
+    stored: Typed
+
+    @cached_property
+    def days(self) -> dict[Day, DayCount]:
+        return {count.day: count for count in self.stored.days}
+
+    def unfiltered(self) -> "TypedRows":
+        """Return the rows as if no filter had dropped any."""
+        typed = self.stored
+        if not typed.dropped:
+            return self
+        days = [count._replace(typed=count.typed + count.dropped, dropped=0) for count in typed.days]
+        rows, name = [*typed.rows, *typed.dropped], f"{typed.fingerprint}+"
+        whole = replace(typed, fingerprint=name, rows=rows, days=days, dropped=[], passing_instants=typed.instants)
+        return TypedRows(self.conversion, whole)
+
+    def slices(
+        self, file: int, days: Collection[Day], superseded: tuple[str, ...] = (), *, with_dropped: bool = False
+    ) -> list[Slice]:
+        extents = [*self.stored.rows, *self.stored.dropped] if with_dropped else self.stored.rows
+        if len(days) == len(self.days):
+            return [Slice(file, extent, None, superseded) for extent in extents]
+        if not (wanted := frozenset(days)):
+            return []
+        return [
+            Slice(file, extent, wanted, superseded)
+            for extent in extents
+            if not extent.days or any(day and extent.days[0] <= day <= extent.days[1] for day in wanted)
+        ]
 
 
 @dataclass(eq=False)
@@ -29,11 +64,15 @@ class File:
     stored: StoredFile
     created_date: date
     live: bool
-    rezoned: bool
-    """Whether a connector asked for its days in another zone than the project has now."""
     conversion: Conversion | None = None
     problem: BundlekitError | None = None
-    """Why the file's days can't be told. Without a problem, a live file has a conversion."""
+    """Why the file's days can't be told. In a prepared set, a live file has either this or typed rows."""
+    current: TypedRows | None = None
+    """Its typed rows under the current settings."""
+    text: TypedRows | None = None
+    """Its columns as they are, in a set that was prepared for that."""
+    answers: list[SavedAnswer] = field(default_factory=list)
+    """The saved answers that are about this file."""
     rank: int = 0
 
     @property
@@ -45,71 +84,59 @@ class File:
         return self.stored.label
 
     @property
-    def converter(self) -> Conversion:
-        """The conversion of a file that is known to have one."""
-        assert self.conversion is not None
-        return self.conversion
+    def typed(self) -> TypedRows:
+        """The typed rows of a file that is known to have them."""
+        assert self.current is not None
+        return self.current
 
     @property
-    def as_fetched(self) -> bool:
-        """Whether this is a bundle's file whose rows are used as they are."""
-        return self.stored.fetched is not None and not isinstance(self.conversion, TextConversion)
-
-    @property
-    def keeps_fetched_days(self) -> bool:
-        """Whether this is a bundle's file whose rows have the days that its members gave them."""
-        return self.as_fetched or (self.conversion is not None and self.conversion.date_key == DAY)
+    def output(self) -> TypedRows:
+        """The rows that a bundle or table takes."""
+        return self.text or self.typed
 
     @cached_property
     def dated(self) -> bool:
-        return self.conversion.dated if self.conversion else bool(self.stored.index or self.stored.fetched)
+        return self.current.conversion.date_key is not None if self.current else any(self.days)
 
     @cached_property
-    def days(self) -> dict[Day, int]:
-        """Rows per day, before filters."""
-        if self.keeps_fetched_days and self.stored.fetched:
-            counts: Counter[Day] = Counter()
-            for _, day, rows in self.stored.fetched.counts:
-                counts[day] += rows
-            return dict(counts)
-        if self.dated and self.stored.index and not self.problem:
-            return dict(self.stored.index.days)
-        return {None: self.stored.rows} if self.stored.rows else {}
+    def days(self) -> dict[Day, DayCount]:
+        """The days that have rows, before filters. A deleted file keeps those that it last had."""
+        if self.current:
+            return self.current.days
+        if self.stored.typed and not self.problem:
+            return {count.day: count for count in self.stored.typed.days}
+        return {None: DayCount(None, 0, read=self.stored.rows)} if self.stored.rows else {}
 
     @cached_property
-    def used(self) -> Collection[Day]:
-        """The days that have rows after filters and skip rules. Only the strategies that clear by them keep count."""
-        counted = self.stored.used
-        current = counted and self.conversion and counted.stamp == self.conversion.stamp
-        return dict(counted.days) if counted and current else self.days
+    def passing_days(self) -> set[Day]:
+        """The days that have rows after filters and skip rules."""
+        return {day for day, count in self.days.items() if count.typed or count.failed}
+
+    @cached_property
+    def accounts(self) -> dict[Account, Collection[Day]]:
+        """The days of each account that its rows name."""
+        return dict(self.typed.stored.accounts) or {_NO_ACCOUNT: self.days}
 
     @cached_property
     def range(self) -> Range:
-        return self._range(self.days)
+        return self.range_of(self.days)
 
-    @cached_property
-    def reach(self) -> Range:
-        """The range in which the file replaces rows. A skipped row of 1970 doesn't widen it."""
-        return self.range if self.used is self.days else self._range(self.used)
-
-    @property
-    def replaces(self) -> Range:
-        """The days that the file covers completely. In another zone, its first and last are only in part."""
-        margin = timedelta(self.rezoned)
-        return self.reach[0] + margin, self.reach[1] - margin
-
-    def _range(self, held: Collection[Day]) -> Range:
+    def range_of(self, held: Collection[Day]) -> Range:
+        """Return the file's range if only some of its days count."""
         stored, days = self.stored, [day for day in held if day]
-        found = (min(days), max(days)) if days else (stored.text and stored.text.titled) or range_in_name(stored.name)
         if stored.start and stored.end:
             return stored.start, stored.end
         if stored.start:
             return stored.start, max([stored.start, *days])
         if stored.end:
             return min([stored.end, *days]), stored.end
-        if found and (days or (found[1] - found[0]).days <= MAX_RANGE_DAYS):
-            return found
-        return self.created_date, self.created_date
+        return (min(days), max(days)) if days else self.named_range or (self.created_date, self.created_date)
+
+    @property
+    def named_range(self) -> Range | None:
+        """The range in the file's title, or else in its name."""
+        found = (self.stored.reading and self.stored.reading.titled) or range_in_name(self.stored.name)
+        return found if found and (found[1] - found[0]).days <= MAX_RANGE_DAYS else None
 
     @cached_property
     def holds(self) -> frozenset[date]:
@@ -118,22 +145,12 @@ class File:
             return frozenset(day for day in self.days if day)
         return frozenset(days_of(*self.range))
 
-    def slice(self, days: Collection[Day] | None = None, replaced: frozenset[date] = frozenset()) -> Slice:
-        stored = self.stored
-        wanted = None if days is None or len(days) == len(self.days) else frozenset(days)
-        width = len(
-            self.converter.shape.columns if isinstance(self.converter, TextConversion) else self.converter.columns
-        )
-        row_bytes = max(16 * width, stored.size // max(1, stored.rows), 1)
-        if self.as_fetched or not stored.text:
-            return Slice(self.id, BlobStore.original(stored.hash), 0, stored.rows, row_bytes, wanted, replaced)
-        fetched = (BlobStore.original(stored.hash), stored.fetched.date_key) if stored.fetched else None
-        return Slice(self.id, stored.text.key, stored.text.offset, stored.rows, row_bytes, wanted, replaced, fetched)
+    def held(self, days: Collection[Day]) -> frozenset[date]:
+        """Return the calendar days that some of the file's rows stand for."""
+        return frozenset(day for day in days if day) if self.dated or not days else self.holds
 
 
-def find_file(
-    datastream: str, files: Sequence[StoredFile], reference: FileRef, prefer_deleted: bool = False
-) -> StoredFile:
+def find_file(datastream: str, files: Sequence[Named], reference: FileRef, prefer_deleted: bool = False) -> Named:
     """Find a file by id or name. Of namesakes, a lone one that is not deleted is meant (or is, for a restoration)."""
     text = str(reference)
     named = [file for file in files if text in (file.name, file.label)] if isinstance(reference, str) else []
@@ -145,13 +162,20 @@ def find_file(
         ids = listed(file.id for file in meant)
         raise UsageError(f"{datastream} has {len(meant)} files named {text!r}. Give the id of one: {ids}.", file=text)
     hint = closest(text, [file.label for file in files])
-    raise UsageError(f"{datastream} has no file {text!r}.{hint} files() lists the ids and names.", file=text)
+    raise UsageError(
+        f"{datastream} has no file {text!r}.{hint}", Remedy("List the ids and names", call="files"), file=text
+    )
 
 
 def natural(name: str) -> tuple[list[tuple[str, int]], str]:
     """Order names as people do: report.csv, report (2).csv, report (10).csv."""
     stem = PurePath(name.casefold()).stem
     return [(text, int(digits[:30] or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", stem)], name
+
+
+def original_name(name: str) -> str:
+    """Return a name without the counter that a browser gives to a second download."""
+    return re.sub(r" ?\([0-9]+\)$", "", PurePath(name.casefold()).stem)
 
 
 def label_for(name: str, id: int, taken: bool) -> str:

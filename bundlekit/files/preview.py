@@ -1,9 +1,12 @@
 """Looks at one file, collected or not, without storing anything: its framing, its raw rows and its mapped rows."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Final
 
 import polars as pl
@@ -12,17 +15,18 @@ import pyarrow as pa
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import UsageError
 from bundlekit.files.batches import BATCH_ROWS
-from bundlekit.files.conversions import TextConversion, text_conversion
-from bundlekit.files.copies import reading_stamp
+from bundlekit.files.checks import scan_extents
+from bundlekit.files.conversions import Conversion, reading_fingerprint
 from bundlekit.files.file import FileRef, find_file
-from bundlekit.files.file_set import first_shape, shape_of
-from bundlekit.files.headers import check_header, check_positions
+from bundlekit.files.file_set import FileSet, shape_of
+from bundlekit.locations.paths import as_path
 from bundlekit.output.display import Report, counted, to_pandas
 from bundlekit.output.totals import totals_of
 from bundlekit.presets import recognise
-from bundlekit.reading import Notes, Shape, Spellings, read_file
+from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.fields import DT_ROW
 from bundlekit.store import StoredFile
+from bundlekit.store.originals import IN_MEMORY_BYTES
 from bundlekit.values.frames import FILE, ROW, cell
 
 if TYPE_CHECKING:
@@ -86,35 +90,77 @@ def details(context: Context, name: str, source: FileOrPath, limit: int | None) 
     """Open a collected file by id or name, else the file at a path. None: the file that was collected last."""
     if not (limit is None or (isinstance(limit, int) and limit >= 0)):
         raise UsageError(f"limit is {limit!r}. Give a number of rows, or leave it out.")
-    files, settings = context.store.catalog.files(name), context.stream(name).read
-    stored = _collected(name, files, source)
-    if stored and stored.text and stored.text.stamp == reading_stamp(settings) and not stored.purged:
-        copy, shape = stored.text, shape_of(stored.text.shape)
-        notes = Notes.model_validate_json(context.store.catalog.notes(stored.id) or "")
-        text = context.store.blobs.scan([copy.key]).slice(copy.offset, copy.rows) if copy.rows else _no_rows(shape)
-        text = text if limit is None else text.head(limit)
-        return FileDetails(stored.label, copy.rows, shape, notes, recognise(shape, context.folder), text, stored)
-    tables: list[pa.Table] = []
-    count = 0
-
-    def take(rows: pa.Table) -> None:
-        nonlocal count
-        if limit is None or count < limit:
-            tables.append(rows if limit is None else rows.slice(0, limit - count))
-        count += rows.num_rows
-
-    if stored:
-        with context.store.explained(), context.store.blobs.reading(context.store.blobs.original(stored.hash)) as path:
-            shape, notes = read_file(path, stored.name, settings, take)
-    else:
-        path = Path(str(source)).expanduser()
-        shape, notes = read_file(path, path.name, settings, take)
-    rows = pl.DataFrame(pa.concat_tables(tables)) if tables else _no_rows(shape).collect()
-    label = stored.label if stored else path.name
-    return FileDetails(label, count, shape, notes, recognise(shape, context.folder), rows.lazy(), stored)
+    store, settings, state = context.store, context.stream(name).read, context.state(name)
+    if not (stored := _collected(name, store.catalog.files(name), source)):
+        path = as_path(source)
+        return _read(context, name, path, path.name, limit)
+    reading = stored.reading
+    if not (state and reading and reading.fingerprint == reading_fingerprint(settings)):
+        with store.explained(), store.originals.opened(stored.hash, stored.size, stored.label) as content:
+            return replace(_read(context, name, content, stored.name, limit), name=stored.label, stored=stored)
+    shape = shape_of(store.catalog.derived(state.id, "shape")[reading.shape])
+    notes = Notes.model_validate_json(store.catalog.notes(state.id, stored.id) or "")
+    with store.explained():
+        text = _stored_text(context, name, stored, notes, limit) if stored.rows and limit != 0 else _no_rows(shape)
+    return FileDetails(stored.label, stored.rows, shape, notes, recognise(shape, context.folder), text, stored)
 
 
-def _collected(name: str, files: list[StoredFile], source: FileOrPath) -> StoredFile | None:
+def _stored_text(context: Context, name: str, file: StoredFile, notes: Notes, limit: int | None) -> pl.LazyFrame:
+    originals, settings = context.store.originals, context.stream(name).read
+    if file.reading and file.reading.copy:
+        text = scan_extents(context.store.blobs, file.reading.copy)
+        return text if limit is None else text.head(limit)
+    rows = _Rows(limit, stops=True)
+    # The first rows of a large CSV file are in its first bytes.
+    is_near = limit and notes.format == "csv" and 8 * limit * (file.size // file.rows) < IN_MEMORY_BYTES < file.size
+    is_near = is_near and not file.name.casefold().endswith(".gz") and not notes.left_out
+    opened = nullcontext(originals.head(file.hash)) if is_near else originals.opened(file.hash, file.size, file.label)
+    with opened as content, suppress(_Enough):
+        read_file(content, file.name, settings, rows.take)
+    return rows.frame()
+
+
+def _read(context: Context, name: str, source: Path | bytes, file_name: str, limit: int | None) -> FileDetails:
+    rows = _Rows(limit, stops=False)
+    shape, notes = read_file(source, file_name, context.stream(name).read, rows.take)
+    text = rows.frame() if rows.count and limit != 0 else _no_rows(shape)
+    return FileDetails(file_name, rows.count, shape, notes, recognise(shape, context.folder), text, None)
+
+
+class _Enough(Exception):
+    pass
+
+
+class _Rows:
+    """Takes a file's first rows or all of them. Many go to temporary files, which last until a few more have."""
+
+    def __init__(self, limit: int | None, *, stops: bool) -> None:
+        self._limit, self._stops, self.count = limit, stops, 0
+        self._frames: list[pl.LazyFrame] = []
+        self._size, self._folder = 0, ""
+
+    def take(self, table: pa.Table) -> None:
+        wanted = table if self._limit is None else table.slice(0, max(0, self._limit - self.count))
+        self.count, self._size = self.count + table.num_rows, self._size + wanted.nbytes
+        if wanted.num_rows and self._size > 4 * IN_MEMORY_BYTES:
+            if not self._folder:
+                _temporary.append(folder := TemporaryDirectory(prefix="bundlekit-"))
+                self._folder = folder.name
+            pl.DataFrame(wanted).write_parquet(path := Path(self._folder, str(self.count)), compression="lz4")
+            self._frames.append(pl.scan_parquet(path, glob=False))
+        elif wanted.num_rows:
+            self._frames.append(pl.DataFrame(wanted).lazy())
+        if self._stops and self._limit is not None and self.count >= self._limit:
+            raise _Enough
+
+    def frame(self) -> pl.LazyFrame:
+        return pl.concat(self._frames)
+
+
+_temporary: deque[TemporaryDirectory[str]] = deque(maxlen=3)
+
+
+def _collected(name: str, files: Sequence[StoredFile], source: FileOrPath) -> StoredFile | None:
     if source is None:
         live = [file for file in files if file.status != "Deleted"]
         if not live:
@@ -133,17 +179,11 @@ def _no_rows(shape: Shape) -> pl.LazyFrame:
     return pl.LazyFrame(schema={ROW: pl.Int64(), **{cell(at): pl.String() for at in range(len(shape.columns))}})
 
 
-def conversion_for(context: Context, name: str, file: FileDetails) -> TextConversion:
+def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion:
     """Return a file's conversion as a member of the datastream, or raise why it can't be one."""
-    settings, rules = context.stream(name), context.rules(name, file.shape)
-    stamp, files = reading_stamp(settings.read), context.store.catalog.files(name)
-    live = {one.id: one for one in files if one.status != "Deleted"}
-    siblings = {shape_of(one.text.shape) for one in live.values() if one.text and one.text.stamp == stamp}
-    spellings = Spellings.settle(file.shape, {file.shape, *siblings}, settings.read)
-    conversion = text_conversion(rules, file.stored.fetched if file.stored else None, file.shape, spellings, stamp)
-    first = first_shape(files, live, stamp) or (file.name, file.shape)
-    check_header(name, file.name, file.shape, settings.header)
-    check_positions(name, file.name, file.shape, conversion.mapper.positions, settings.header, *first)
+    files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
+    conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
+    files.check_fit(file.name, conversion)
     conversion.check(file.name)
     return conversion
 
@@ -186,18 +226,17 @@ class MappingTest(Report):
             yield errors.drop("file").head(_SHOWN_ROWS)
 
 
-def test_mapping(context: Context, name: str, source: FileOrPath, limit: int | None) -> MappingTest:
-    file = details(context, name, source, limit)
+def test_mapping(context: Context, name: str, file: FileDetails) -> MappingTest:
     conversion = conversion_for(context, name, file)
     text = file.text.collect().with_columns(pl.lit(0, pl.Int32).alias(FILE))
     parts = [conversion.apply(batch) for batch in list(text.iter_slices(BATCH_ROWS)) or [text]]
-    rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns), ROW)
-    rows.columns = [*(_beside(column.name, [DT_ROW]) for column in conversion.columns), DT_ROW]
+    rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns.all), ROW)
+    rows.columns = [*(_beside(column.name, [DT_ROW]) for column in conversion.columns.all), DT_ROW]
     filtered = pl.concat(part.filtered for part in parts).select(ROW, "reason").join(text.drop(FILE), on=ROW).sort(ROW)
     filtered.columns = ["row", "reason", *(_beside(column, ["row", "reason"]) for column in file.columns)]
     errors = pl.concat(part.errors for part in parts).sort(ROW, maintain_order=True)
     errors = errors.select(pl.lit(file.name).alias("file"), pl.col(ROW).alias("row"), "field", "value", "message")
-    totals = totals_of(rows.lazy(), {column.name: column.type for column in conversion.columns})
+    totals = totals_of(rows.lazy(), conversion.columns.types)
     return MappingTest(file.name, text.height, {"rows": rows, "filtered": filtered, "errors": errors, "totals": totals})
 
 

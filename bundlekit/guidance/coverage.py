@@ -6,10 +6,8 @@ from datetime import date
 from typing import Final
 
 from bundlekit.bundling.matching import matched_days
+from bundlekit.bundling.rows import extracts_to_match
 from bundlekit.context.context import Context
-from bundlekit.files.extracts import extracts_of
-from bundlekit.files.file_set import FileSet
-from bundlekit.merging.overlaps import held
 from bundlekit.settings.models import BundleSettings
 from bundlekit.values.days import Range, days_of
 
@@ -28,18 +26,18 @@ class Holdings:
     """The extracts of one datastream, as a bundle sees them."""
 
     def __init__(self, context: Context, name: str) -> None:
-        feed = FileSet(context, name)
-        self.problem = next((file.problem for file in feed.live if file.problem), None)
-        self._extracts = [one for one in extracts_of(feed, as_member=True) if one.file.live and not one.file.problem]
-        self.days = frozenset(day for file in feed.live if not file.problem for day in file.holds)
+        extracts = [one for one in extracts_to_match(context, name) if one.live]
+        self.problem = next((one.file.problem for one in extracts if one.file and one.file.problem), None)
+        self._extracts = [one for one in extracts if not (one.file and one.file.problem)]
+        self.days = frozenset(day for one in self._extracts for day in one.holds)
 
     def coverage(self, bundle: BundleSettings, asked: Range) -> Coverage:
-        pairs = zip(self._extracts, matched_days(bundle, self._extracts, asked), strict=True)
+        pairs = zip(self._extracts, matched_days(bundle, self._extracts, days_of(*asked)), strict=True)
         matches = [(extract, day) for extract, day in pairs if day]
         if bundle.match == "created_date":
             days = {day for _, day in matches}
         else:
-            days = {day for extract, _ in matches for day in held(extract.file, extract.days)}
+            days = {day for extract, _ in matches for day in extract.holds}
         inside = frozenset(day for day in days if asked[0] <= day <= asked[1])
         return Coverage([extract.name for extract, _ in matches], len(self._extracts), inside)
 

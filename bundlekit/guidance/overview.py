@@ -8,10 +8,10 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.bundling import FetchResult
+from bundlekit.bundling import FetchResult, fetch_details
 from bundlekit.context.context import Context
 from bundlekit.datastream import Datastream
-from bundlekit.files.file_set import FileSet, shape_of
+from bundlekit.files.file_set import shape_of
 from bundlekit.files.preview import FileDetails
 from bundlekit.maintenance.validation import lacks_date_key
 from bundlekit.output.totals import currencies_of, measures_of, totals_of
@@ -21,11 +21,11 @@ from bundlekit.runs.history import RUNS
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
 from bundlekit.settings.relations import why_no_member
 from bundlekit.store import Store
+from bundlekit.tables.updating import entries_of
 from bundlekit.values.frames import ROW
 
 _LEADING_MEASURES: Final = ("cost", "amount")
 _MONEY: Final = (*_LEADING_MEASURES, "conversion_value", "vatamount")
-_LARGE_BYTES: Final = 50 * 10**6
 
 
 def revision(project: Project) -> tuple[object, ...]:
@@ -68,14 +68,11 @@ def slug(text: str) -> str:
 
 def file_labels(context: Context, name: str) -> dict[int, str]:
     """Return the files that aren't deleted, by id."""
-    return {file.id: file.label for file in context.store.catalog.files(name) if file.status != "Deleted"}
+    return {file.id: file.label for file in entries_of(context, name) if file.status != "Deleted"}
 
 
 def raw_rows(stream: Datastream, file: int) -> pl.LazyFrame:
-    """Return all rows of a file. After a change of the read settings, a large one is read to disk and not to memory."""
-    context = stream.project.context()
-    if any(one.id == file and one.size > _LARGE_BYTES for one in context.store.catalog.files(stream.name)):
-        FileSet(context, stream.name)
+    """Return all rows of a file."""
     return stream.details(file).scan()
 
 
@@ -86,8 +83,11 @@ def sample_values(file: FileDetails) -> list[list[str]]:
 
 
 def last_shape(context: Context, name: str) -> Shape | None:
-    files = [file for file in context.store.catalog.files(name) if file.status != "Deleted" and file.rows]
-    return shape_of(files[-1].text.shape) if files and files[-1].text else None
+    catalog = context.store.catalog
+    files = [file for file in catalog.files(name) if file.status != "Deleted" and file.rows]
+    if not (files and (reading := files[-1].reading) and (state := catalog.state(name))):
+        return None
+    return shape_of(catalog.derived(state.id, "shape")[reading.shape])
 
 
 def mapped_fields(context: Context, name: str) -> dict[str, str]:
@@ -111,9 +111,8 @@ def field_matrix(context: Context, names: Sequence[str]) -> dict[str, dict[str, 
 
 def key_choices(context: Context, name: str) -> list[str]:
     """Return the columns of a datastream's table that keys and skip rules may name."""
-    live = [file for file in context.store.catalog.files(name) if file.status != "Deleted"]
-    if live and live[-1].fetched and not context.rules(name).mapped:
-        return list(live[-1].fetched.columns)
+    if context.written(name).bundle and file_labels(context, name) and not context.rules(name).mapped:
+        return fetch_details(context, name, None, 1).columns
     shape = last_shape(context, name)
     return list(mapped_fields(context, name) or (shape.columns if shape else ()))
 
@@ -145,13 +144,13 @@ def likely_members(context: Context) -> list[str]:
 
 def measures(result: FetchResult) -> list[str]:
     """Return what a fetch can be summed and charted by, money first."""
-    columns = result.file.fetched.columns if result.file.fetched else {}
+    columns = result.columns
     return sorted(measures_of(columns), key=lambda name: name not in _LEADING_MEASURES)
 
 
 def grand_totals(result: FetchResult) -> list[tuple[str, object, str]]:
     """Return each measure's sum with its currency. With several currencies, only the first measure's, for each."""
-    columns = result.file.fetched.columns if result.file.fetched else {}
+    columns = result.columns
     totals, names = totals_of(result.scan(), columns), measures(result)
     currencies = [pl.col(name) for name in currencies_of(columns) if name in totals]
     unit = pl.concat_str(currencies, separator=" ", ignore_nulls=True) if currencies else pl.lit("")

@@ -1,25 +1,30 @@
-"""Verifies the originals, the copies, the catalog and the tables, and rebuilds what follows from the originals."""
+"""Verifies the originals, their typed rows, the catalog and the tables, and rebuilds what can be."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial, reduce
-from operator import xor
+from functools import partial
 from typing import Any, Literal
 
 import polars as pl
 
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, Cancelled, CatalogError, StoreError
-from bundlekit.files.copies import in_packs, reading_stamp
+from bundlekit.files.checks import fault_of, scan_extents
+from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
+from bundlekit.files.preparing import Job, Preparer, prepared, text_of
+from bundlekit.files.text import Text, in_packs
+from bundlekit.merging.strategies import resolve
 from bundlekit.output.display import Report, counted
-from bundlekit.reading import read_file
-from bundlekit.settings.models import ReadSettings
-from bundlekit.store import BlobStore, Copy, Store, StoredFile
-from bundlekit.tables.updating import is_behind, rebuild
+from bundlekit.settings.graph import DependenceGraph
+from bundlekit.store import BlobStore, Store, StoredFile
+from bundlekit.store.originals import key_of
+from bundlekit.tables.updating import entries_of, is_behind, rebuild
 
-Damage = Literal["original", "copy"] | None
+_DERIVED = ("reading", "typed", "as_text")
+
+Damage = Literal["original", "rows"] | None
 
 
 @dataclass(repr=False)
@@ -59,7 +64,8 @@ def check(context: Context, *, repair: bool) -> Checkup:
     catalog = context.store.catalog
     with context.store.writing():
         _check_unknown_originals(context, result, repair)
-        for name in catalog.names():
+        order = [vertex.name for vertex in DependenceGraph(context.settings).in_order()]
+        for name in sorted(catalog.names(), key=lambda name: order.index(name) if name in order else -1):
             if name not in context.settings.datastreams:
                 result.notes.append(
                     f"The store holds data of {name!r}, which the project file lacks. If it was renamed, "
@@ -86,7 +92,7 @@ def _catalog_fault(store: Store) -> str | None:
 def _check_unknown_originals(context: Context, result: Checkup, repair: bool) -> None:
     """No journal tells of the files of a catalog that was lost under release 0.1.0."""
     blobs, catalog, folder = context.store.blobs, context.store.catalog, context.folder / "data" / "recovered"
-    known = {blobs.original(file.hash) for name in catalog.names() for file in catalog.files(name)}
+    known = set(map(key_of, catalog.hashes()))
     if not (unknown := [key for key in blobs.keys("originals") if key not in known]):
         return
     problem = f"The store holds {counted(len(unknown), 'original')} of which nothing is known."
@@ -108,89 +114,122 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
         else:
             result.problems.append(f"{problem} `bundlekit check --repair` mends this.")
 
-    files = [file for file in context.store.catalog.files(name) if not file.purged]
-    result.files += len(files)
-    step = partial(_damage, context.store.blobs, context.stream(name).read)
-    packs = list(in_packs(files, [file.size for file in files]))
-    damages = [damage for pack in context.workers.map(step, packs, f"Verifying {name}") for damage in pack]
-    lost, stale = (
-        [file for file, damage in zip(files, damages, strict=True) if damage == kind] for kind in ("original", "copy")
+    catalog, state = context.store.catalog, context.store.catalog.register(name)
+    # Deleted files are read once too, so that they are listed with their days.
+    files = prepared(
+        context, name, {file.id: True for file in catalog.files(name) if not (file.reading or file.purged)}
     )
-    if lost:
-        labels = listed(file.label for file in lost)
-        result.problems.append(f"{name}: the original of {labels} is missing or damaged. Collect that file again.")
-    if stale:
-        found(f"{name}: the copy of {listed(file.label for file in stale)} differs from its original.")
-        if not repair:
-            return
-        cleared = [file.model_copy(update={"text": None, "index": None}) for file in stale]
-        context.store.catalog.save(context.store.catalog.register(name), cleared)
-    feed = FileSet(context, name)
-    result.problems += list({str(fault): None for file in feed.live if (fault := feed.fault(file))})[:5]
-    if all(file.stored.status != "Complete" or not feed.fault(file) for file in feed.live):
-        for problem in _table_problems(feed, result):
-            if repair:
-                rebuild(context, name, dry_run=False)
+    kept = [file for file in FileSet.load(context, name).files if not file.stored.purged]
+    result.files += len(kept)
+    packs = list(in_packs([_job_for(file) for file in kept], [file.stored.size for file in kept]))
+    step = partial(_damage, Preparer.of(files, "scratch"))
+    damages = dict(
+        zip(kept, (one for pack in context.workers.map(step, packs, f"Verifying {name}") for one in pack), strict=True)
+    )
+    lost = [file.label for file in kept if damages[file] == "original"]
+    fetched = ((one.label, one.stored_rows.hash) for one in catalog.fetches(name) if one.stored_rows and not one.purged)
+    if lost := lost + [label for label, hash in fetched if not context.store.originals.is_whole(hash)]:
+        result.problems.append(
+            f"{name}: the original of {listed(lost)} is missing or damaged. Collect that file again."
+        )
+    if stale := [file for file in kept if damages[file] == "rows"]:
+        found(f"{name}: the stored rows of {listed(file.label for file in stale)} differ from its original.")
+    if lacks_lists := not all(map(context.store.blobs.exists, catalog.cache(state.id).keys)):
+        found(f"{name}: a list of replaced rows is missing.")
+    if (stale or lacks_lists) and not repair:
+        return
+    if repair:
+        catalog.clear_cache(state.id)
+        catalog.save(
+            state.id, [file.stored.model_copy(update=dict.fromkeys(_DERIVED) | {"reported": []}) for file in stale]
+        )
+    files = prepared(context, name)
+    faults = {file: fault for file in files.live if (fault := fault_of(files, file))}
+    result.problems += list({str(fault): None for fault in faults.values()})[:5]
+    if all(file.stored.status != "Complete" for file in faults):
+        problem = next(_table_problems(context, name, result), None)
+        if repair and (problem or stale):
+            rebuild(context, name, dry_run=False)
+        if problem:
             found(f"{name}: {problem}.")
-            return
+        result.notes += _unasked(files, [file for file in files.live if file not in faults])
 
 
-def _table_problems(feed: FileSet, result: Checkup) -> Iterator[str]:
-    context, name, state = feed.context, feed.name, feed.state
+def _unasked(files: FileSet, chosen: Sequence[File]) -> Iterator[str]:
+    """Name the pairs of files that release 0.1.0 settled by rules under which today's would ask."""
+    if sum(file.stored.legacy is not None for file in chosen) > 1:
+        conflicts = resolve(files, chosen, review=True).conflicts
+        if pairs := [f"{one.older.label} and {one.newer.label}" for one in conflicts if one.newer.stored.legacy]:
+            yield (
+                f"{files.name}: these files overlap and keep the outcome that release 0.1.0 gave them, where this one "
+                f"would ask: {'; '.join(pairs)}. "
+                "questions(review=True) or `bundlekit answer --review` shows how they differ."
+            )
+
+
+def _table_problems(context: Context, name: str, result: Checkup) -> Iterator[str]:
+    state = context.state(name)
     if not (state and state.table):
-        if any(file.stored.status == "Complete" for file in feed.live):
+        if any(one.status == "Complete" for one in entries_of(context, name)):
             yield "the catalog doesn't know its table"
         return
     table, blobs = context.store.table(state), context.store.blobs
-    errors = [key for file in feed.live if file.stored.inspection for key in file.stored.inspection.error_keys]
     try:
         with context.store.explained():
             if (table.version, table.marker) != (state.table.version, state.table.marker):
                 yield "its table is gone, or another program has changed it"
-            for keys in filter(None, (table.keys, errors)):
-                blobs.scan(keys).select(pl.all().hash().max()).collect(engine="streaming")
+            if table.keys:
+                blobs.scan(table.keys).select(pl.all().hash().max()).collect(engine="streaming")
     except StoreError:
-        yield "its table or its list of errors can't be read"
-    if is_behind(feed):
-        result.notes.append(f"{name}: the settings have changed, and the next process() brings its table up to date.")
+        yield "its table can't be read"
+    if is_behind(context, name):
+        result.notes.append(
+            f"{name}: its inputs have changed, and the next process() or look brings its table up to date."
+        )
     elif (changes := rebuild(context, name, dry_run=True)).added or changes.changed or changes.removed:
         yield f"its table differs from its files in {counted(changes.added + changes.changed + changes.removed, 'row')}"
     elif changes.rows_before != changes.rows_after:
         yield "the catalog miscounts the rows of its table"
 
 
-def _damage(blobs: BlobStore, settings: ReadSettings, files: Sequence[StoredFile]) -> list[Damage]:
-    """The step that hashes originals, and reads them again to compare them with their copies."""
+def _job_for(file: File) -> Job:
+    """Plan to make again the rows that are stored for a file, if they are current."""
+    if not file.current:
+        return Job(file.stored)
+    text = file.typed.conversion.as_text
+    has_text = file.stored.as_text and file.stored.as_text.fingerprint == text.fingerprint
+    return Job(file.stored, file.typed.conversion.shape, file.typed.conversion, text if has_text else None)
+
+
+def _damage(preparer: Preparer, jobs: Sequence[Job]) -> list[Damage]:
+    """The step that verifies originals, and maps them again to compare the outcome with the stored rows."""
     found: list[Damage] = []
-    for file in files:
-        key = blobs.original(file.hash)
-        if not blobs.exists(key) or blobs.hash(key) != file.hash:
+    for job in jobs:
+        file, store = job.file, preparer.context.store
+        if not store.originals.is_whole(file.hash):
             found.append("original")
-        elif file.text and not file.fetched and file.text.stamp == reading_stamp(settings):
-            found.append(
-                None if _digest_of_copy(blobs, file.text) == _digest_of_original(blobs, settings, file) else "copy"
-            )
-        else:
+        elif job.typed is None:
             found.append(None)
+        else:
+            with preparer.reader() as reader:
+                text = text_of(preparer.context, reader, file, None)
+                again = (
+                    preparer.mapped([(text, job.typed, job.as_text)])[0].record(file)
+                    if isinstance(text, Text)
+                    else file
+                )
+            found.append(None if _digests(store.blobs, file) == _digests(store.blobs, again) else "rows")
+            for key in again.keys - file.keys:
+                store.blobs.remove(key)
     return found
 
 
-def _digest_of_copy(blobs: BlobStore, copy: Copy) -> int | None:
-    if not copy.rows:
-        return 0
-    try:
-        return _digest(blobs.scan([copy.key]).slice(copy.offset, copy.rows))
-    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return None
-
-
-def _digest_of_original(blobs: BlobStore, settings: ReadSettings, file: StoredFile) -> int:
-    digests: list[int] = []
-    with blobs.reading(blobs.original(file.hash)) as path:
-        read_file(path, file.name, settings, lambda rows: digests.append(_digest(pl.DataFrame(rows).lazy())))
-    return reduce(xor, digests, 0)
-
-
-def _digest(rows: pl.LazyFrame) -> int:
+def _digests(blobs: BlobStore, file: StoredFile) -> object:
+    kinds = [part for rows in (file.typed, file.as_text) if rows for part in (rows.rows, rows.dropped, rows.errors)]
     # Rows have their number among their cells, so no two cancel out.
-    return int(rows.select(pl.struct(pl.all()).hash().bitwise_xor()).collect(engine="streaming").item() or 0)
+    digest = pl.struct(pl.all()).hash().bitwise_xor()
+    try:
+        extents = filter(None, [*kinds, file.reading.copy if file.reading else None])
+        return [scan_extents(blobs, some).select(digest).collect(engine="streaming").item() for some in extents]
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return object()

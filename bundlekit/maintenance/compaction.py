@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from bundlekit.context.context import Context, listed
-from bundlekit.errors import UsageError
+from bundlekit.errors import Remedy, UsageError
 from bundlekit.output.display import Report, counted
-from bundlekit.store import BlobStore, DataFile, Store, StreamState
+from bundlekit.store import BlobStore, DataFile, Pending, Record, Store, StreamState, rows_folder
+from bundlekit.store.originals import key_of
 
 _MERGED_BYTES = 32 << 20
 
@@ -39,11 +40,12 @@ def compact(context: Context, needed: Mapping[str, str], *, deleted_files: bool)
     """`needed` gives the hashes of the originals that must stay, each with the name of a run that needs it."""
     result, store = Compacted(), context.store
     with store.writing():
-        for state, name in ((store.catalog.register(name), name) for name in store.catalog.names()):
-            _merge(context, state, name, result)
+        for state in store.catalog.states():
+            _merge(context, state, state.name, result)
             if deleted_files:
-                _purge(store, state, name, needed, result)
-        result.freed_bytes += _sweep(store, needed)
+                _purge(context, state, needed, result)
+            result.freed_bytes += store.free_unused(state, store.table(state), at_once=True)
+        result.freed_bytes += _free_originals(store, store.catalog.hashes(), needed)
     return result
 
 
@@ -52,17 +54,18 @@ def forget(context: Context, name: str, needed: Mapping[str, str]) -> None:
     store = context.store
     with store.writing():
         if state := store.catalog.state(name):
-            hashes = {file.hash for file in store.catalog.files(name)}
+            hashes = store.catalog.hashes(name)
             store.catalog.forget(state.id)
-            store.blobs.remove_all(store.table(state).folder)
-            _sweep(store, needed, hashes)
+            for folder in (store.table(state).folder, rows_folder(state.id)):
+                store.blobs.remove_all(folder)
+            _free_originals(store, hashes, needed)
 
 
 def check_unneeded(context: Context, name: str, needed: Mapping[str, str]) -> None:
-    if runs := {needed[file.hash]: None for file in context.store.catalog.files(name) if file.hash in needed}:
+    if runs := sorted({needed[hash] for hash in context.store.catalog.hashes(name) if hash in needed}):
         raise UsageError(
-            f"The receipts of these runs need files of {name}: {listed(runs)}. Remove those folders from runs/ first, "
-            "or remove the datastream without its data.",
+            f"The receipts of these runs need files of {name}: {listed(runs)}.",
+            Remedy("Remove those folders from runs/ first, or remove the datastream without its data"),
             datastream=name,
         )
 
@@ -82,9 +85,8 @@ def _merge(context: Context, state: StreamState, name: str, result: Compacted) -
         added = list(context.workers.map(partial(_merged, store.blobs), several, f"Compacting {name}"))
         removed = [key for keys in several for key in keys]
         after = state.table.model_copy(update={"marker": table.marker + 1, "version": table.version + 1})
-        store.commit(
-            state, table, after, added, removed, [], ("compact", f"merged {counted(len(removed), 'data file')}.")
-        )
+        log = ("compact", f"merged {counted(len(removed), 'data file')}.")
+        store.commit(state, table, Pending(table=after, parts=store.catalog.parts(state.id), log=log), added, removed)
         result.merged += len(removed)
         result.freed_bytes -= sum(file.size for file in added)
 
@@ -94,37 +96,45 @@ def _merged(blobs: BlobStore, keys: Sequence[str]) -> DataFile:
     return DataFile.put(blobs, DataFile.successor(keys[0]), blobs.scan(keys).collect())
 
 
-def _purge(store: Store, state: StreamState, name: str, needed: Mapping[str, str], result: Compacted) -> None:
-    files = store.catalog.files(name)
+def _purge(context: Context, state: StreamState, needed: Mapping[str, str], result: Compacted) -> None:
+    """Mark the deleted files as gone for good, and forget all that was derived from them."""
+    catalog, files = context.store.catalog, context.store.catalog.files(state.name)
     deleted = [file for file in files if file.status == "Deleted" and not file.purged]
     result.kept += [f"{file.label} ({needed[file.hash]})" for file in deleted if file.hash in needed]
     going = {file.id: file for file in deleted if file.hash not in needed}
-    result.purged += [file.label for file in going.values()]
-    # Files that share a copy with a purged one are read again when they are next used.
-    copies = {file.text.key for file in going.values() if file.text and file.text.key}
-    changed = [file for file in files if file.id in going or (file.text and file.text.key in copies)]
-    for file in changed:
-        file.purged = file.purged or file.id in going
-        file.text = file.text and replace(file.text, stamp="", key="")
-    if going:
-        log = ("compact", f"freed {listed(file.label for file in going.values())}.")
-        store.catalog.save(state, changed, dict.fromkeys(going, ""), log)
+    # Files that share stored rows with a purged one are read again when they are next used.
+    shared, nothing = (
+        set().union(*(file.keys for file in going.values())),
+        {"reading": None, "typed": None, "as_text": None},
+    )
+    changed: list[Record] = [
+        file.model_copy(update=nothing | {"purged": file.id in going, "reported": []})
+        for file in files
+        if file.id in going or file.keys & shared
+    ]
+    labels = [file.label for file in going.values()]
+    for fetch in catalog.fetches(state.name):
+        if (
+            fetch.status == "Deleted"
+            and fetch.stored_rows
+            and not fetch.purged
+            and fetch.stored_rows.hash not in needed
+        ):
+            changed.append(fetch.model_copy(update={"purged": True}))
+            labels.append(fetch.label)
+    if labels:
+        result.purged += labels
+        catalog.clear_cache(state.id)
+        catalog.save(
+            state.id, changed, {("notes", str(id)): None for id in going}, ("compact", f"freed {listed(labels)}.")
+        )
 
 
-def _sweep(store: Store, needed: Mapping[str, str], forgotten: Collection[str] = ()) -> int:
-    """Remove what no file and no table refers to, and return its size. An original must be known as deleted."""
-    blobs, names = store.blobs, store.catalog.names()
-    files = [file for name in names for file in store.catalog.files(name) if not file.purged]
-    tables = [store.table(store.catalog.register(name)) for name in names]
-    used = {blobs.original(hash) for hash in (*needed, *(file.hash for file in files))}
-    used.update(file.text.key for file in files if file.text)
-    used.update(key for file in files if file.inspection for key in file.inspection.error_keys)
-    used.update(key for table in tables for key in table.keys)
-    purged = (file.hash for name in names for file in store.catalog.files(name) if file.purged)
-    used.update({*blobs.keys("originals")} - {*map(blobs.original, (*purged, *forgotten))})
+def _free_originals(store: Store, known: Collection[str], needed: Collection[str]) -> int:
+    """Remove the originals, among those that the catalog knows or knew, that no file and no receipt needs."""
     freed = 0
-    for folder in ("originals", "copies", "errors", *(table.folder for table in tables)):
-        for key in set(blobs.keys(folder)) - used:
-            freed += blobs.size(key)
-            blobs.remove(key)
+    for key in map(key_of, set(known).difference(store.catalog.hashes(purged=False), needed)):
+        if store.blobs.exists(key):
+            freed += store.blobs.size(key)
+            store.blobs.remove(key)
     return freed

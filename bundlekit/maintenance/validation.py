@@ -7,6 +7,7 @@ from bundlekit.connectors import check_connector
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, closest
 from bundlekit.mapping import Rules, check_rules
+from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.settings.document import Fault
 from bundlekit.settings.models import WriteSettings
 from bundlekit.settings.relations import relation_faults
@@ -46,9 +47,10 @@ def lacks_date_key(rules: Rules) -> bool:
 
 
 def _write_faults(write: WriteSettings, rules: Rules, *, is_bundle: bool) -> Iterator[Fault]:
-    if write.strategy.endswith("by_date_range") and lacks_date_key(rules):
+    strategy = STRATEGIES[write.strategy]
+    if strategy.by_date_range and not is_bundle and lacks_date_key(rules):
         yield ("write", "strategy"), f"{write.strategy} needs a date key. Map date or timestamp, or set date_key."
-    if write.strategy.startswith("upsert") and not write.keys:
+    if strategy.keyed and not write.keys:
         yield ("write", "strategy"), f"{write.strategy} needs `keys`: the fields that identify a row."
     for index, key in enumerate(write.keys):
         if key in write.keys[:index]:

@@ -1,6 +1,6 @@
 """Runs a recipe on a frame of text rows, and accounts for each of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 import polars as pl
@@ -17,14 +17,16 @@ _NO_ERRORS: Final = pl.DataFrame(schema=_PLACE | dict.fromkeys(("field", "value"
 
 @dataclass(frozen=True)
 class Mapped:
-    """The outcome of mapping. Each text row is in exactly one of the three frames."""
+    """The outcome of mapping. Each text row is in exactly one of the first three frames."""
 
     rows: pl.DataFrame
     """The fields, then FILE, ROW, PART and DAY, in the order of the text rows."""
-    filtered: pl.DataFrame
+    filtered: pl.DataFrame = field(default_factory=_NONE_FILTERED.clone)
     """FILE, ROW, DAY and reason."""
-    errors: pl.DataFrame
+    errors: pl.DataFrame = field(default_factory=_NO_ERRORS.clone)
     """FILE, ROW, DAY, field, value and message: a row for each field that failed."""
+    dropped: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """As `rows`, for the text rows that a filter dropped: what they would have given."""
 
 
 def _both(mask: pl.Series | None, other: pl.Series) -> pl.Series:
@@ -65,12 +67,19 @@ class Batch:
 
     def mapped(self) -> Mapped:
         kept = self._filter()
+        mapped = self._mapped(kept)
+        if kept is None or kept.all():
+            return mapped
+        self.failures, self.drops = [], []
+        return replace(mapped, dropped=self._mapped(~kept).rows)
+
+    def _mapped(self, kept: pl.Series | None) -> Mapped:
         outputs = [self._output(branch, kept) for branch in self.recipe.branches]
         rows = pl.concat(outputs).sort(INDEX, maintain_order=True) if len(outputs) > 1 else outputs[0]
         one_each = len(outputs) == 1 and not self.recipe.items
         all_taken = one_each and rows.height == self.rows.height
         if all_taken and not self.failures:
-            return Mapped(_numbered(rows, one_each), _NONE_FILTERED, _NO_ERRORS)
+            return Mapped(_numbered(rows, one_each))
         places = self.rows.select(FILE, ROW).with_columns(self._first_days())
         errors, failed = _NO_ERRORS, self.top.index.clear()
         if self.failures:
@@ -132,7 +141,7 @@ class Batch:
             taken = _both(taken, ~skipped)
         for computed in (*branch.fields.values(), branch.day):
             self._check(level, computed, taken)
-        columns = [level.columns[computed.column].alias(field) for field, computed in branch.fields.items()]
+        columns = [level.columns[computed.column].alias(name) for name, computed in branch.fields.items()]
         places = [self.rows[name] if level is self.top else self.rows[name].gather(level.index) for name in (FILE, ROW)]
         output = pl.DataFrame([*columns, *places, level.index, level.columns[branch.day.column].alias(DAY)])
         return output if taken is None else output.filter(taken)

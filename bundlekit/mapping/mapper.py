@@ -58,6 +58,7 @@ class Mapper:
             rows=pl.concat(part.rows for part in parts),
             filtered=pl.concat(part.filtered for part in parts),
             errors=pl.concat(part.errors for part in parts),
+            dropped=pl.concat((part.dropped for part in parts), how="diagonal"),
         )
 
     def _ask_about_zones(self, parts: list[Mapped]) -> None:

@@ -32,6 +32,8 @@ class Rules:
     date_key: str | None
     zone: str
     project_zone: str
+    legacy: bool = False
+    """Whether the files are ones that release 0.1.0 had used, whose rows must stay as they were."""
 
     @staticmethod
     def of(name: str, stream: DatastreamSettings, project: ProjectSettings) -> "Rules":
@@ -61,6 +63,7 @@ class Rules:
             "date_key": self.date_key,
             "zone": self.zone,
             "project_zone": self.project_zone,
+            "legacy": self.legacy,
         }
         return {name: value for name, value in form.items() if value}
 

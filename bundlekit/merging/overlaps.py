@@ -1,170 +1,109 @@
-"""Settles by whole days which files replace which. This needs the catalog only, and no rows."""
+"""The rules of `append`: rows of two files both count, or one replaces the other, only on proof or on an answer.
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import date
+Files are taken in order. Each is settled against the earlier ones that still supply rows in its span.
+"""
 
-from bundlekit.errors import WriteError
-from bundlekit.files.file import File
-from bundlekit.merging.conflicts import Conflict
-from bundlekit.settings.models import WriteSettings
-from bundlekit.store import Day
-from bundlekit.values.days import Range, span, spans
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import time, timedelta
 
-Kept = dict[File, set[Day]]
-"""The days that files still supply, in the files' order. None stands for the rows that have no day."""
-
-
-@dataclass
-class Survivors:
-    kept: Kept
-    replaced: dict[File, frozenset[date]] = field(default_factory=dict)
-    """For a bundle's files, the matched days that later fetches replace."""
+from bundlekit.files.file import File, original_name
+from bundlekit.merging import legacy
+from bundlekit.merging.accounts import name_words
+from bundlekit.merging.figure_overlaps import FigureOverlap
+from bundlekit.merging.pairs import Pair
+from bundlekit.merging.questions import Overlap
+from bundlekit.merging.requests import drop_requested, is_requested
+from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.shared_ids import related_days
+from bundlekit.merging.spans import DayIndex, Span, keeps_to_its_range, span_of
+from bundlekit.merging.transaction_overlaps import TransactionOverlap
+from bundlekit.merging.transactions import has_transactions
 
 
-def without_continued(files: Sequence[File], everything: Iterable[File]) -> list[File]:
-    """Leave out each file that another of them continues, directly or through one that is no longer there."""
-    beginnings = {file.id: file.stored.continues for file in everything}
-    continued: set[int] = set()
-    for file in files:
-        earlier = file.stored.continues
-        while earlier and earlier not in continued:
-            continued.add(earlier)
-            earlier = beginnings.get(earlier)
-    return [file for file in files if file.id not in continued]
+def settle_appended(resolution: Resolution) -> None:
+    drop_requested(resolution)
+    files = [file for file in resolution.chosen if resolution.kept[file] or not file.stored.rows]
+    settled = legacy.settle_by_days(resolution, files)
+    related = related_days(resolution, [file for file in files if has_transactions(file)])
+    index, sheets = DayIndex(files), _Sheets(resolution)
+    for newer in files:
+        span, overlaps = span_of(newer), list[Overlap]()
+        for older in dict.fromkeys([*index.meeting(span.first, span.last), *related.get(newer, ())]):
+            if older in settled and newer in settled:
+                continue
+            spans = _spans(older, newer)
+            shared = spans[0].shared_with(spans[1])
+            if not (has_transactions(older) and has_transactions(newer)):
+                overlaps += [FigureOverlap(Pair(resolution, older, newer, shared))] if shared else []
+            elif older in related.get(newer, ()) and (shared or not (is_requested(older) and is_requested(newer))):
+                pair = Pair(resolution, older, newer, shared or Span(span.first, span.first - timedelta(1)))
+                overlaps.append(TransactionOverlap(pair, spans, related[newer][older]))
+        if not (newer.dated or newer in settled):
+            overlaps += sheets.add(newer, [overlap.pair.older for overlap in overlaps])
+        if overlaps:
+            _settle(resolution, overlaps, index)
+        resolution.accounts.remember(newer)
+        index.add(newer, span.first, span.last)
 
 
-def check_strategy(datastream: str, file: File, write: WriteSettings) -> None:
-    """Refuse a file that the write strategy can't place."""
-    if file.stored.rows and not file.dated and write.strategy.endswith("by_date_range"):
-        raise WriteError(
-            f"{datastream}: {write.strategy} needs a date key, and {file.label} has none. Map the field date, "
-            "set `date_key`, or choose another strategy.",
-            datastream=datastream,
-            file=file.label,
-        )
-    by_days = write.strategy in ("append", "overwrite_by_date_range")
-    if by_days and file.stored.origin == "request" and file.dated and not file.rezoned:
-        outside = [day for day in file.holds if not file.range[0] <= day <= file.range[1]]
-        if outside:
-            raise WriteError(
-                f"{datastream}: {file.label} was asked for {span(*file.range)}, but the mapping puts rows of it on "
-                f"{spans(outside)}, so replacing those days would lose rows. Map the date that the connector filters "
-                "on (in SQL, filter UTC columns with :start_utc and :after_end_utc), or upsert by an id.",
-                datastream=datastream,
-                file=file.label,
-            )
+def _spans(older: File, newer: File) -> tuple[Span, Span]:
+    as_stated = keeps_to_its_range(older) and keeps_to_its_range(newer)
+    return span_of(older, as_stated=as_stated), span_of(newer, as_stated=as_stated)
 
 
-def check_zones(bundle: str, files: Iterable[File]) -> None:
-    """Fetches that cut timestamps into days in different zones can both hold a row, on different days."""
-    zones = {file.stored.zone: file for file in files if file.stored.fetched and file.stored.zone}
-    if len(zones) > 1:
-        first, second = (f"{file.label} in {zone}" for zone, file in list(zones.items())[:2])
-        raise WriteError(
-            f"{bundle} was fetched in two time zones ({first}, {second}), so rows near midnight would count twice or "
-            "not at all. Fetch all of its days again, or delete the older fetches.",
-            datastream=bundle,
-        )
+def _settle(resolution: Resolution, overlaps: Sequence[Overlap], index: DayIndex) -> None:
+    """Settle one file against earlier ones. What shows its account comes first, since the rest follows."""
+    answered = [(overlap, answer) for overlap in overlaps if (answer := overlap.pair.answer())]
+    for overlap, answer in sorted(answered, key=lambda both: both[1].kind == "both"):
+        overlap.settle(str(answer.kind), answer.details)
+    remaining = [overlap for overlap in overlaps if not overlap.pair.answer() and not overlap.settle_by_proof()]
+    accounts, carried = resolution.accounts, [(overlap, overlap.carried_answer()) for overlap in remaining]
+    evident = [(one, kind) for one, kind in carried if kind and not accounts.apart(one.pair.older, one.pair.newer)]
+    # A file that looks like a re-export of two accounts at once is no evident case.
+    if not any(accounts.apart(one.pair.older, other.pair.older) for one, _ in evident for other, _ in evident):
+        for overlap, kind in evident:
+            overlap.settle(kind, {})
+            remaining.remove(overlap)
+    for overlap in sorted(remaining, key=lambda overlap: overlap.distance):
+        pair = overlap.pair
+        if (known := accounts.apart(pair.older, pair.newer)) and overlap.is_as_separate_as(known):
+            overlap.settle("both", {}, is_answer=False)
+        elif overlap.is_open:
+            overlap.leave_open()
+            index.remove(pair.older, index.days(pair.span.first, pair.span.last))
+    for overlap in overlaps:
+        older, span = overlap.pair.older, overlap.pair.span
+        if older.dated:
+            gone = (day for day in index.days(span.first, span.last) if day not in resolution.kept[older])
+            index.remove(older, [day for day in gone if day in older.days])
 
 
-def survivors(files: Sequence[File], write: WriteSettings) -> Survivors:
-    """Apply what a strategy, or a later request for the same days, replaces outright."""
-    result = Survivors({file: set(file.days) for file in files})
-    clearing = [file for file in files if file.used or write.allow_empty]
-    if write.strategy == "overwrite" and clearing:
-        for file in files[: files.index(clearing[-1])]:
-            result.kept[file].clear()
-    elif write.strategy == "overwrite_by_date_range":
-        ranged = {file for file in clearing if any(file.used) or file.stored.start or file.stored.end}
-        _clear_ranges(result, {file: file.replaces for file in ranged})
-    elif write.strategy == "append":
-        snapshots = [at for at, file in enumerate(files) if file.stored.origin == "snapshot"]
-        for file in files[: max(snapshots, default=0)]:
-            if file.stored.origin in ("request", "snapshot"):
-                result.kept[file].clear()
-        for by_created_date in (False, True):
-            _clear_requests(result, [file for file in files if _asks_created_dates(file) == by_created_date])
-    return result
+class _Sheets:
+    """Files with no dates at all, such as budgets. One that is collected again under its name may be an edited one."""
 
+    def __init__(self, resolution: Resolution) -> None:
+        self._resolution = resolution
+        self._by_name: defaultdict[frozenset[str], list[File]] = defaultdict(list)
+        self._series: set[frozenset[str]] = set()
 
-def _asks_created_dates(file: File) -> bool:
-    return bool(file.stored.fetched and file.stored.fetched.by_created_date)
+    def add(self, newer: File, seen: Sequence[File]) -> list[Overlap]:
+        if newer.stored.start or newer.stored.end or newer.named_range:
+            return []
+        namesakes = self._by_name[name := name_words(newer.stored.name)]
+        earlier = [file for file in namesakes if self._resolution.kept[file] and file not in seen][-1:]
+        namesakes.append(newer)
+        if not earlier or name in self._series or not self._is_namesake(earlier[0], newer):
+            return []
+        pair = Pair(self._resolution, earlier[0], newer, Span(earlier[0].created_date, newer.created_date))
+        if (answer := pair.answer()) and answer.kind == "both":
+            self._series.add(name)
+            return []
+        return [FigureOverlap(pair)]
 
-
-class _Covered:
-    """The days, of those that matter, which some ranges cover. A long range costs no more than a short one."""
-
-    def __init__(self, days: Iterable[date]) -> None:
-        self._all = sorted(set(days))
-        self.days: set[date] = set()
-
-    def add(self, covered: Range) -> None:
-        self.days.update(self._all[bisect_left(self._all, covered[0]) : bisect_right(self._all, covered[1])])
-
-
-def _clear_ranges(result: Survivors, ranges: Mapping[File, Range]) -> None:
-    covered = _Covered(day for file in result.kept for day in file.holds)
-    for file in reversed(result.kept):
-        drop_days(result.kept, file, covered.days)
-        if file in ranges:
-            covered.add(ranges[file])
-            covered.days.update(day for day in file.used if day)
-
-
-def _clear_requests(result: Survivors, files: Sequence[File]) -> None:
-    """A later fetch replaces the days that it asked for.
-
-    A bundle asks for extracts by their matched day, which need not be the day of their rows. So it replaces rows by
-    that day: fetching 11 to 20 March must not take those days out of a monthly extract that matched on 1 March.
-    """
-    counts = {file: file.stored.fetched.counts for file in files if file.stored.fetched}
-    matched = (day for triples in counts.values() for day, _, _ in triples)
-    covered = _Covered([*matched, *(day for file in files for day in file.holds)])
-    for file in reversed(files):
-        if file in counts:
-            left = {day for on, day, _ in counts[file] if on not in covered.days}
-            # A bundle's own mapping may give its rows other days, which the counts don't know.
-            result.kept[file] = set(left if file.keeps_fetched_days or not left else file.days)
-            mixed = left if file.keeps_fetched_days else {day for _, day, _ in counts[file] if left}
-            if shared := {on for on, day, _ in counts[file] if on in covered.days and day in mixed}:
-                result.replaced[file] = frozenset(shared)
-        else:
-            drop_days(result.kept, file, covered.days)
-        if file.stored.origin in ("request", "bundle"):
-            covered.add(file.replaces)
-
-
-def drop_days(kept: Kept, file: File, days: Collection[date]) -> None:
-    """Take days from a file. Its rows without a day go when all of its days have gone."""
-    gone = [day for day in file.holds if day in days]
-    if file.dated:
-        kept[file].difference_update(gone)
-    if gone and (kept[file] == {None} if file.dated else len(gone) == len(file.holds)):
-        kept[file].clear()
-
-
-def held(file: File, days: Collection[Day]) -> frozenset[date]:
-    """Return the calendar days that some of a file's rows stand for."""
-    return frozenset(day for day in days if day) if file.dated or not days else file.holds
-
-
-def newest_of(holdings: Sequence[tuple[int, bool, frozenset[date]]]) -> tuple[list[tuple[int, Day]], list[Conflict]]:
-    """Apply `overlap: newest` to files given as id, whether dated and days held, oldest first.
-
-    Returns the days that files lose (None for the whole of one without a date key), and the partial overlaps.
-    """
-    lost: list[tuple[int, Day]] = []
-    partial: list[Conflict] = []
-    holder: dict[date, int] = {}
-    for file, dated, days in reversed(holdings):
-        taken = sorted(day for day in days if day in holder)
-        if dated:
-            lost += [(file, day) for day in taken]
-        elif taken and len(taken) == len(days):
-            lost.append((file, None))
-        else:
-            partial += [Conflict({file: 0, newer: 0}, None, None) for newer in {holder[day] for day in taken}]
-        holder.update((day, file) for day in days.difference(taken))
-    return lost, partial
+    def _is_namesake(self, older: File, newer: File) -> bool:
+        """Files that were each given the next day as their day of collection are a daily series."""
+        zone = self._resolution.files.context.zone
+        are_given = all(file.stored.created.astimezone(zone).time() == time.min for file in (older, newer))
+        is_daily = are_given and (newer.created_date - older.created_date).days == 1
+        return not is_daily and original_name(older.stored.name) == original_name(newer.stored.name)

@@ -1,254 +1,178 @@
-"""Which rows of a datastream's files stand, under its write strategy and the overlap rules."""
+"""Which rows of some files count. A write strategy starts from all of them, and takes out those that others replace."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
-from typing import Any, Final
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
-from bundlekit.errors import BundlekitError, Question, WriteError, closest
-from bundlekit.files.batches import Batch, in_batches
-from bundlekit.files.conversions import Column
+import polars as pl
+
+from bundlekit.errors import BundlekitError, Question
+from bundlekit.files.batches import Batch
+from bundlekit.files.extracts import Extract
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
-from bundlekit.merging.buckets import Outcome, Tally, run_contest
-from bundlekit.merging.conflicts import Conflict, clashes
-from bundlekit.merging.overlaps import Kept, check_zones, drop_days, held, newest_of, survivors, without_continued
-from bundlekit.merging.row_rules import (
-    ACCOUNT,
-    Contest,
-    Entrant,
-    NewestPerAccount,
-    SameTransaction,
-    SharedDimensions,
-    Upsert,
-)
-from bundlekit.settings.fields import DT_DATASTREAM
-from bundlekit.store import Day
+from bundlekit.merging.accounts import Accounts
+from bundlekit.store import BlobStore, Cache, Day, rows_folder
 from bundlekit.values.fingerprints import fingerprint
+from bundlekit.values.frames import DAY, FILE, PART, ROW
 
-TRANSACTION: Final = ("transactionid", "timestamp", "amount", "ledger_account")
+Result = TypeVar("Result")
+Chooser = Callable[[], pl.DataFrame]
+"""A step that returns FILE, ROW, PART and DAY of the rows that are superseded."""
 
 
-def dimensions(columns: Sequence[Column], *, mapped: bool) -> list[str]:
-    """Return the columns that say what a row is about."""
-    if not mapped:
-        return [column.name for column in columns if not column.numeric]
-    names = [column.name for column in columns if column.name.endswith("_id")]
-    texts = [
-        column.name for column in columns if column.type == "text" and column.name not in ("status", "description")
-    ]
-    member = [name for name in texts if name == DT_DATASTREAM]
-    return [*names, *member] if names else texts
+class Loss(NamedTuple):
+    """The superseded rows of one file on one day."""
+
+    rows: int = 0
+    text_rows: int = 0
+    digest: int = 0
+    """Tells one set of rows from another."""
+    lists: tuple[str, ...] = ()
+    """The keys of the stored lists that name them."""
+
+    def plus(self, other: "Loss") -> "Loss":
+        lists = (*self.lists, *other.lists)
+        return Loss(self.rows + other.rows, self.text_rows + other.text_rows, self.digest ^ other.digest, lists)
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two files of which nothing says how they count. Until it is answered, both are kept and neither may be used."""
+
+    older: File
+    newer: File
+    days: frozenset[date]
+    question: Callable[[], Question]
+    """Builds the question, which takes a look at the rows for its totals."""
 
 
 class Resolution:
-    """Settles some of a feed's files against each other. Use it inside `Store.writing()`.
+    def __init__(self, files: FileSet, chosen: Sequence[File], cache: Cache, *, is_review: bool = False) -> None:
+        self.files, self.chosen, self.cache, self.is_review = files, chosen, cache, is_review
+        self.continued: Collection[File] = ()
+        """The files that were still being written, and that others replace for that reason."""
+        self.kept: dict[File, set[Day]] = {file: set(file.days) for file in chosen}
+        """The days that each file still supplies. None stands for the rows that have no day."""
+        self.losses: dict[tuple[int, Day], Loss] = {}
+        """By file id and day, what is superseded of the days that are kept."""
+        self.duplicates: Counter[tuple[int, Day]] = Counter()
+        """By file id and day, the text rows that count once through another row."""
+        self.conflicts: list[Conflict] = []
+        self.refusals: dict[File, BundlekitError] = {}
+        self.accounts = Accounts(self)
 
-    With `days`, only those days are settled and kept, unless rows of different days can replace each other. With
-    `among`, only the given days of the given files can clash. With `raw`, filters don't count.
-    """
+    def drop(self, file: File, days: Iterable[Day]) -> None:
+        """Take whole days from a file. Its rows without a day go with its last day."""
+        kept, before = self.kept[file], len(self.kept[file])
+        kept.difference_update(days)
+        if len(kept) < before and kept == {None}:
+            kept.clear()
 
-    def __init__(
-        self,
-        feed: FileSet,
-        files: Sequence[File],
-        days: Collection[date] | None = None,
-        among: Mapping[File, set[Day]] | None = None,
-        *,
-        raw: bool = False,
-    ) -> None:
-        self._feed, self._among, self._write = feed, among, feed.settings.write
-        self._raw, self._outcome = raw, Outcome()
-        self.files = {file.id: file for file in files}
-        left = survivors(without_continued(files, feed.files), self._write)
-        self.kept: Kept = {file: kept for file, kept in left.kept.items() if kept}
-        self.suppliers = list(self.kept)
-        """The files that aren't replaced outright, on any day."""
-        check_zones(feed.name, self.suppliers)
-        self._replaced = left.replaced
-        self._by_day = self._days_are_apart()
-        self.days = days if self._by_day else None
-        """The days that were settled. None: all of them."""
-        if self.days is not None:
-            self._narrow(self.days)
-        if self._write.strategy.startswith("upsert"):
-            self._upsert()
-        elif self._write.strategy == "append" and feed.settings.overlap != "keep":
-            self._append()
+    def add_loss(self, file: File, day: Day, loss: Loss) -> None:
+        total, count = self.losses.get((file.id, day), Loss()).plus(loss), file.days[day]
+        self.losses[file.id, day] = total
+        if total.rows == count.typed and not count.failed:
+            self.drop(file, [day])
+
+    def supersede(self, file: File, slot: str, facts: Sequence[object], choosers: Sequence[Chooser]) -> None:
+        """Take from a file the rows that some steps choose. `facts` are all that the choice depends on."""
+        key = fingerprint(*facts)
+        if (found := self.cache.get(slot, key)) is None:
+            step = partial(_superseded, self.files.context.store.blobs, self.folder)
+            found = [loss for losses in self.run(step, choosers) for loss in losses]
+            self.cache.put(slot, key, found, {loss[-1] for loss in found})
+        for _, day, rows, text_rows, digest, stored in found:
+            self.add_loss(file, day and date.fromisoformat(day), Loss(rows, text_rows, digest, (stored,)))
+
+    def cached(self, slot: str, facts: Sequence[object], compute: Callable[[], Any]) -> Any:
+        """Return plain data that follows from `facts`, computing it only once."""
+        key = fingerprint(*facts)
+        if (found := self.cache.get(slot, key)) is None:
+            self.cache.put(slot, key, found := compute())
+        return found
+
+    def run(self, step: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+        return list(self.files.context.workers.map(step, items, f"Comparing the files of {self.files.name}"))
+
+    def rows_left(self, file: File, day: Day) -> int:
+        """Count the typed rows that a file supplies on a day that it keeps."""
+        loss = self.losses.get((file.id, day))
+        return file.days[day].typed - (loss.rows if loss else 0)
+
+    def is_superseded(self, extract: Extract) -> bool:
+        """Tell whether other files replace all of an extract's rows."""
+        days, file = extract.days - {None} or extract.days, extract.file
+        if file not in self.kept:
+            return file in self.continued
+        return bool(days) and self.kept[file].isdisjoint(days)
+
+    def superseded_rows(self, extract: Extract) -> tuple[int, int]:
+        """Count the text rows of an extract that other rows repeat, and those that other rows replace."""
+        file, duplicates, lost = extract.file, 0, 0
+        for day in extract.days if file and (file in self.kept or file in self.continued) else ():
+            assert file
+            count, loss = file.days[day], self.losses.get((file.id, day))
+            duplicates += self.duplicates[file.id, day]
+            is_kept = day in self.kept.get(file, ())
+            lost += (loss.text_rows if loss else 0) if is_kept else count.read - count.filtered - count.failed
+        return duplicates, max(0, lost - duplicates)
+
+    def duplicates_by_file(self) -> Counter[int]:
+        counts = Counter[int]()
+        for (id, _), rows in self.duplicates.items():
+            counts[id] += rows
+        return counts
+
+    def fingerprint(self, file: File, day: Day) -> str:
+        """Fingerprint the rows that a file supplies on a day that it keeps."""
+        loss = self.losses.get((file.id, day))
+        return f"{file.id}:{file.output.stored.fingerprint}" + (f":{loss.digest:x}" if loss else "")
+
+    def facts(self, file: File, days: Collection[Day]) -> list[object]:
+        """Return plain data that stands for the rows which a file supplies on some days."""
+        losses = ((day, self.losses.get((file.id, day))) for day in days)
+        return [file.typed.stored.fingerprint, sorted(f"{day}:{loss and loss.digest}" for day, loss in losses)]
+
+    def lists(self, file: File, days: Collection[Day]) -> tuple[str, ...]:
+        losses = (self.losses.get((file.id, day)) for day in days) if self.losses else ()
+        return tuple(sorted({key for loss in losses if loss for key in loss.lists}))
+
+    def batch(self, file: File, days: Collection[Day], *, with_dropped: bool = False) -> Batch:
+        """Return a batch of any size over the typed rows that a file supplies on some days."""
+        slices = file.typed.slices(file.id, days, self.lists(file, days), with_dropped=with_dropped)
+        return Batch(self.files.context.store.blobs, file.typed.conversion.columns, tuple(slices))
+
+    def trial(self, *files: File) -> "Resolution":
+        """Return a copy for some of the files, on which to try an answer."""
+        trial, places = copy(self), ((file.id, day) for file in files for day in self.kept[file])
+        trial.kept, trial.duplicates = {file: set(self.kept[file]) for file in files}, Counter()
+        trial.losses = {place: self.losses[place] for place in places if place in self.losses}
+        return trial
 
     @property
-    def refusals(self) -> dict[int, BundlekitError]:
-        """By id, the files whose own rows contradict the strategy's keys."""
-        return self._outcome.refusals
+    def folder(self) -> str:
+        assert self.files.state
+        return rows_folder(self.files.state.id)
 
-    def clashes(self, last: Collection[File] = ()) -> Iterator[tuple[File, Question]]:
-        """Yield each file that clashes with an earlier one. The files in `last` take their turn after the others."""
-        files = [file for file in self.kept if self._among is None or file in self._among]
-        return clashes(self._feed.name, self._outcome.rivalries, sorted(files, key=lambda file: file in last))
 
-    def stamp(self, file: File, day: Day) -> str:
-        """Fingerprint the rows that a file supplies on a day."""
-        tally = self._outcome.tallies.get((file.id, day)) or Tally()
-        replaced = sorted(self._replaced.get(file, ()))
-        return file.converter.stamp + (
-            fingerprint(tally.lost, tally.digest, replaced) if tally.lost or replaced else ""
-        )
+StoredLoss = tuple[int, str | None, int, int, int, str]
+"""A file's id, a day, the rows, the text rows, their digest and the key of their list."""
 
-    def supplies(self, file: File, day: Day) -> bool:
-        """Tell whether a file's day is still of use: not replaced as a whole, nor row by row."""
-        tally = self._outcome.tallies.get((file.id, day))
-        return day in self.kept.get(file, ()) and not (tally and tally.lost == tally.rows and not tally.absent)
 
-    def batches(self, wanted: Mapping[File, Collection[Day]]) -> list[Batch]:
-        """Return batches over some days of some files, whose `standing` drops the rows that lost."""
-        slices = [
-            (file.converter, file.slice(days, self._replaced.get(file, frozenset())))
-            for file, days in wanted.items()
-            if days
-        ]
-        partly = any(
-            (tally := self._outcome.tallies.get((file.id, day))) and tally.lost
-            for file, days in wanted.items()
-            for day in days
-        )
-        return in_batches(self._feed.context.store.blobs, slices, self._outcome.losers if partly else ())
+def store_superseded(blobs: BlobStore, folder: str, rows: pl.DataFrame) -> list[StoredLoss]:
+    if rows.is_empty():
+        return []
+    blobs.put(key := blobs.new_key(folder), rows.select(FILE, ROW, PART))
+    losses = rows.group_by(FILE, pl.col(DAY).cast(pl.String)).agg(
+        rows=pl.len(), text_rows=(pl.col(PART) == 0).sum(), digest=pl.struct(ROW, PART).hash().bitwise_xor()
+    )
+    return [(file, day, count, text_rows, digest, key) for file, day, count, text_rows, digest in losses.rows()]
 
-    def _shared_columns(self, files: Collection[File]) -> list[Column]:
-        conversions = list({file.converter: None for file in files})
-        columns = conversions[0].columns if conversions else ()
-        return [column for column in columns if all(other.column(column.name) for other in conversions[1:])]
 
-    def _has_transactions(self) -> bool:
-        # A bundle mixes transactions with rows that have none, and its members have settled theirs.
-        return (
-            not self._feed.settings.bundle
-            and bool(self.kept)
-            and all(
-                conversion.mapped and conversion.column("transactionid")
-                for conversion in {file.converter for file in self.kept}
-            )
-        )
-
-    def _days_are_apart(self) -> bool:
-        """Tell whether a day's rows can be settled without looking at other days."""
-        conversions = {file.converter for file in self.kept}
-        if self._write.strategy == "overwrite" or not all(conversion.dated for conversion in conversions):
-            return False
-        if self._write.strategy.startswith("upsert"):
-            keys: Sequence[str] = self._write.keys
-        elif self._write.strategy == "append" and self._feed.settings.overlap is None and self._has_transactions():
-            keys = TRANSACTION
-        else:
-            return True
-        return all(
-            (key := conversion.column(conversion.date_key or "")) and key in map(conversion.column, keys)
-            for conversion in conversions
-        )
-
-    def _narrow(self, days: Collection[date]) -> None:
-        narrowed = {file: {day for day in kept if day is None or day in days} for file, kept in self.kept.items()}
-        self.kept = {file: kept for file, kept in narrowed.items() if kept and (kept != {None} or not file.holds)}
-
-    def _overlapping(self, candidates: Kept) -> Kept:
-        """Return the days that a file shares with another, or the whole file if it must be seen whole."""
-        holders = Counter(day for file, days in candidates.items() for day in held(file, days))
-        shared = {file: {day for day in held(file, days) if holders[day] > 1} for file, days in candidates.items()}
-        return {file: set(days) if file.dated else {None} for file, days in shared.items() if days}
-
-    def _contest(
-        self, kind: type[Contest], entered: Kept, keys: Sequence[str], measures: Sequence[str] = (), **rest: Any
-    ) -> None:
-        for file in entered:
-            self._feed.check(file)
-        entrants = {
-            file.id: Entrant(file.label, file.dated, held(file, days), file.reach) for file, days in entered.items()
-        }
-        contest = kind(self._feed.name, entrants, tuple(keys), self._by_day, **rest)
-        batches = self.batches(entered)
-        if self._raw or kind.before_filters:
-            batches = [replace(batch, conversion=batch.conversion.unfiltered) for batch in batches]
-        sizes: Counter[Day] = Counter()
-        for file, days in entered.items():
-            sizes.update({day: file.days[day] for day in days})
-        self._outcome = run_contest(self._feed.context, contest, batches, sizes, measures)
-
-    def _upsert(self) -> None:
-        keyless = {file.id: error for file in self.kept if (error := self._lacks_key(file))}
-        entered = {file: days for file, days in self.kept.items() if file.id not in keyless}
-        self._contest(
-            Upsert,
-            entered,
-            self._write.keys,
-            within_range=self._write.strategy == "upsert_by_date_range",
-            last_wins=self._write.on_duplicate == "last",
-            batches=self.batches(entered),
-        )
-        self._outcome.refusals.update(keyless)
-
-    def _lacks_key(self, file: File) -> WriteError | None:
-        for key in self._write.keys:
-            if not file.converter.column(key):
-                hint = closest(key, [column.name for column in file.converter.columns])
-                message = f"{self._feed.name}: {file.label} has no {key!r}, which `write.keys` names.{hint}"
-                return WriteError(message, datastream=self._feed.name, file=file.label, field=key)
-        return None
-
-    def _append(self) -> None:
-        if self._feed.settings.overlap == "newest":
-            self._newest()
-        elif self._has_transactions():
-            entered = self._overlapping(self.kept) if self._by_day else self.kept
-            if len(entered) > 1:
-                shared = {column.name for column in self._shared_columns(entered)}
-                self._contest(SameTransaction, entered, [name for name in TRANSACTION if name in shared])
-        else:
-            self._look_for_clashes()
-
-    def _newest(self) -> None:
-        entered = self._overlapping(self.kept)
-        shared = {column.name for column in self._shared_columns(entered) if next(iter(entered)).converter.mapped}
-        keys = [DT_DATASTREAM] * (DT_DATASTREAM in shared) + [ACCOUNT] * bool({"account_id", "account_name"} & shared)
-        if keys:
-            self._contest(NewestPerAccount, entered, keys)
-            return
-        holdings = [(file.id, file.dated, held(file, days)) for file, days in entered.items()]
-        lost, self._outcome.rivalries = newest_of(holdings)
-        for file_id, day in lost:
-            file = self.files[file_id]
-            drop_days(self.kept, file, file.holds if day is None else {day})
-
-    def _look_for_clashes(self) -> None:
-        among = self._among
-        candidates = {
-            file: days if among is None else days & among.get(file, set()) for file, days in self.kept.items()
-        }
-        entered = self._overlapping({file: days for file, days in candidates.items() if days})
-        if not entered:
-            return
-        first, columns = next(iter(entered)).converter, self._shared_columns(entered)
-        if self._feed.settings.bundle:
-            # Its members have said which rows count, so two fetches with one member's day are two versions of it.
-            self._contest(
-                SharedDimensions, entered, [DT_DATASTREAM] * bool(first.mapped and first.column(DT_DATASTREAM))
-            )
-            return
-        conversions = {file.converter for file in entered}
-        measures = {
-            column.name: None
-            for column in columns
-            if any((twin := conversion.column(column.name)) and twin.numeric for conversion in conversions)
-        }
-        others = [column for column in columns if column.name not in measures and column.name != first.date_key]
-        self._contest(SharedDimensions, entered, dimensions(others, mapped=first.mapped), list(measures))
-        self._outcome.rivalries += self._equal_totals()
-
-    def _equal_totals(self) -> list[Conflict]:
-        """Files with other dimensions but the same totals may be one export whose campaigns were renamed."""
-        alike: defaultdict[tuple[Day, tuple[Decimal, ...]], dict[int, int]] = defaultdict(dict)
-        for (file_id, day), tally in self._outcome.tallies.items():
-            if tally.rows:
-                alike[day if self._by_day else None, tuple(tally.totals)][file_id] = tally.first_row
-        evidence = "start rows that have the same totals"
-        return [Conflict(rows, day, evidence) for (day, _), rows in alike.items() if len(rows) > 1]
+def _superseded(blobs: BlobStore, folder: str, chooser: Chooser) -> list[StoredLoss]:
+    return store_superseded(blobs, folder, chooser())

@@ -11,11 +11,11 @@ from bundlekit.collecting import Collected
 from bundlekit.connectors import redact
 from bundlekit.datastream import Datastream
 from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
-from bundlekit.files.listings import list_datastreams
 from bundlekit.files.preview import FileDetails
 from bundlekit.guidance.overview import file_labels, revision, settings_bytes
 from bundlekit.guidance.shell import command
 from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
+from bundlekit.listings.files import list_datastreams
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Action, Child, Element, button, choice, el
 from bundlekit.panels.parts import callout, empty

@@ -14,8 +14,8 @@ from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType
 
 DEFAULT_PATTERN: Final = r"^.*-%Y%m%d.*\.csv$"
 
-Strategy = Literal["append", "overwrite", "overwrite_by_date_range", "upsert", "upsert_by_date_range"]
 Period = Literal["day", "week", "week_ending", "month", "quarter", "year", "range"]
+StrategyName = Literal["append", "overwrite", "overwrite_by_date_range", "upsert", "upsert_by_date_range"]
 Match = Literal["pattern", "created_date", "scheduled_date"]
 Every = Literal["daily", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
@@ -137,9 +137,9 @@ class ProofSettings(Model):
 
 
 class WriteSettings(Model):
-    strategy: Strategy = "append"
+    strategy: StrategyName = "append"
     keys: Texts = ()
-    on_duplicate: Literal["refuse", "last"] = "refuse"
+    on_duplicate: Literal["refuse", "last", "keep"] = "refuse"
     allow_empty: bool = False
 
 

@@ -1,37 +1,54 @@
 """The project's data folder. Only this package knows SQL and the layout."""
 
-from bundlekit.store.blobs import BlobStore, write_atomically
+from bundlekit.store.blobs import BlobStore, rows_folder, write_atomically
+from bundlekit.store.cache import Cache
+from bundlekit.store.garbage import lease
 from bundlekit.store.records import (
-    Copy,
+    Account,
     Day,
-    DayIndex,
-    Fetched,
-    Inspection,
+    DayCount,
+    Extent,
+    Fetch,
     Origin,
-    Share,
+    Part,
+    Pending,
+    Reading,
+    Record,
+    Removal,
+    SavedAnswer,
     Status,
     StoredFile,
     StreamState,
     TableState,
+    Typed,
 )
 from bundlekit.store.store import Store
 from bundlekit.store.tables import DataFile, Table
 
 __all__ = [
+    "Account",
     "BlobStore",
-    "Copy",
+    "Cache",
     "DataFile",
     "Day",
-    "DayIndex",
-    "Fetched",
-    "Inspection",
+    "DayCount",
+    "Extent",
+    "Fetch",
     "Origin",
-    "Share",
+    "Part",
+    "Pending",
+    "Reading",
+    "Record",
+    "Removal",
+    "SavedAnswer",
     "Status",
     "Store",
     "StoredFile",
     "StreamState",
     "Table",
     "TableState",
+    "Typed",
+    "lease",
+    "rows_folder",
     "write_atomically",
 ]

@@ -1,23 +1,23 @@
-"""The store's files, each under a key: originals by hash, Parquet copies, row errors, tables and scratch."""
+"""The store's files, each under a key such as `tables/1/...`, in a local folder."""
 
-import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Final, Literal
+from typing import Final
 
 import polars as pl
 
-Area = Literal["copies", "errors", "scratch"]
+AREAS: Final = ("originals", "rows", "scratch", "tables")
 
-AREAS: Final = ("originals", "copies", "errors", "scratch", "tables")
-_CHUNK: Final = 4 << 20
+
+def rows_folder(datastream: int) -> str:
+    """Name the folder of all that is derived from a datastream's originals, other than its table."""
+    return f"rows/{datastream}"
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -33,10 +33,6 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _hash_of(file: BufferedIOBase) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @dataclass(frozen=True)
 class BlobStore:
     """Holds no open handle, so the steps of a job can carry it to other threads and processes."""
@@ -44,18 +40,12 @@ class BlobStore:
     root: Path
 
     def prepare(self) -> None:
-        """Make the folders, and drop the scratch files of earlier calls."""
-        self.remove_all("scratch")
         for area in AREAS:
             (self.root / area).mkdir(parents=True, exist_ok=True)
 
     @staticmethod
-    def new_key(area: Area) -> str:
-        return f"{area}/{uuid.uuid4().hex}.parquet"
-
-    @staticmethod
-    def original(hash: str) -> str:
-        return f"originals/{hash}"
+    def new_key(folder: str) -> str:
+        return f"{folder}/{uuid.uuid4().hex}.parquet"
 
     def location(self, key: str) -> str:
         return str(self.root / key)
@@ -91,24 +81,10 @@ class BlobStore:
         with self.open(key) as file:
             return file.read()
 
-    def write(self, key: str, data: bytes) -> None:
-        """Store a small file, wholly or not at all."""
-        (self.root / key).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self.root / key, data)
-
-    def hash(self, key: str) -> str:
-        with self.open(key) as file:
-            return _hash_of(file)
-
-    def beginnings(self, key: str, sizes: Iterable[int]) -> dict[int, str]:
-        """Return the hashes of a file's first bytes, for several sizes in one pass."""
-        digest, hashes = hashlib.sha256(), {}
-        with self.open(key) as file:
-            for size in sorted(set(sizes)):
-                while chunk := file.read(min(_CHUNK, size - file.tell())):
-                    digest.update(chunk)
-                hashes[size] = digest.hexdigest()
-        return hashes
+    def write(self, key: str, data: bytes, *, durable: bool = True) -> None:
+        """Store a small file. A durable one is stored wholly or not at all, and survives a power cut."""
+        with self.writing(key) as path:
+            write_atomically(path, data) if durable else path.write_bytes(data)
 
     @contextmanager
     def reading(self, key: str) -> Iterator[Path]:
@@ -118,34 +94,16 @@ class BlobStore:
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
         """Lend a local path whose content is stored under the key afterwards."""
+        (self.root / key).parent.mkdir(parents=True, exist_ok=True)
         yield self.root / key
 
     def draft(self) -> Path:
         """Return a local path for a file or folder that lasts until the call ends."""
         return self.root / "scratch" / uuid.uuid4().hex
 
-    def keep_bytes(self, data: bytes) -> str:
-        """Store an original and return its hash."""
-        hash = hashlib.sha256(data).hexdigest()
-        # Collecting a file again mends its original if that was damaged.
-        if not self.exists(self.original(hash)) or self.hash(self.original(hash)) != hash:
-            draft = self.draft()
-            draft.write_bytes(data)
-            self._adopt(draft, hash)
-        return hash
-
-    def keep_draft(self, draft: Path) -> str:
-        """Move a draft among the originals and return its hash."""
-        with draft.open("rb") as file, ThreadPoolExecutor(1) as disk:
-            flushed = disk.submit(_flush, draft)
-            hash = _hash_of(file)
-            flushed.result()
-        self._adopt(draft, hash)
-        return hash
-
-    def _adopt(self, draft: Path, hash: str) -> None:
-        _flush(draft)
-        draft.replace(self.root / self.original(hash))
+    def adopt(self, draft: Path, key: str) -> None:
+        """Move a draft to its key, in one step."""
+        draft.replace(self.root / key)
 
     def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False, group_rows: int | None = None) -> int:
         """Write rows as Parquet and return the size. Lasting rows are packed tighter and survive a power cut.
@@ -158,7 +116,6 @@ class BlobStore:
                 compression="snappy" if lasting else "lz4",
                 statistics=lasting or bool(group_rows),
                 row_group_size=group_rows,
-                mkdir=True,
             )
             if lasting:
                 _flush(path)

@@ -2,15 +2,29 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Final
 
+from pydantic import TypeAdapter
+
+from bundlekit.store.cache import Cache
 from bundlekit.store.database import transaction
 from bundlekit.store.journal import Entry, Fact, History, Journal, Kind, LogLine
-from bundlekit.store.records import Record, StoredFile, StreamState
+from bundlekit.store.records import Fetch, Part, Record, SavedAnswer, StoredFile, StreamState
+
+Derived = Mapping[tuple[str, str], str | None]
+"""Values by kind and key. None removes one."""
+
+_ID: Final = "(SELECT id FROM records WHERE name = ?)"
+_PARTS: Final = TypeAdapter(dict[str, Part])
+
+
+def parts_entry(parts: dict[str, Part]) -> Derived:
+    return {("parts", ""): _PARTS.dump_json(parts).decode()}
 
 
 @lru_cache(maxsize=20_000)
@@ -35,16 +49,21 @@ class Catalog:
         found = self._column("SELECT record FROM records WHERE name = ?", name)
         return StreamState.model_validate_json(found[0]) if found else None
 
+    def states(self) -> list[StreamState]:
+        records = self._column("SELECT record FROM records WHERE kind = 'datastream' ORDER BY id")
+        return list(map(StreamState.model_validate_json, records))
+
     def register(self, name: str, number: int | None = None) -> StreamState:
         """Return a datastream's state, giving it a stable number if it has none: the given one, or the next."""
         if state := self.state(name):
             return state
-        self.save(state := StreamState(id=number or self._last("datastream") + 1, name=name))
+        state = StreamState(id=number or self._last("datastream") + 1, name=name)
+        self.save(state.id, [state])
         return state
 
     def rename(self, old: str, new: str) -> None:
         if state := self.state(old):
-            self.save(state.model_copy(update={"name": new}))
+            self.save(state.id, [state.model_copy(update={"name": new, "removed": None})])
 
     def forget(self, stream: int) -> None:
         with self._changing() as (database, entry):
@@ -53,14 +72,50 @@ class Catalog:
             entry.facts.append(Fact(kind="datastream", id=stream, datastream=stream, values=None))
 
     def files(self, name: str) -> list[StoredFile]:
-        query = f"SELECT record FROM records WHERE datastream = {_ID} AND kind = 'file' ORDER BY id"
-        return [_parsed(record).model_copy() for record in self._column(query, name)]
+        """Return a datastream's files by id. The records are shared, so change only copies of them."""
+        return list(map(_parsed, self._records(name, "file")))
 
-    def notes(self, file: int) -> str | None:
-        return next(iter(self._column("SELECT value FROM derived WHERE kind = 'notes' AND key = ?", str(file))), None)
+    def fetches(self, name: str) -> list[Fetch]:
+        return list(map(Fetch.model_validate_json, self._records(name, "fetch")))
+
+    def answers(self, name: str) -> list[SavedAnswer]:
+        return list(map(SavedAnswer.model_validate_json, self._records(name, "answer")))
+
+    def hashes(self, name: str | None = None, *, purged: bool = True) -> set[str]:
+        """Return the hashes of the originals of one datastream or of all, with or without the purged ones."""
+        hashes: set[str] = set()
+        for stream in [name] if name else self.names():
+            hashes.update(file.hash for file in self.files(stream) if purged or not file.purged)
+            fetches = (fetch for fetch in self.fetches(stream) if purged or not fetch.purged)
+            hashes.update(fetch.stored_rows.hash for fetch in fetches if fetch.stored_rows)
+        return hashes
+
+    def derived(self, stream: int, kind: str) -> dict[str, str]:
+        with transaction(self.path) as database:
+            return dict(
+                database.execute("SELECT key, value FROM derived WHERE datastream = ? AND kind = ?", [stream, kind])
+            )
+
+    def parts(self, stream: int) -> dict[str, Part]:
+        """Return what the parts of a datastream's table were made from."""
+        return _PARTS.validate_json(self.derived(stream, "parts").get("", "{}"))
+
+    def cache(self, stream: int) -> Cache:
+        return Cache(self.derived(stream, "cache"))
+
+    def clear_cache(self, stream: int) -> None:
+        self.save(stream, derived={("cache", slot): None for slot in self.derived(stream, "cache")})
+
+    def notes(self, stream: int, file: int) -> str | None:
+        """Return the reader's notes on a file, as JSON."""
+        query = "SELECT value FROM derived WHERE datastream = ? AND kind = 'notes' AND key = ?"
+        return next(iter(self._column(query, stream, str(file))), None)
 
     def next_file_id(self) -> int:
-        return self._last("file") + 1
+        return max(self._last("file"), self._last("fetch")) + 1
+
+    def next_answer_id(self) -> int:
+        return self._last("answer") + 1
 
     @property
     def last_entry(self) -> int:
@@ -74,22 +129,30 @@ class Catalog:
 
     def save(
         self,
-        state: StreamState,
-        files: Iterable[StoredFile] = (),
-        notes: Mapping[int, str] | None = None,
+        stream: int,
+        records: Sequence[Record] = (),
+        derived: Derived | None = None,
         log: tuple[str, str] | None = None,
+        removed: Sequence[Record] = (),
     ) -> None:
-        """Store a datastream's state, some of its files and a line of its log, all or nothing."""
-        before = self.state(state.name)
+        """Store records, derived values and a line of a datastream's log, all or nothing."""
         with self._changing() as (database, entry):
-            for record in (state, *files):
-                entry.facts += _put(database, state.id, record)
-            database.executemany(
-                "REPLACE INTO derived VALUES (?, 'notes', ?, ?)",
-                [(state.id, str(file), text) for file, text in (notes or {}).items()],
-            )
-            entry.log += [(state.id, datetime.now(UTC).isoformat(), *log)] if log else []
-        if self._journal and state.connector_state != (before.connector_state if before else {}):
+            for record in records:
+                entry.facts += _put(database, stream, record)
+            for record in removed:
+                database.execute("DELETE FROM records WHERE kind = ? AND id = ?", [record.KIND, record.id])
+                entry.facts.append(Fact(kind=record.KIND, id=record.id, datastream=stream, values=None))
+            for (kind, key), value in (derived or {}).items():
+                place = [stream, kind, key]
+                if value is None:
+                    database.execute("DELETE FROM derived WHERE datastream = ? AND kind = ? AND key = ?", place)
+                else:
+                    database.execute("REPLACE INTO derived VALUES (?, ?, ?, ?)", [*place, value])
+            entry.log += [(stream, datetime.now(UTC).isoformat(), *log)] if log else []
+
+    def journal_connector_state(self, state: StreamState) -> None:
+        """Call this after the files that the state speaks of are saved, so that it is never ahead of them."""
+        if self._journal:
             self._journal.write_connector_state(state.id, json.dumps(state.connector_state))
 
     def fill(self, records: Iterable[tuple[int, Record]], log: Iterable[LogLine], last: Mapping[str, int]) -> None:
@@ -124,15 +187,15 @@ class Catalog:
         if self._journal:
             self._journal.write(number, entry)
 
+    def _records(self, name: str, kind: Kind) -> list[str]:
+        return self._column(f"SELECT record FROM records WHERE datastream = {_ID} AND kind = ? ORDER BY id", name, kind)
+
     def _last(self, counter: str) -> int:
         return int(next(iter(self._column("SELECT last FROM counters WHERE name = ?", counter)), 0))
 
     def _column(self, query: str, *values: object) -> list[str]:
         with transaction(self.path) as database:
             return [value for (value,) in database.execute(query, values)]
-
-
-_ID = "(SELECT id FROM records WHERE name = ?)"
 
 
 def _put(database: sqlite3.Connection, stream: int, record: Record) -> list[Fact]:

@@ -1,23 +1,120 @@
-"""Upgrades a store that release 0.1.0 wrote. Until the last step, which is one rename, the old store stays whole."""
+"""Upgrades a store that release 0.1.0 wrote. Until one rename puts the new catalog in place, the old store is whole."""
 
 import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
+from typing import Any
 
-from bundlekit.store.catalog import Catalog
+from bundlekit.errors import CatalogError, Remedy
+from bundlekit.settings.models import ProjectSettings
+from bundlekit.settings.relations import leaves
+from bundlekit.store.blobs import BlobStore
+from bundlekit.store.catalog import Catalog, parts_entry
 from bundlekit.store.database import replacing, transaction
-from bundlekit.store.records import Record, StoredFile, StreamState
+from bundlekit.store.originals import FOLDER, Originals, key_of
+from bundlekit.store.records import Fetch, Part, Record, Removal, StoredFile, StoredRows, StreamState, TableState
+from bundlekit.store.tables import Table
+from bundlekit.workers.local import reporter
+
+Old = dict[str, Any]
+"""A record of format 1."""
 
 
-def upgrade(path: Path) -> None:
+def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_old: bool = False) -> None:
+    """Typed rows are made from the originals when they are first needed, and the tables stay as they are."""
     with transaction(path) as old:
-        streams = old.execute("SELECT id, name, state FROM datastreams").fetchall()
-        files = old.execute("SELECT id, datastream, record, notes FROM files").fetchall()
+        streams = {id: (name, json.loads(state)) for id, name, state in old.execute("SELECT * FROM datastreams")}
         log, last = old.execute("SELECT * FROM log").fetchall(), dict(old.execute("SELECT * FROM sqlite_sequence"))
-    states = {id: StreamState.model_validate(json.loads(state) | {"name": name}) for id, name, state in streams}
-    records: list[tuple[int, Record]] = [*states.items()]
-    records += [(stream, StoredFile.model_validate_json(record)) for _, stream, record, _ in files]
+        files: defaultdict[int, dict[int, Old]] = defaultdict(dict)
+        for id, stream, record in old.execute("SELECT id, datastream, record FROM files ORDER BY id"):
+            files[stream][id] = json.loads(record)
+    for id, (name, state) in streams.items():
+        marker = Table(blobs, id).marker
+        if (pending := state.pop("pending", None)) and pending["table"]["marker"] == marker:
+            state["table"] = pending["table"]
+            files[id].update({file["id"]: file for file in pending["files"]})
+        if marker > (state.get("table") or {}).get("marker", 0) and not even_if_old:
+            raise CatalogError(
+                f"The catalog {path} is older than the table of {name}. Nothing was changed.",
+                Remedy("Put back a newer copy of it"),
+                Remedy(
+                    "Or go on with this one, and get back the originals that it doesn't know",
+                    call="check",
+                    keywords={"repair": True},
+                ),
+            )
+    _compress(blobs, {file["hash"] for own in files.values() for file in own.values()})
+    fetched = _last_fetches({name: list(files[id].values()) for id, (name, _) in streams.items()}, settings)
     with replacing(path) as draft:
         catalog = Catalog(draft)
-        catalog.fill(records, log, {"datastream": last.get("datastreams", 0), "file": last.get("files", 0), "entry": 1})
-        for state in states.values():
-            catalog.save(state, notes={id: notes for id, stream, _, notes in files if stream == state.id and notes})
+        catalog.fill([], log, {"datastream": last.get("datastreams", 0), "file": last.get("files", 0), "entry": 1})
+        for id, (name, state) in streams.items():
+            own, written = list(files[id].values()), settings.datastreams.get(name)
+            records: list[Record] = [_state(id, name, state, removed=written is None), *map(record_of, own)]
+            for file in records:
+                if isinstance(file, StoredFile) and (file.processed_at or file.id < fetched.get(name, 0)):
+                    file.legacy = (written and written.overlap) or "default"
+            catalog.save(id, records, parts_entry(_parts(own)))
+
+
+def remove_replaced(blobs: BlobStore) -> None:
+    """Remove the plain originals that have a compressed twin, and the text copies, once the new catalog is in place."""
+    keys = set(blobs.keys(FOLDER))
+    for key in keys:
+        if f"{key}.zst" in keys:
+            blobs.remove(key)
+    for folder in ("copies", "errors"):
+        blobs.remove_all(folder)
+
+
+def record_of(old: Mapping[str, Any]) -> StoredFile | Fetch:
+    """Return a file's record in today's form. A bundle's files were its fetches."""
+    if not (fetched := old.get("fetched")):
+        rows = (old.get("text") or {}).get("rows", 0)
+        return StoredFile.model_validate({**old, "rows": rows})
+    extracts: Counter[date] = Counter()
+    for matched, _, rows in fetched["counts"]:
+        extracts[old["start"] if fetched["concatenated"] else matched] += rows
+    facts = {"extracts": sorted(extracts.items()), "concatenated": fetched["concatenated"]}
+    return Fetch.model_validate({**old, **facts, "stored_rows": StoredRows(hash=old["hash"], **fetched)})
+
+
+def _compress(blobs: BlobStore, hashes: set[str]) -> None:
+    blobs.prepare()
+    report = reporter("Upgrading the store")
+    for done, hash in enumerate(sorted(hashes)):
+        report(done, len(hashes))
+        if blobs.exists(plain := f"{FOLDER}/{hash}") and not blobs.exists(key_of(hash)):
+            with blobs.reading(plain) as path:
+                Originals(blobs).write(hash, path)
+    report(len(hashes), len(hashes))
+
+
+def _last_fetches(files: Mapping[str, Sequence[Old]], settings: ProjectSettings) -> dict[str, int]:
+    """Return for each datastream the id of the last fetch that took from it."""
+    last: dict[str, int] = {}
+    for name, own in files.items():
+        for fetch in (file["id"] for file in own if file.get("fetched")):
+            last.update({member: max(fetch, last.get(member, 0)) for member in leaves(settings, name)})
+    return last
+
+
+def _state(id: int, name: str, old: Old, *, removed: bool) -> StreamState:
+    return StreamState(
+        id=id,
+        name=name,
+        removed=Removal(workspace_known=False) if removed else None,
+        connector=old.get("connector"),
+        connector_state=old.get("connector_state", {}),
+        table=TableState(**old["table"], inputs="") if old.get("table") else None,
+    )
+
+
+def _parts(files: Sequence[Old]) -> dict[str, Part]:
+    counts: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
+    for file in files:
+        for part, share in file.get("shares", {}).items():
+            counts[part].append((file["id"], share.get("rows", 0), share.get("used", 0)))
+    return {part: Part("", tuple(shares)) for part, shares in counts.items()}

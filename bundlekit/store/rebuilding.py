@@ -5,7 +5,7 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bundlekit.errors import CatalogError
+from bundlekit.errors import CatalogError, Remedy
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.database import FORMAT_VERSION, replacing, version_of
 from bundlekit.store.journal import Entry, Journal
@@ -27,18 +27,18 @@ def verify(path: Path, journal: Journal) -> None:
         fault = "is missing, empty or damaged" if is_empty else "is older than the stored files"
         raise CatalogError(
             f"The catalog {path} {fault}, so it doesn't know all originals in {journal.blobs.location('originals')}. "
-            "Nothing was changed. `bundlekit check --repair` rebuilds it."
+            "Nothing was changed.",
+            Remedy("Rebuild it from the journal", call="check", keywords={"repair": True}),
         )
 
 
 def complete_journal(catalog: Catalog, journal: Journal) -> None:
-    """Write all facts anew if the last entry is missing, as after a kill or an upgrade."""
-    if (number := catalog.last_entry) and not journal.has(number):
-        history = catalog.history()
-        for state in filter(None, map(catalog.state, catalog.names())):
-            if state.connector_state:
-                journal.write_connector_state(state.id, json.dumps(state.connector_state))
-        journal.write(number, Entry(whole=True, facts=list(history.facts.values()), log=history.log))
+    """Write all facts as the last entry, which is missing after an upgrade and can be after a kill."""
+    history = catalog.history()
+    for state in catalog.states():
+        if state.connector_state:
+            journal.write_connector_state(state.id, json.dumps(state.connector_state))
+    journal.write(catalog.last_entry, Entry(whole=True, facts=list(history.facts.values()), log=history.log))
 
 
 def rebuild_catalog(path: Path, journal: Journal) -> None:

@@ -1,23 +1,28 @@
 """What the catalog keeps. These models are the stored format: changing them needs a new format version.
 
-The parts of a file's record are plain dataclasses, which load faster: every call loads all records of its datastream.
+The parts of a record are tuples and plain dataclasses, which load faster: every call loads all of its datastream's.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, ClassVar, Final, Literal
+from typing import Annotated, Any, ClassVar, Final, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from bundlekit.settings.fields import FieldType
 from bundlekit.store.journal import Kind
 
 Status = Literal["Not processed", "Complete", "Deleted"]
-Origin = Literal["upload", "listing", "request", "snapshot", "bundle"]
-"""How a file came: from the user; from a connector that lists files, asks for days or takes all rows; or by a fetch."""
+Origin = Literal["upload", "listing", "request", "snapshot"]
+"""How a file came: from the user, or from a connector that lists files, asks for days or takes all rows."""
 
 Day = date | None
 """None stands for the rows that have no day."""
+
+Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+"""Records travel in receipts, and a hash becomes a file's name."""
+
+LegacyRule = Literal["default", "newest", "keep"]
 
 
 class Record(BaseModel):
@@ -31,72 +36,84 @@ class Record(BaseModel):
         return self.model_dump_json(exclude=self.DERIVED, exclude_defaults=True)
 
 
-@dataclass(slots=True)
-class Copy:
-    """Where a file's text rows lie. Small files share one Parquet file."""
+class Extent(NamedTuple):
+    """Consecutive rows of a Parquet file in the store. Small files share one."""
 
-    stamp: str
     key: str
     offset: int
     rows: int
+    of: int
+    """The rows of the whole Parquet file."""
+    days: tuple[date, date] | None = None
+    """The first and last day of the rows, if all have one."""
+
+
+@dataclass(slots=True)
+class Reading:
+    """What the reader made of an original, under the read settings that the fingerprint stands for."""
+
+    fingerprint: str
     shape: str
+    """The key of its shape in the catalog. Most files of a datastream share one."""
     titled: tuple[date, date] | None = None
     """The range that the file's title gives."""
+    copy: tuple[Extent, ...] | None = None
+    """Its rows as text, for the formats that are slow to parse."""
 
 
-@dataclass(slots=True)
-class DayIndex:
-    """A file's rows per day, under the settings that the stamp stands for."""
-
-    stamp: str
-    days: list[tuple[Day, int]]
-
-
-class Fetched(BaseModel):
-    """The layout of a bundle's own file, whose original is Parquet that is ready to use."""
-
-    columns: dict[str, FieldType]
-    mapped: bool
-    concatenated: bool
-    by_created_date: bool
-    date_key: str | None
-    """The column that gives each row's day. None: the file has inner columns for the day and the matched day."""
-    counts: list[tuple[date, date, int]]
-    """The matched day, the rows' own day and the number of rows."""
-    sources: dict[str, str] = {}
-    """For each member, a fingerprint of its files and settings in the range."""
-
-
-@dataclass(slots=True)
-class Inspection:
-    """What mapping a whole file gave, under the settings that the stamp stands for."""
-
-    stamp: str
+class DayCount(NamedTuple):
+    day: Day
+    typed: int
+    """The typed rows on this day."""
     filtered: int = 0
-    errors: int = 0
-    first_error: str | None = None
-    first_dayless_row: int | None = None
-    error_keys: tuple[str, ...] = ()
+    """The text rows that a filter or skip rule dropped."""
+    failed: int = 0
+    """The text rows that couldn't be mapped."""
+    dropped: int = 0
+    """The typed rows that the filtered ones would have given."""
+    read: int = 0
+    """All text rows."""
+
+
+class Account(NamedTuple):
+    """What the rows of a file say about whose they are. What isn't mapped is None."""
+
+    id: str | None = None
+    name: str | None = None
+    currency: str | None = None
 
 
 @dataclass(slots=True)
-class Share:
-    """A file's rows in one part of the table. The stamp changes whenever those rows would."""
+class Typed:
+    """What mapping a file gave, under the settings that the fingerprint stands for."""
 
-    stamp: str
-    rows: int = 0
-    used: int = 0
+    fingerprint: str
+    rows: list[Extent] = field(default_factory=list)
+    days: list[DayCount] = field(default_factory=list)
+    dropped: list[Extent] = field(default_factory=list)
+    """The typed rows that filters dropped. They still replace their older versions."""
+    errors: list[Extent] = field(default_factory=list)
+    accounts: list[tuple[Account, list[Day]]] = field(default_factory=list)
+    instants: tuple[datetime, datetime] | None = None
+    """The first and last row, if the date key is a timestamp."""
+    passing_instants: tuple[datetime, datetime] | None = None
+    """The same after filters."""
+
+    @property
+    def keys(self) -> set[str]:
+        return {extent.key for extent in (*self.rows, *self.dropped, *self.errors)}
 
 
 class StoredFile(Record):
     KIND = "file"
-    DERIVED: ClassVar[set[str]] = {"text", "index", "used", "inspection", "shares", "refusal"}
+    DERIVED: ClassVar[set[str]] = {"reading", "typed", "as_text", "refusal", "reported", "duplicates"}
 
     name: str
     label: str
     """The name, followed by the id if an earlier file has the same one."""
-    hash: str
+    hash: Hash
     size: int
+    rows: int = 0
     origin: Origin
     created: datetime
     call: int
@@ -105,43 +122,125 @@ class StoredFile(Record):
     start: date | None = None
     end: date | None = None
     zone: str | None = None
-    """The zone whose midnights cut those days, if that mattered."""
+    """The zone whose midnights cut the days that a connector asked for."""
+    requested_on: date | None = None
+    """The day that the connector took for today."""
+    account: str | None = None
+    """The account that the user named for it."""
     continues: int | None = None
-    fetched: Fetched | None = None
+    legacy: LegacyRule | None = None
+    """For a file that release 0.1.0 had used: the `overlap` setting of that time, whose outcome it keeps."""
     status: Status = "Not processed"
     purged: bool = False
     processed_at: datetime | None = None
     refusal: str | None = None
-    text: Copy | None = None
-    index: DayIndex | None = None
-    used: DayIndex | None = None
-    """The same after filters and skip rules."""
-    inspection: Inspection | None = None
-    shares: dict[str, Share] = {}
+    reading: Reading | None = None
+    typed: Typed | None = None
+    as_text: Typed | None = None
+    """Its columns as they are, once a bundle without `apply_mapping` has asked for them."""
+    reported: list[Extent] = []
+    """The row errors as of its last processing."""
+    duplicates: int = 0
+    """The rows that the table holds from another file or row."""
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status == "Not processed"
+
+    @property
+    def keys(self) -> set[str]:
+        """The derived files that it refers to."""
+        extents = (*self.reported, *((self.reading and self.reading.copy) or ()))
+        return {extent.key for extent in extents}.union(*(rows.keys for rows in (self.typed, self.as_text) if rows))
+
+
+class StoredRows(BaseModel):
+    """The Parquet original in which release 0.1.0 kept the rows of a fetch."""
+
+    hash: Hash
+    columns: dict[str, FieldType]
+    mapped: bool
+    by_created_date: bool
+    date_key: str | None
+
+
+class Fetch(Record):
+    """One fetch of a bundle. Its id is from the same series as those of files."""
+
+    KIND = "fetch"
+
+    name: str
+    label: str
+    created: datetime
+    start: date
+    end: date
+    extracts: list[tuple[date, int]]
+    """The day and the rows of each extract that it made."""
+    concatenated: bool = True
+    one_off: dict[str, Any] = {}
+    """The bundle settings in which it differed from the saved ones. Such a fetch changes no table."""
+    taken: dict[str, list[tuple[int, int]]] = {}
+    """For each member, the files that gave rows, as runs of ids."""
+    status: Status = "Not processed"
+    processed_at: datetime | None = None
+    purged: bool = False
+    stored_rows: StoredRows | None = None
 
     @property
     def rows(self) -> int:
-        if self.fetched:
-            return sum(rows for _, _, rows in self.fetched.counts)
-        return self.text.rows if self.text else 0
+        return sum(rows for _, rows in self.extracts)
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status == "Not processed" and not self.one_off
+
+
+class SavedAnswer(Record):
+    KIND = "answer"
+
+    created: datetime
+    label: str
+    kind: str | None = None
+    file_ids: tuple[int, ...] = ()
+    topic: str = ""
+    details: dict[str, Any] = {}
+    setting: str | None = None
+    value: Any = None
+    previous: Any = None
+    """What the setting was before."""
+
+
+class Part(NamedTuple):
+    """A part of a table that is written as one: a day, or a file that has no date key."""
+
+    fingerprint: str
+    counts: tuple[tuple[int, int, int], ...]
+    """For each file that supplies it: the id, the rows, and the text rows that those come from."""
 
 
 class TableState(BaseModel):
-    """The commit that the files' shares describe."""
+    """The commit that the table's parts describe."""
 
     marker: int
     version: int
     columns: dict[str, FieldType]
-    stamp: str
+    inputs: str
+    """The fingerprint of all that it was made from. Empty for a table that release 0.1.0 wrote."""
 
 
 class Pending(BaseModel):
     """What the catalog must say once the table's next commit has happened."""
 
     table: TableState
-    files: list[StoredFile]
-    action: str
-    message: str
+    parts: dict[str, Part]
+    files: list[StoredFile] = []
+    fetches: list[Fetch] = []
+    log: tuple[str, str] | None = None
+
+
+class Removal(BaseModel):
+    workspace: str | None = None
+    workspace_known: bool = True
 
 
 class StreamState(Record):
@@ -149,10 +248,12 @@ class StreamState(Record):
     DERIVED: ClassVar[set[str]] = {"connector_state", "table", "pending"}
 
     name: str
+    removed: Removal | None = None
+    """Set while the datastream is out of the project file on purpose, with its data kept."""
     connector: str | None = None
     connector_state: dict[str, Any] = {}
     table: TableState | None = None
     pending: Pending | None = None
 
 
-RECORDS: Final[dict[Kind, type[Record]]] = {record.KIND: record for record in (StreamState, StoredFile)}
+RECORDS: Final[dict[Kind, type[Record]]] = {one.KIND: one for one in (StreamState, StoredFile, Fetch, SavedAnswer)}

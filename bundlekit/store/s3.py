@@ -1,11 +1,11 @@
-"""A blobs at an S3 URL. Each process takes the endpoint and the credentials from its own environment."""
+"""The store's files at an S3 URL. Each process takes the endpoint and the credentials from its own environment."""
 
 import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
@@ -40,8 +40,7 @@ class S3BlobStore(BlobStore):
             raise StoreError(f"Can't reach {self.url}: {error}. Check the AWS_ variables of the environment.") from None
 
     def prepare(self) -> None:
-        self.remove_all("scratch")
-        (self.root / "scratch").mkdir(parents=True)
+        (self.root / "scratch").mkdir(parents=True, exist_ok=True)
 
     def location(self, key: str) -> str:
         return f"{self.url}/{key}"
@@ -71,7 +70,8 @@ class S3BlobStore(BlobStore):
         )
 
     def remove(self, key: str) -> None:
-        self._call("rm_file", self.location(key))
+        with suppress(FileNotFoundError):
+            self._call("rm_file", self.location(key))
 
     def remove_all(self, folder: str) -> None:
         shutil.rmtree(self.root / folder, ignore_errors=True)
@@ -82,7 +82,7 @@ class S3BlobStore(BlobStore):
         file: BufferedIOBase = self._call("open", self.location(key), "rb")
         return file
 
-    def write(self, key: str, data: bytes) -> None:
+    def write(self, key: str, data: bytes, *, durable: bool = True) -> None:
         self._call("pipe_file", self.location(key), data)
 
     @contextmanager
@@ -111,6 +111,6 @@ class S3BlobStore(BlobStore):
         finally:
             path.unlink(missing_ok=True)
 
-    def _adopt(self, draft: Path, hash: str) -> None:
-        self._call("put_file", str(draft), self.location(self.original(hash)))
+    def adopt(self, draft: Path, key: str) -> None:
+        self._call("put_file", str(draft), self.location(key))
         draft.unlink()

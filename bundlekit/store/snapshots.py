@@ -1,44 +1,65 @@
-"""Takes some of a store's files out of it: as records for a receipt, as a view, or into another store."""
+"""Takes some of a store's records out of it: for a receipt, and from there into another store."""
 
 import shutil
-from collections.abc import Collection, Iterable, Mapping
-from copy import copy
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Final
+from typing import Any
 
-from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer, model_validator
 
-from bundlekit.store.blobs import BlobStore
-from bundlekit.store.catalog import Catalog
-from bundlekit.store.records import StoredFile, StreamState
+from bundlekit.store import format_1
+from bundlekit.store.originals import key_of
+from bundlekit.store.records import Fetch, SavedAnswer, StoredFile
 from bundlekit.store.store import Store
-
-_DERIVED: Final = {"text", "index", "used", "inspection", "shares", "refusal", "processed_at", "purged"}
 
 
 class FileRecord(StoredFile):
     """A file's record without what follows from its original, so that it holds in any store."""
 
-    # Receipts travel, and the hash becomes a file's name.
-    hash: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-
     @model_serializer(mode="wrap")
     def _briefly(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {name: value for name, value in dump(self).items() if value is not None and name not in _DERIVED}
+        left_out = {*self.DERIVED, "processed_at", "purged"}
+        return {name: value for name, value in dump(self).items() if value is not None and name not in left_out}
 
 
 class Snapshot(BaseModel):
-    """Some files of one datastream. Its number and their ids stay, since names and order depend on them."""
+    """Some records of one datastream. Its number and their ids stay, since names and order depend on them."""
 
     number: int
-    files: list[FileRecord]
+    files: list[FileRecord] = []
+    fetches: list[Fetch] = []
+    answers: list[SavedAnswer] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, given: Any) -> Any:
+        """A receipt of format 1 lists a bundle's fetches among its files."""
+        if not isinstance(given, dict):
+            return given
+        files = given.get("files", ())
+        old = [file for file in files if isinstance(file, dict) and file.get("fetched")]
+        return given | {"files": [], "fetches": list(map(format_1.record_of, old))} if old else given
+
+    @property
+    def originals(self) -> list[tuple[str, str]]:
+        """The label and hash of each original that it needs."""
+        fetched = [(fetch.label, fetch.stored_rows.hash) for fetch in self.fetches if fetch.stored_rows]
+        return [*((file.label, file.hash) for file in self.files), *fetched]
 
 
 def snapshot(store: Store, datastream: str, ids: Collection[int]) -> Snapshot | None:
-    """Return None for a datastream that has never held a file."""
-    state = store.catalog.state(datastream)
-    files = (file.model_dump(exclude=_DERIVED) for file in store.catalog.files(datastream) if file.id in ids)
-    return Snapshot(number=state.id, files=[FileRecord(**file) for file in files]) if state else None
+    """Take some files and fetches, with the answers about them. None: the datastream has never held any."""
+    catalog = store.catalog
+    if not (state := catalog.state(datastream)):
+        return None
+    files = (file.model_dump(exclude=file.DERIVED) for file in catalog.files(datastream) if file.id in ids)
+    fetches = (fetch for fetch in catalog.fetches(datastream) if fetch.id in ids)
+    return Snapshot(
+        number=state.id,
+        files=[FileRecord(**file) for file in files],
+        fetches=[fetch.model_copy(update={"taken": {}, "stored_rows": None}) for fetch in fetches],
+        answers=[one for one in catalog.answers(datastream) if one.file_ids and all(id in ids for id in one.file_ids)],
+    )
 
 
 def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> dict[str, str]:
@@ -46,49 +67,24 @@ def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> 
 
     Returns "missing" or "damaged" by hash, for each original that is.
     """
-    target.blobs.prepare()
-    catalog = target.catalog
-    hashes = {file.hash for taken in snapshots.values() for file in taken.files}
-    faults = {hash: fault for hash in hashes if (fault := _copy(hash, source.blobs, target.blobs))}
-    for name, taken in snapshots.items():
-        catalog.save(catalog.register(name, taken.number), taken.files)
-    return faults
+    source.catalog.names()
+    with target.writing():
+        for name, taken in snapshots.items():
+            target.catalog.register(name, taken.number)
+            files = (StoredFile(**file.model_dump()) for file in taken.files)
+            target.catalog.save(taken.number, [*files, *taken.fetches, *taken.answers])
+        hashes = {hash for taken in snapshots.values() for _, hash in taken.originals}
+        return {hash: fault for hash in hashes if (fault := _copy(hash, source, target))}
 
 
 def original_path(project: Path, hash: str) -> str:
     """Return where a project's own folder holds an original, relative to that folder."""
-    return Path(Store(project).blobs.location(BlobStore.original(hash))).relative_to(project).as_posix()
+    return Path(Store(project).blobs.location(key_of(hash))).relative_to(project).as_posix()
 
 
-def narrowed(store: Store, ids: Collection[int]) -> Store:
-    """Return a view of a store as if it held only some files. What is worked out about them is not saved."""
-    view = copy(store)
-    view.catalog = _Narrowed(store.catalog_path, ids)
-    return view
-
-
-def _copy(hash: str, source: BlobStore, target: BlobStore) -> str | None:
-    if not source.exists(source.original(hash)):
+def _copy(hash: str, source: Store, target: Store) -> str | None:
+    if not source.blobs.exists(key_of(hash)):
         return "missing"
-    draft = target.draft()
-    with source.reading(source.original(hash)) as path:
-        shutil.copyfile(path, draft)
-    return None if target.keep_draft(draft) == hash else "damaged"
-
-
-class _Narrowed(Catalog):
-    def __init__(self, path: Path, ids: Collection[int]) -> None:
-        super().__init__(path)
-        self._ids = frozenset(ids)
-
-    def files(self, name: str) -> list[StoredFile]:
-        return [file for file in super().files(name) if file.id in self._ids]
-
-    def save(
-        self,
-        state: StreamState,
-        files: Iterable[StoredFile] = (),
-        notes: Mapping[int, str] | None = None,
-        log: tuple[str, str] | None = None,
-    ) -> None:
-        pass
+    with source.blobs.reading(key_of(hash)) as path, target.blobs.writing(key_of(hash)) as copy:
+        shutil.copyfile(path, copy)
+    return None if target.originals.is_whole(hash) else "damaged"

@@ -1,4 +1,4 @@
-"""A blobs outside the project's folder, and the guard that keeps two projects from sharing one."""
+"""A storage outside the project's folder, and the guard that keeps two projects from sharing one."""
 
 from pathlib import Path
 from typing import Final
@@ -6,6 +6,7 @@ from typing import Final
 from bundlekit.errors import CatalogError, StoreError
 from bundlekit.store.blobs import AREAS, BlobStore
 from bundlekit.store.catalog import Catalog
+from bundlekit.store.originals import key_of
 from bundlekit.store.s3 import S3BlobStore
 
 _OWNER: Final = "owner.txt"
@@ -43,7 +44,7 @@ def claim(blobs: BlobStore, catalog: Catalog) -> None:
     if check_owner(blobs, project):
         return
     kept = next((file for name in catalog.names() for file in catalog.files(name) if not file.purged), None)
-    if kept and not blobs.exists(blobs.original(kept.hash)):
+    if kept and not blobs.exists(key_of(kept.hash)):
         raise StoreError(
             f"The storage {blobs.location('')} lacks this project's files. Move all folders of the old place there, "
             "or set `storage` back."

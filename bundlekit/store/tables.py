@@ -127,6 +127,7 @@ class Table:
         from deltalake.schema import PrimitiveType
         from deltalake.transaction import RemoveAction, create_table_with_add_actions
 
+        kept = set() if removed is None else set(self.keys).difference(removed)
         now = int(time.time() * 1000)
         schema = Schema([Field(name, PrimitiveType(_DELTA_TYPES[kind])) for name, kind in columns.items()])
         additions = [_addition(file, now) for file in added]
@@ -136,10 +137,13 @@ class Table:
                 create_table_with_add_actions(
                     self._address, schema, additions, storage_options=self._blobs.options, commit_properties=properties
                 )
-                return
-            removals = [RemoveAction(_name(key), True, now) for key in removed or ()]
-            mode = "overwrite" if removed is None else "append"
-            self._delta.create_write_transaction([*additions, *removals], mode, schema, commit_properties=properties)
+            else:
+                removals = [RemoveAction(_name(key), True, now) for key in removed or ()]
+                mode = "overwrite" if removed is None else "append"
+                self._delta.create_write_transaction(
+                    [*additions, *removals], mode, schema, commit_properties=properties
+                )
+        self.keys = sorted([*kept, *(file.key for file in added)])
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from bundlekit.errors import BundlekitError
 from bundlekit.output.display import Report, counted, to_pandas
 from bundlekit.output.totals import totals_of
 from bundlekit.settings.fields import DT_FILE, DT_ROW, FieldType
-from bundlekit.store import BlobStore, DataFile
+from bundlekit.store import BlobStore, DataFile, lease
 from bundlekit.values.days import spans
 from bundlekit.values.frames import DTYPES
 
@@ -69,6 +69,9 @@ class Changes(Report):
     """For each file with new row errors, their number."""
     swap: Swap
 
+    def __post_init__(self) -> None:
+        lease(self, [*self.swap.stored, *self.swap.added])
+
     @property
     def rows_before(self) -> int:
         return self.swap.rows_before
@@ -112,7 +115,7 @@ class Changes(Report):
     def log_line(self) -> str:
         verb = f"would {self.action}" if self.dry_run else _DONE[self.action]
         done = f"{verb} {counted(len(self.files), 'file')} ({listed(self.files, 3)})" if self.files else ""
-        rebuilt = "the table follows the changed settings" if self.swap.removed or self.swap.added else ""
+        rebuilt = "the table follows its changed inputs" if self.swap.removed or self.swap.added else ""
         refused = f"{'would refuse' if self.dry_run else 'refused'} {listed(self.refused, 3)}" if self.refused else ""
         rows = f"{counted(self.rows_before, 'row')} before, {self.rows_after:,} after"
         what = "; ".join(filter(None, [done or rebuilt, refused])) or f"nothing to {self.action}"

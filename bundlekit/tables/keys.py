@@ -6,15 +6,22 @@ from typing import Final
 
 import polars as pl
 
+from bundlekit.bundling.fetches import counting_fetches, last_fetches
+from bundlekit.bundling.rows import bundle_rows
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import UsageError, WriteError
 from bundlekit.files.batches import aligned
+from bundlekit.files.checks import check_file
 from bundlekit.files.conversions import Column
-from bundlekit.files.file_set import FileSet
-from bundlekit.merging.overlaps import without_continued
+from bundlekit.files.preparing import Preparer, prepared, row_digests
+from bundlekit.merging.requests import without_continued
 from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.selection import Piece, pieces_of, small_batches_of
+from bundlekit.merging.strategies import resolve
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM
 from bundlekit.settings.models import WriteSettings
+from bundlekit.store import Cache
+from bundlekit.tables.bundle_contents import bundle_contents
 from bundlekit.values.frames import DAY, FILE, ROW
 
 MOST_ROWS: Final = 1_000_000
@@ -29,10 +36,16 @@ def check_keys(context: Context, name: str, keys: Sequence[str]) -> list[str]:
         raise UsageError("Name at least one field to check.", datastream=name)
     context = context.with_stream(name, write=WriteSettings(strategy="upsert", keys=tuple(keys)))
     with context.store.writing():
-        feed = FileSet(context, name)
-        for file in feed.live:
-            feed.check(file)
-        return [str(error) for error in Resolution(feed, feed.live).refusals.values()]
+        if context.written(name).bundle:
+            try:
+                bundle_contents(context, name, counting_fetches(context, name))
+            except WriteError as error:
+                return [str(error)]
+            return []
+        files = prepared(context, name)
+        for file in files.live:
+            check_file(files, file)
+        return [str(error) for error in resolve(files, files.live).refusals.values()]
 
 
 def suggest_keys(context: Context, name: str) -> list[str]:
@@ -40,13 +53,13 @@ def suggest_keys(context: Context, name: str) -> list[str]:
 
     Daily files each have unique campaigns, but upserting by campaign alone would leave one day of each.
     """
-    feed = FileSet(context, name)
-    rows, columns = _candidates(feed)
+    with context.store.writing():
+        rows, columns, date_key = _candidates(context, name)
     sample = rows.head(_SAMPLE_ROWS)
     owners = [DAY, *(column.inner for column in columns if column.name in _OWNERS)]
     # One day of data can't show that its ids come back the next day, as those of campaigns and ads do.
     lasting = not any(column.name == "transactionid" for column in columns) and rows[DAY].n_unique() == 1
-    dates = [column for column in columns if column.name == feed.live[-1].converter.date_key] if lasting else []
+    dates = [column for column in columns if column.name == date_key] if lasting else []
     others = [column for column in columns if column not in dates]
     sets = ([*dates, *chosen] for size in range(len(others) + 1) for chosen in combinations(others, size))
     if _identify(rows, columns, owners):
@@ -71,32 +84,57 @@ def _identify(rows: pl.DataFrame, keys: Sequence[Column], owners: Sequence[str])
     return rows.n_unique(names) == rows.n_unique(list({*names, *owners}))
 
 
-def _candidates(feed: FileSet) -> tuple[pl.DataFrame, list[Column]]:
-    """Return the newest rows, in the columns that can be keys: ids and dates first, and nothing that is restated."""
-    files = [file for file in without_continued(feed.live, feed.files) if file.stored.rows]
-    if not files:
-        raise WriteError(f"{feed.name} has no rows to find keys in. Collect a file first.", datastream=feed.name)
-    for file in files:
-        feed.check(file)
-    newest = files[-1].converter
+def _candidates(context: Context, name: str) -> tuple[pl.DataFrame, list[Column], str | None]:
+    """Return the newest rows in the columns that can be keys, those columns, and the date key.
+
+    Ids and dates come first among the columns, and nothing that is restated is among them.
+    """
+    is_bundle = context.written(name).bundle is not None
+    pieces = _fetched_rows(context, name) if is_bundle else _rows_of_files(context, name)
+    if not pieces:
+        raise WriteError(f"{name} has no rows to find keys in. Collect a file first.", datastream=name)
+    newest, date_key = pieces[-1].columns, pieces[-1].file.typed.conversion.date_key
     columns = [
         column
-        for column in newest.columns
+        for column in newest.all
         if (not column.numeric or (not newest.mapped and column.name.casefold().endswith("id")))
         and column.type != "json"
         if column.name not in ("status", DT_DATASOURCE)
     ]
     columns.sort(
-        key=lambda one: (one.name != newest.date_key, not one.name.casefold().endswith("id"), one.name == "description")
+        key=lambda one: (one.name != date_key, not one.name.casefold().endswith("id"), one.name == "description")
     )
     frames: list[pl.DataFrame] = []
-    for batch in reversed(feed.batches(files)):
-        # A raw row that stands twice collapses in an upsert, so it is no reason for a longer key.
-        raw = batch.read([pl.all()])
-        repeats = raw.filter(~pl.struct(pl.exclude(ROW)).is_first_distinct()).select(FILE, ROW)
-        rows = batch.mapped().rows.join(repeats, on=[FILE, ROW], how="anti")
-        sources = {column.inner: own for column in columns if (own := batch.conversion.column(column.name))}
-        frames.append(rows.select(FILE, DAY).hstack(aligned(rows, sources, {one.inner: one.type for one in columns})))
+    for batch in reversed(small_batches_of(pieces)):
+        sources = {column.inner: own for column in columns if (own := batch.columns.find(column.name))}
+        frames.append(batch.read().select(FILE, ROW, DAY, *aligned(sources, {one.inner: one.type for one in columns})))
         if sum(frame.height for frame in frames) >= MOST_ROWS:
             break
-    return pl.concat(frames), columns
+    rows = pl.concat(frames)
+    # The members of a bundle arrive together, as the rows of one file do.
+    return rows.with_columns(pl.lit(0).alias(FILE)) if is_bundle else _without_repeats(rows, pieces), columns, date_key
+
+
+def _fetched_rows(context: Context, name: str) -> list[Piece]:
+    rows = bundle_rows(context, name, list(last_fetches(counting_fetches(context, name)[-1:])))
+    rows.check()
+    return [piece for piece in rows.pieces if any(map(piece.rows, piece.days))]
+
+
+def _rows_of_files(context: Context, name: str) -> list[Piece]:
+    files = prepared(context, name)
+    chosen = [file for file in without_continued(files.live, files.files) if file.stored.rows]
+    for file in chosen:
+        check_file(files, file)
+    return pieces_of(Resolution(files, [file for file in chosen if file.typed.stored.rows], Cache({})))
+
+
+def _without_repeats(rows: pl.DataFrame, pieces: Sequence[Piece]) -> pl.DataFrame:
+    """A raw row that stands twice collapses in an upsert, so it is no reason for a longer key."""
+    doubtful = set(rows.filter(pl.struct(pl.exclude(ROW)).is_duplicated())[FILE])
+    for piece in (piece for piece in pieces if piece.file.id in doubtful):
+        file, files = piece.file, piece.resolution.files
+        digests = row_digests(Preparer.of(files), file.stored, files.shapes[file])
+        repeats = digests.filter(~pl.col("digest").is_first_distinct())[ROW]
+        rows = rows.remove((pl.col(FILE) == file.id) & pl.col(ROW).is_in(repeats.implode()))
+    return rows

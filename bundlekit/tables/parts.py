@@ -6,17 +6,20 @@ batches go to scratch first, and a second step gathers their days.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from typing import Final
 
 import polars as pl
 
+from bundlekit.bundling.steps import OWN_DAY
+from bundlekit.context.context import Context
 from bundlekit.files.batches import Batch, aligned
 from bundlekit.files.conversions import Column
+from bundlekit.merging.selection import small_batches_of
 from bundlekit.settings.fields import DATE_TEXT, DT_FILE, DT_ROW, FieldType
-from bundlekit.store import BlobStore, DataFile
+from bundlekit.store import BlobStore, DataFile, Part
 from bundlekit.tables.planning import Plan, distinct_names, part_of
 from bundlekit.values.days import compact_day
 from bundlekit.values.frames import DAY, FILE, PART, ROW
@@ -50,6 +53,13 @@ class Written:
     scattered: str | None = None
     """The scratch file that holds the rows, if they have yet to be gathered."""
 
+    def parts(self, plan: Plan) -> dict[str, Part]:
+        """Describe the plan's changed parts. A bundle's filter may have left one without rows."""
+        counts: dict[str, list[tuple[int, int, int]]] = {part: [] for part in plan.changed if plan.has(part)}
+        for (file, part), rows in self.rows.items():
+            counts.setdefault(part, []).append((file, rows, self.used[file, part]))
+        return {part: Part(plan.fingerprint(part), tuple(own)) for part, own in counts.items()}
+
 
 @dataclass(frozen=True)
 class _Gathering:
@@ -59,11 +69,12 @@ class _Gathering:
     number: int
 
 
-def write_parts(plan: Plan, folder: str) -> Written:
-    standing, context, label = plan.standing, plan.feed.context, f"Writing {plan.feed.name}"
+def write_parts(context: Context, name: str, plan: Plan, folder: str) -> Written:
+    pieces, label = plan.wanted(), f"Writing {name}"
+    labels = {piece.file.id: piece.file.label for piece in pieces}
     jobs = [
-        _Job(batch, number, {piece.file: standing.files[piece.file].label for piece in batch.slices})
-        for number, batch in enumerate(standing.batches(plan.wanted()))
+        _Job(batch, number, {piece.file: labels[piece.file] for piece in batch.slices})
+        for number, batch in enumerate(small_batches_of(pieces))
     ]
     results = list(context.workers.map(partial(_write, folder, plan.columns, len(jobs) > 1), jobs, label))
     whole = Written()
@@ -81,28 +92,32 @@ def write_parts(plan: Plan, folder: str) -> Written:
 
 def _write(folder: str, columns: Mapping[str, FieldType], may_scatter: bool, job: _Job) -> Written:
     """The step that writes one batch."""
-    batch, made = job.batch, job.batch.mapped().rows
-    rows = batch.standing(made)
+    batch, rows = job.batch, job.batch.read()
+    rows = rows.with_columns(pl.col(OWN_DAY).alias(DAY)) if OWN_DAY in rows else rows
     # A text row counts as used on the day of its first output row, if any of its rows of that day stands.
-    firsts = made.select(FILE, ROW, DAY).filter(made[PART] == 0)
-    if rows.height < made.height:
-        firsts = firsts.join(rows, on=[FILE, ROW, DAY], how="semi", nulls_equal=True)
+    firsts = rows.filter(pl.col(PART) == 0)
+    if not batch.steps and any(piece.superseded for piece in batch.slices):
+        made = replace(batch, slices=tuple(replace(piece, superseded=()) for piece in batch.slices)).scan(
+            with_file=True
+        )
+        places = made.filter(pl.col(PART) == 0).select(FILE, ROW, DAY).collect()
+        firsts = places.join(rows, on=[FILE, ROW, DAY], how="semi", nulls_equal=True)
     written = Written(rows=_counts(rows), used=_counts(firsts))
     days = {day: compact_day(day) for day in rows[DAY].unique() if day}
     rows = rows.with_columns(
         pl.col(DAY).replace_strict(days, default=None, return_dtype=pl.String).alias(DATE_TEXT),
         pl.col(FILE).replace_strict(dict(job.labels), return_dtype=pl.String).alias(DT_FILE),
     )
-    own = {name.casefold(): column for name, column in distinct_names(batch.conversion).items()} | _ADDED
-    sources = {name: own[name.casefold()] for name in columns if name.casefold() in own}
+    own = {name.casefold(): column for name, column in distinct_names(batch.columns).items()} | _ADDED
+    values = aligned({name: own[name.casefold()] for name in columns if name.casefold() in own}, columns)
     if may_scatter and len(days) > MOST_DAYS_AT_ONCE:
         written.scattered = batch.blobs.new_key("scratch")
-        by_day = aligned(rows.sort(DAY, maintain_order=True), sources, columns)
+        by_day = rows.sort(DAY, maintain_order=True).select(values)
         batch.blobs.put(written.scattered, by_day, group_rows=_GROUP_ROWS)
     else:
-        for part in rows.partition_by(DAY if batch.conversion.dated else FILE):
+        for part in rows.partition_by(DAY if days else FILE):
             key = DataFile.new_key(folder, part_of(part[FILE][0], part[DAY][0]), job.number)
-            written.files.append(DataFile.put(batch.blobs, key, aligned(part, sources, columns)))
+            written.files.append(DataFile.put(batch.blobs, key, part.select(values)))
     return written
 
 

@@ -1,229 +1,307 @@
-"""Process, delete, restore and reprocess: each says which files count, and the table follows."""
+"""Process, delete, restore and reprocess: each says which files or fetches count, and the table follows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from bundlekit.bundling.counting import count_rows
+from bundlekit.bundling.fetches import counting_fetches, fetches_of
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, Cancelled, Question, Remedy, StoreError, UsageError, WriteError
-from bundlekit.files.file import File, FileRef, find_file
-from bundlekit.files.file_set import FileSet
-from bundlekit.merging.resolution import TRANSACTION, dimensions
+from bundlekit.files.checks import row_errors
+from bundlekit.files.conversions import Columns
+from bundlekit.files.file import FileRef, find_file
+from bundlekit.files.preparing import prepared
+from bundlekit.merging.figures import dimensions
+from bundlekit.merging.selection import pieces_of
+from bundlekit.merging.strategies import STRATEGIES
+from bundlekit.merging.transactions import identity_of
 from bundlekit.settings.fields import DATE_TEXT
-from bundlekit.store import DataFile, Share, StoredFile, TableState
+from bundlekit.store import DataFile, Fetch, Part, Pending, StoredFile, StreamState, TableState
+from bundlekit.tables.bundle_contents import bundle_contents
 from bundlekit.tables.changes import Changes, Swap
-from bundlekit.tables.inspecting import failed_rows
+from bundlekit.tables.file_contents import contents_of, newly_failing, records_after
+from bundlekit.tables.inputs import current_inputs, inputs_of_bundle, inputs_of_files
 from bundlekit.tables.parts import Written, write_parts
-from bundlekit.tables.planning import Plan
-from bundlekit.values.frames import ROW
+from bundlekit.tables.planning import Plan, blank_columns, table_columns
 
 Action = Literal["process", "delete", "restore", "reprocess"]
+Entry = StoredFile | Fetch
+
+
+@dataclass(frozen=True)
+class Request:
+    """What an update is to do beyond following the settings. Files and fetches are given by id."""
+
+    action: Action
+    joining: Collection[int] = ()
+    """Those that become Complete, unless they are refused."""
+    live: Mapping[int, bool] = field(default_factory=dict)
+    """Those that are restored, and those that are deleted."""
+    again: Collection[int] = ()
+    """Those whose rows are written anew in any case."""
+    reread: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An update that has been worked out."""
+
+    plan: Plan
+    inputs: str
+    columns: Columns | None
+    files: list[StoredFile] = field(default_factory=list)
+    fetches: list[Fetch] = field(default_factory=list)
+    refused: dict[str, BundlekitError] = field(default_factory=dict)
+    failed: dict[str, int] = field(default_factory=dict)
+    failure: BundlekitError | None = None
+
+
+def entries_of(context: Context, name: str) -> Sequence[Entry]:
+    """Return a datastream's files, or a bundle's fetches."""
+    context.state(name)
+    return fetches_of(context, name) if context.written(name).bundle else context.store.catalog.files(name)
 
 
 def process(context: Context, name: str, *, dry_run: bool) -> Changes:
     with context.store.writing():
-        feed = FileSet(context, name)
-        waiting = [file for file in feed.live if file.stored.status == "Not processed"]
-        return _update("process", feed, waiting, dry_run=dry_run)
+        waiting = [one.id for one in entries_of(context, name) if one.is_waiting]
+        return _update(context, name, Request("process", waiting), dry_run=dry_run)
 
 
 def delete(context: Context, name: str, references: Sequence[FileRef], *, dry_run: bool) -> Changes:
     with context.store.writing():
-        leaving = [file for file in _found(context, name, references) if file.status != "Deleted"]
-        feed = FileSet(context, name, {file.id: False for file in leaving})
+        leaving = [one for one in _found(context, name, references) if one.status != "Deleted"]
         try:
-            return _update("delete", feed, dry_run=dry_run)
+            return _update(context, name, Request("delete", live={one.id: False for one in leaving}), dry_run=dry_run)
         except (Cancelled, StoreError):
             raise
         except BundlekitError as error:
-            if not leaving or error.changes is not None or any(file.status == "Complete" for file in leaving):
+            is_asking = isinstance(error, Question) and bool(error.files)
+            if not leaving or error.changes or (any(one.status == "Complete" for one in leaving) and not is_asking):
                 raise
-        # Files that never reached the table can go even while the settings don't fit the others.
-        changes = Changes(name, "delete", dry_run, [file.label for file in leaving], {}, {}, Swap(context.store.blobs))
-        if not dry_run:
-            gone = [file.model_copy(update={"status": "Deleted", "refusal": None}) for file in leaving]
-            context.store.catalog.save(context.store.catalog.register(name), gone, log=("delete", changes.log_line))
-        return changes
+            if dry_run and is_asking:
+                raise
+            # Files that never reached the table can go even while the settings don't fit the others. A deletion that
+            # leaves two others overlapping is made too, so that the question is an open one like any other.
+            changes = Changes(
+                name, "delete", dry_run, [one.label for one in leaving], {}, {}, Swap(context.store.blobs)
+            )
+            if not dry_run:
+                gone = [one.model_copy(update={"status": "Deleted"}) for one in leaving]
+                context.store.catalog.save(
+                    context.store.catalog.register(name).id, gone, log=("delete", changes.log_line)
+                )
+            if is_asking and any(one.status == "Complete" for one in leaving):
+                raise error.amended(prefix=f"Deleted {listed(changes.files)}. ") from None
+            return changes
 
 
 def restore(context: Context, name: str, references: Sequence[FileRef], *, dry_run: bool) -> Changes:
+    """A file that was never processed comes back as it was, and waits."""
     with context.store.writing():
-        files = _found(context, name, references, prefer_deleted=True)
-        for file in files:
-            if file.purged:
-                raise UsageError(f"The data of {file.label} has been freed, so it can't be restored. Collect it again.")
-        feed = FileSet(context, name, {file.id: True for file in files})
-        return _update(
-            "restore", feed, [feed.find(file.id) for file in files if file.status != "Complete"], dry_run=dry_run
-        )
+        found = _found(context, name, references, prefer_deleted=True)
+        for one in found:
+            if one.purged:
+                raise UsageError(f"The data of {one.label} has been freed, so it can't be restored. Collect it again.")
+        joining = [one.id for one in found if one.processed_at and one.status != "Complete"]
+        return _update(context, name, Request("restore", joining, {one.id: True for one in found}), dry_run=dry_run)
 
 
 def reprocess(context: Context, name: str, references: Sequence[FileRef]) -> Changes:
     with context.store.writing():
-        ids = {file.id for file in _found(context, name, references)}
-        feed = FileSet(context, name, reread=ids)
-        files = [file for file in feed.files if file.id in ids]
-        for file in files:
-            if not file.live:
-                raise UsageError(f"{file.label} is deleted. Restore it instead.", datastream=name, file=file.label)
-        return _update("reprocess", feed, [file for file in files if file.stored.status != "Complete"], again=files)
+        found = _found(context, name, references)
+        for one in found:
+            if one.status == "Deleted":
+                raise UsageError(f"{one.label} is deleted. Restore it instead.", datastream=name, file=one.label)
+        ids = {one.id for one in found}
+        return _update(
+            context, name, Request("reprocess", [one.id for one in found if one.is_waiting], again=ids, reread=True)
+        )
 
 
 def rebuild(context: Context, name: str, *, dry_run: bool) -> Changes:
-    """Write the table anew from the files that are Complete, even if it can't be read."""
+    """Write the table anew from what is Complete, even if it can't be read. Failing rows are not raised."""
     with context.store.writing():
-        feed = FileSet(context, name)
-        if feed.state and not dry_run:
-            context.store.drop_if_unreadable(feed.state)
-        complete = [file for file in feed.live if file.stored.status == "Complete"]
-        return _update("reprocess", feed, again=complete, dry_run=dry_run, quiet=True)
+        if (state := context.state(name)) and not dry_run:
+            context.store.drop_if_unreadable(state)
+        complete = {one.id for one in entries_of(context, name) if one.status == "Complete"}
+        return _update(context, name, Request("reprocess", again=complete), dry_run=dry_run, quiet=True)
 
 
-def is_behind(feed: FileSet) -> bool:
-    """Tell whether changed settings have yet to reach the table."""
-    return bool(feed.state and Plan(feed, feed.context.store.table(feed.state), (), (), "scratch").parts)
+def is_current(context: Context, name: str) -> bool:
+    """Tell from the catalog alone whether a table was made from what counts now. If not, it may still hold the same."""
+    state = context.state(name)
+    if state and state.table:
+        return state.table.inputs == current_inputs(context, name)
+    is_bundle = context.written(name).bundle is not None
+    return not any(one.status == "Complete" or (is_bundle and one.is_waiting) for one in entries_of(context, name))
 
 
-def _found(
-    context: Context, name: str, references: Sequence[FileRef], prefer_deleted: bool = False
-) -> list[StoredFile]:
+def refresh(context: Context, name: str) -> None:
+    """Bring a table up to date with its settings and members. Waiting files go on waiting, and fetches don't."""
+    if not is_current(context, name):
+        with context.store.writing():
+            _update(context, name, _refreshing(context, name))
+
+
+def is_behind(context: Context, name: str) -> bool:
+    """Tell whether a refresh would change a table, or raise why it can't be made."""
+    if is_current(context, name):
+        return False
+    with context.store.writing():
+        state = context.store.catalog.register(name)
+        if state.table and not state.table.inputs:
+            changes = _update(context, name, _refreshing(context, name), dry_run=True)
+            return bool(changes.added or changes.changed or changes.removed)
+        return bool(_work_out(context, name, state, _refreshing(context, name)).plan.changed)
+
+
+def _refreshing(context: Context, name: str) -> Request:
+    return Request("process", [one.id for one in fetches_of(context, name) if one.is_waiting])
+
+
+def _found(context: Context, name: str, references: Sequence[FileRef], prefer_deleted: bool = False) -> list[Entry]:
     if not references:
         raise UsageError("Name at least one file, by its id or its name.", datastream=name)
-    files = context.store.catalog.files(name)
-    return list({(file := find_file(name, files, one, prefer_deleted)).id: file for one in references}.values())
+    entries = entries_of(context, name)
+    return list({(one := find_file(name, entries, given, prefer_deleted)).id: one for given in references}.values())
 
 
-def _update(
-    action: Action,
-    feed: FileSet,
-    joining: Collection[File] = (),
-    *,
-    again: Collection[File] = (),
-    dry_run: bool = False,
-    quiet: bool = False,
-) -> Changes:
-    store, state = feed.context.store, feed.state
+def _update(context: Context, name: str, request: Request, *, dry_run: bool = False, quiet: bool = False) -> Changes:
+    store, state = context.store, context.state(name)
     if state is None:
-        return Changes(feed.name, action, dry_run, [], {}, {}, Swap(store.blobs))
-    plan = Plan(feed, store.table(state), joining, again, "scratch" if dry_run else "errors")
-    writes = bool(plan.parts) or (plan.rewrites_all and bool(plan.files or state.table))
-    written = write_parts(plan, "scratch" if dry_run else plan.table.folder) if writes else Written()
-    removed = (
-        [key for key in plan.table.keys if plan.rewrites_all or DataFile.part_of(key) in plan.parts] if writes else []
+        return Changes(name, request.action, dry_run, [], {}, {}, Swap(store.blobs))
+    outcome = _work_out(context, name, state, request)
+    plan, named = outcome.plan, {*request.joining, *request.live, *request.again}
+    writes = bool(plan.changed) or (plan.rewrites_all and bool(plan.pieces or state.table or _completes(outcome)))
+    written = write_parts(context, name, plan, "scratch" if dry_run else plan.table.folder) if writes else Written()
+    parts = {part: kept for part, kept in plan.parts_before.items() if part not in plan.changed} | written.parts(plan)
+    removed = [
+        key for key in plan.table.keys if writes and (plan.rewrites_all or DataFile.part_of(key) in plan.changed)
+    ]
+    labels = [one.label for one in entries_of(context, name) if one.id in named and one.label not in outcome.refused]
+    swap = Swap(
+        store.blobs,
+        stored=plan.table.keys,
+        removed=removed,
+        added=[file.key for file in written.files],
+        columns_before=state.table.columns if state.table else plan.columns,
+        columns_after=plan.columns,
+        rows_before=_rows_in(plan.parts_before),
+        rows_after=_rows_in(parts),
+        identity=_identity(context, name, outcome),
     )
-    records = _records(plan, written, again)
-    leaving = [file for file in feed.files if not file.live and file.stored.status != "Deleted"]
-    changes = Changes(
-        feed.name,
-        action,
-        dry_run,
-        files=[file.label for file in leaving or dict.fromkeys([*joining, *again]) if file not in plan.refused],
-        refused={file.label: error for file, error in plan.refused.items()},
-        failed={file.label: plan.inspections[file].errors for file in _newly_failing(plan)},
-        swap=_swap(plan, records, written.files, removed),
-    )
+    changes = Changes(name, request.action, dry_run, labels, outcome.refused, outcome.failed, swap)
     if dry_run:
         return changes.computed()
-    log = (action, changes.log_line)
+    log = (request.action, changes.log_line) if writes or outcome.files or outcome.fetches else None
     if writes:
         marker = max(plan.table.marker, state.table.marker if state.table else 0) + 1
-        after = TableState(marker=marker, version=plan.table.version + 1, columns=plan.columns, stamp=plan.stamp)
-        store.commit(state, plan.table, after, written.files, None if plan.rewrites_all else removed, records, log)
-    elif records or (state.table and state.table.stamp != plan.stamp):
-        state.table = state.table and state.table.model_copy(update={"stamp": plan.stamp})
-        store.catalog.save(state, records, log=log)
+        table = TableState(marker=marker, version=plan.table.version + 1, columns=plan.columns, inputs=outcome.inputs)
+        after = Pending(table=table, parts=parts, files=outcome.files, fetches=outcome.fetches, log=log)
+        store.commit(state, plan.table, after, written.files, None if plan.rewrites_all else removed)
+        store.free_unused(state, plan.table)
+    elif log or (state.table and state.table.inputs != outcome.inputs):
+        state.table = state.table and state.table.model_copy(update={"inputs": outcome.inputs})
+        store.catalog.save(state.id, [state, *outcome.files, *outcome.fetches], log=log)
     if not quiet:
-        _raise_faults(plan, changes)
+        _raise_faults(outcome, changes)
     return changes
 
 
-def _records(plan: Plan, written: Written, again: Collection[File]) -> list[StoredFile]:
-    """Return the records that change, as they will be."""
-    complete, repeated, now, records = set(plan.files), set(again), datetime.now(UTC), []
-    for file in plan.feed.files:
-        stored, shares = file.stored, dict(plan.shares[file])
-        for part in plan.parts.intersection(shares):
-            rows, used = written.rows[file.id, part], written.used[file.id, part]
-            shares[part] = Share(stamp=shares[part].stamp, rows=rows, used=used)
-        after: dict[str, object] = {"shares": shares}
-        if file in complete:
-            inspection = plan.inspections.get(file)
-            fresh = stored.status != "Complete" or inspection != stored.inspection or file in repeated
-            after |= {"status": "Complete", "refusal": None, "inspection": inspection}
-            after |= {"processed_at": now} if fresh else {}
-        elif file in plan.refused:
-            after |= {
-                "status": "Not processed",
-                "refusal": str(plan.refused[file]),
-                "inspection": plan.inspections.get(file),
-            }
-        elif not file.live:
-            after |= {"status": "Deleted", "refusal": None, "inspection": None}
-        if any(getattr(stored, name) != value for name, value in after.items()):
-            records.append(stored.model_copy(update=after))
-    return records
+def _completes(outcome: Outcome) -> bool:
+    entries: list[Entry] = [*outcome.files, *outcome.fetches]
+    return any(one.status == "Complete" for one in entries)
 
 
-def _newly_failing(plan: Plan) -> list[File]:
-    """Return the files in which rows fail that didn't before."""
-    blobs, failing = plan.feed.context.store.blobs, []
-    for file in plan.files:
-        now, before = plan.inspections.get(file), file.stored.inspection if file.stored.status == "Complete" else None
-        if now and now.errors and now is not before:
-            known = [key for key in before.error_keys if blobs.exists(key)] if before else []
-            rows = blobs.scan(now.error_keys).select(ROW)
-            if not known or rows.join(blobs.scan(known), on=ROW, how="anti").head(1).collect().height:
-                failing.append(file)
-    return failing
+def _rows_in(parts: Mapping[str, Part]) -> int:
+    return sum(rows for part in parts.values() for _, rows, _ in part.counts)
 
 
-def _swap(plan: Plan, records: Sequence[StoredFile], added: Sequence[DataFile], removed: Sequence[str]) -> Swap:
-    before = {file.id: file.stored for file in plan.feed.files}
-    after = before | {record.id: record for record in records}
-    state = plan.feed.state
-    return Swap(
-        plan.feed.context.store.blobs,
-        stored=plan.table.keys,
-        removed=removed,
-        added=[file.key for file in added],
-        columns_before=state.table.columns if state and state.table else plan.columns,
-        columns_after=plan.columns,
-        rows_before=sum(share.rows for file in before.values() for share in file.shares.values()),
-        rows_after=sum(share.rows for file in after.values() for share in file.shares.values()),
-        identity=_identity(plan),
+def _work_out(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+    return (_for_fetches if context.written(name).bundle else _for_files)(context, name, state, request)
+
+
+def _for_files(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+    files = prepared(context, name, request.live, reread=request.again if request.reread else ())
+    joining = set(request.joining)
+    contents = contents_of(files, [file for file in files.live if file.id in joining])
+    pieces = pieces_of(contents.resolution)
+    conversions = list({piece.file.typed.conversion: None for piece in pieces})
+    columns = state.table.columns if state.table else blank_columns(context.rules(name))
+    if conversions:
+        columns = table_columns([one.columns for one in conversions], dated=any(one.date_key for one in conversions))
+    failing = newly_failing(files, contents.complete)
+    return Outcome(
+        Plan(
+            context.store.table(state),
+            state.table,
+            context.store.catalog.parts(state.id),
+            pieces,
+            columns,
+            request.again,
+        ),
+        inputs_of_files(files, contents.complete),
+        conversions[0].columns if conversions else None,
+        files=records_after(files, contents, request.again),
+        refused={file.label: error for file, error in contents.refused.items()},
+        failed={file.label: sum(count.failed for count in file.days.values()) for file in failing},
+        failure=row_errors(files, failing[0]) if failing else None,
     )
 
 
-def _identity(plan: Plan) -> list[str]:
+def _for_fetches(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+    fetches, now, records = counting_fetches(context, name, request.live), datetime.now(UTC), []
+    try:
+        rows, pieces = bundle_contents(context, name, fetches)
+        again = {piece.file.id for piece in pieces} if request.again else ()
+        columns = table_columns([rows.columns], dated=True) if pieces or not state.table else state.table.columns
+        plan = Plan(
+            context.store.table(state), state.table, context.store.catalog.parts(state.id), pieces, columns, again
+        )
+        count_rows(context, f"Checking {name}", plan.wanted())
+    except (Cancelled, StoreError):
+        raise
+    except BundlekitError as error:
+        raise error.amended(f"The table of {name} stays as it was.") from None
+    counting = {fetch.id for fetch in fetches}
+    for fetch in fetches_of(context, name):
+        if fetch.id in counting and fetch.status != "Complete":
+            records.append(fetch.model_copy(update={"status": "Complete", "processed_at": now}))
+        elif fetch.id in request.live and fetch.id not in counting:
+            records.append(
+                fetch.model_copy(update={"status": "Not processed" if request.live[fetch.id] else "Deleted"})
+            )
+    return Outcome(plan, inputs_of_bundle(context, name, fetches), rows.columns, fetches=records)
+
+
+def _identity(context: Context, name: str, outcome: Outcome) -> list[str]:
     """Return the columns by which a preview takes a new row for a changed old one."""
-    write, names = plan.feed.settings.write, {name.casefold(): name for name in plan.columns}
-    conversion = plan.standing.suppliers[0].converter if plan.standing.suppliers else None
-    if write.strategy.startswith("upsert"):
-        keys = [*write.keys, DATE_TEXT] if write.strategy == "upsert_by_date_range" else list(write.keys)
-    elif "transactionid" in plan.columns:
-        keys = list(TRANSACTION)
+    settings, names = context.stream(name), {column.casefold(): column for column in outcome.plan.columns}
+    if (strategy := STRATEGIES[settings.write.strategy]).keyed:
+        keys = [*settings.write.keys, *[DATE_TEXT] * strategy.by_date_range]
+    elif "transactionid" in names:
+        keys = identity_of(settings)
     else:
-        keys = [DATE_TEXT, *(dimensions(conversion.columns, mapped=conversion.mapped) if conversion else ())]
+        keys = [DATE_TEXT, *(column.name for column in (dimensions(outcome.columns) if outcome.columns else ()))]
+        keys = [key for key in keys if not (key.endswith("_name") and f"{key[:-5]}_id" in keys)]
     return list({names[key.casefold()]: None for key in keys if key.casefold() in names})
 
 
-def _raise_faults(plan: Plan, changes: Changes) -> None:
+def _raise_faults(outcome: Outcome, changes: Changes) -> None:
     """All that could be applied has been. A question comes first, since an answer may settle the other files too."""
-    refusals = sorted(plan.refused.values(), key=lambda error: not isinstance(error, Question))
-    failing = [file for file in plan.files if file.label in changes.failed and plan.feed.settings.errors != "skip"]
-    sentences = [str(error) for error in refusals[:1]]
+    refusals, more = sorted(outcome.refused.values(), key=lambda error: not isinstance(error, Question)), []
     if refusals:
-        sentences.append(f"Not processed: {listed(changes.refused)}.")
-    if failing:
-        others = f" Nor can rows of {listed(file.label for file in failing[1:])}." if failing[1:] else ""
-        sentences.append(
-            f"{failed_rows(plan.feed.name, failing[0], plan.inspections[failing[0]])}{others} "
-            "Any other rows are stored."
-        )
+        more.append(f"Not processed: {listed(outcome.refused)}.")
+    if failure := outcome.failure:
+        others = list(outcome.failed)[1:]
+        more += [failure.cause, *[f"Nor can rows of {listed(others)}."] * bool(others), "Any other rows are stored."]
     remedies = [Remedy("List the failed ones", call="errors"), Remedy("Or accept them", "errors", "skip")] * bool(
-        failing
+        failure
     )
-    if sentences:
-        if refusals:
-            raise refusals[0].amended(" ".join(sentences[1:]), *remedies, changes=changes)
-        raise WriteError(sentences[0], *remedies, datastream=plan.feed.name, file=failing[0].label, changes=changes)
+    if refusals:
+        raise refusals[0].amended(" ".join(more), *remedies, changes=changes)
+    if failure:
+        raise WriteError(" ".join(more), *remedies, **failure.facts).amended(changes=changes)

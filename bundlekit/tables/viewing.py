@@ -5,20 +5,24 @@ from datetime import date
 
 import polars as pl
 
+from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.context.context import Context
 from bundlekit.errors import StoreError, UsageError, closest
+from bundlekit.files.checks import scan_extents
 from bundlekit.files.file import FileRef, find_file
 from bundlekit.settings.fields import DATE_TEXT, DT_FILE, DT_ROW
-from bundlekit.store import DataFile, Table
+from bundlekit.store import DataFile, Fetch, StoredFile, Table, lease
 from bundlekit.tables.planning import blank_columns
+from bundlekit.tables.updating import entries_of
 from bundlekit.values.days import compact_day
-from bundlekit.values.frames import DTYPES, FILE, ROW
+from bundlekit.values.frames import DTYPES, ROW
 
 _ERRORS = {"file": pl.String, "row": pl.Int64, "field": pl.String, "value": pl.String, "message": pl.String}
 
 
 def table_of(context: Context, name: str) -> Table:
-    state = context.store.state(name)
+    """Return a datastream's table as it is stored."""
+    state = context.state(name)
     if not (state and state.table):
         raise UsageError(f"{name} has no table yet. Process it first.", datastream=name)
     table = context.store.table(state)
@@ -39,8 +43,8 @@ def scan_table(
     lineage: bool = False,
     file: FileRef | None = None,
 ) -> pl.LazyFrame:
-    """Return the table as it is now. Later updates don't change the result, since data files are never rewritten."""
-    store, state = context.store, context.store.state(name)
+    """Return the table as it is stored. Later updates don't change the result, since data files are never rewritten."""
+    store, state = context.store, context.state(name)
     keys = table_of(context, name).keys if state and state.table else []
     kinds = state.table.columns if state and state.table else blank_columns(context.rules(name))
     rows = (
@@ -55,28 +59,40 @@ def scan_table(
             raise UsageError(f"The table of {name} has no date key, so it can't be cut by date.", datastream=name)
         first, last = compact_day(between[0] or date.min), compact_day(between[1] or date.max)
         keys = [key for key in keys if first <= DataFile.part_of(key) <= last]
-    stored = None if file is None else find_file(name, store.catalog.files(name), file)
-    if stored:
-        keys = [key for key in keys if DataFile.part_of(key) in stored.shares]
+    stored = None if file is None else find_file(name, entries_of(context, name), file)
+    if stored and state:
+        own = _parts_of(context, name, state.id, stored)
+        keys = [key for key in keys if DataFile.part_of(key) in own]
     rows = store.blobs.scan(keys) if keys else rows.head(0)
-    if stored:
+    if isinstance(stored, StoredFile):
         rows = rows.filter(pl.col(DT_FILE) == stored.label)
     chosen = [column for column in names if column not in (DT_FILE, DT_ROW)] if columns is None else list(columns)
     for column in chosen:
         if column not in names:
             raise UsageError(f"The table of {name} has no column {column!r}.{closest(column, names)}", column=column)
     chosen += [DT_FILE, DT_ROW] if lineage else []
-    return rows.select(pl.nth([names.index(column) for column in dict.fromkeys(chosen)]))
+    rows = rows.select(pl.nth([names.index(column) for column in dict.fromkeys(chosen)]))
+    lease(rows, keys)
+    return rows
+
+
+def _parts_of(context: Context, name: str, stream: int, entry: StoredFile | Fetch) -> set[str]:
+    """Return the parts that a file supplies, or the days for which a fetch is the last."""
+    if isinstance(entry, Fetch):
+        days = fetched_days(context, name, counting_fetches(context, name))
+        return {compact_day(day) for day, fetch in days.items() if fetch.id == entry.id}
+    parts = context.store.catalog.parts(stream).items()
+    return {key for key, part in parts if any(id == entry.id for id, _, _ in part.counts)}
 
 
 def scan_errors(context: Context, name: str, file: FileRef | None = None) -> pl.LazyFrame:
-    context.store.state(name)
-    files = context.store.catalog.files(name)
-    chosen = files if file is None else [find_file(name, files, file)]
-    keys = [key for one in chosen if one.inspection for key in one.inspection.error_keys]
-    if not keys:
-        return pl.LazyFrame(schema=_ERRORS)
-    label = pl.col(FILE).replace_strict({one.id: one.label for one in chosen}, return_dtype=pl.String)
-    return context.store.blobs.scan(keys).select(
-        label.alias("file"), pl.col(ROW).alias("row"), "field", "value", "message"
-    )
+    entries = entries_of(context, name)
+    chosen = entries if file is None else [find_file(name, entries, file)]
+    frames = [
+        scan_extents(context.store.blobs, one.reported).select(
+            pl.lit(one.label).alias("file"), pl.col(ROW).alias("row"), "field", "value", "message"
+        )
+        for one in chosen
+        if isinstance(one, StoredFile) and one.reported and one.status != "Deleted"
+    ]
+    return pl.concat(frames) if frames else pl.LazyFrame(schema=_ERRORS)

@@ -25,9 +25,6 @@ PART: Final = "__part"
 DAY: Final = "__day"
 """Date: the value of the date key."""
 
-MATCHED: Final = "__matched"
-"""Date: in a bundle's file, the day of the range on which the row's extract matched."""
-
 DECIMAL: Final = pl.Decimal(38, 9)
 TIMESTAMP: Final = pl.Datetime("us", "UTC")
 CLOCK: Final = pl.Datetime("us")

@@ -133,7 +133,7 @@ def test_a_bundle_takes_the_rows_that_the_strategy_keeps(ads, bundle, csv, strat
 
 def test_contests_give_the_same_rows_in_many_small_batches_and_buckets(ads, bundle, csv, monkeypatch):
     monkeypatch.setattr("bundlekit.files.batches.BATCH_ROWS", 7)
-    monkeypatch.setattr("bundlekit.merging.buckets.BUCKET_ROWS", 10)
+    monkeypatch.setattr("bundlekit.merging.upserts.BUCKET_ROWS", 10)
     ads.configure(write={"strategy": "upsert", "keys": ["date", "campaign_name"]})
     for cost, campaigns in ((1, range(20)), (2, range(5, 30))):
         ads.collect(csv(HEADER, *(f"2021-03-0{day},N,c{number},{cost}" for number in campaigns for day in (1, 2))))

@@ -56,9 +56,9 @@ def client(s3):
 
 @pytest.fixture
 def exports(tmp_path, monkeypatch):
-    monkeypatch.setattr("bundlekit.files.copies.PACK_FILES", 2)
+    monkeypatch.setattr("bundlekit.files.text.PACK_FILES", 2)
     monkeypatch.setattr("bundlekit.files.batches.BATCH_ROWS", 150)
-    monkeypatch.setattr("bundlekit.merging.buckets.BUCKET_ROWS", 300)
+    monkeypatch.setattr("bundlekit.merging.upserts.BUCKET_ROWS", 300)
     (folder := tmp_path / "exports").mkdir()
     for number in range(1, 7):
         lines = [f"2026-04-0{day},{one},{number}.{one}" for day in (number, number + 1) for one in range(number, 50)]
@@ -96,7 +96,7 @@ def expected(tmp_path, exports):
 
 
 def test_a_cluster_gives_the_same_rows_and_the_driver_touches_none(tmp_path, exports, expected, client, monkeypatch):
-    for step in ("files.batches.Batch.read", "files.copies.Copier.read", "store.blobs.BlobStore.put"):
+    for step in ("files.batches.Batch.scan", "files.text.TextReader.read", "store.blobs.BlobStore.put"):
         monkeypatch.setattr(f"bundlekit.{step}", None)
     assert job(tmp_path / "project", exports, client) == expected
 
@@ -169,7 +169,7 @@ def test_a_new_storage_needs_the_files_of_the_old(project, csv, tmp_path):
     for call in (raw.process, raw.table):
         with pytest.raises(bk.BundlekitError):
             call()
-    for folder in ("originals", "copies", "errors", "tables"):
+    for folder in ("originals", "journal", "rows", "tables"):
         shutil.move(project.folder / "data" / folder, tmp_path / "new" / folder)
     assert project.check().ok
     assert len(raw.table()) == 1

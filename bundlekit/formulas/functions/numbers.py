@@ -218,7 +218,7 @@ def _square_root(scope: Scope, value: Number) -> Value:
 
 
 @cache
-def _minor_units() -> dict[str, int]:
+def minor_units() -> dict[str, int]:
     # The package parses its table when it is imported.
     from iso4217 import Currency
 
@@ -227,7 +227,7 @@ def _minor_units() -> dict[str, int]:
 
 
 def _units_of(codes: pl.Series) -> pl.Series:
-    table = _minor_units() | {code.lower(): units for code, units in _minor_units().items()}
+    table = minor_units() | {code.lower(): units for code, units in minor_units().items()}
     units = codes.replace_strict(table, default=None, return_dtype=pl.Int64)
     if units.null_count() == codes.null_count():
         return units
@@ -237,7 +237,7 @@ def _units_of(codes: pl.Series) -> pl.Series:
 
 
 def _units(scope: Scope, amount: Value, currency: Value) -> Value:
-    if isinstance(currency.constant, str) and currency.constant.strip().upper() not in _minor_units():
+    if isinstance(currency.constant, str) and currency.constant.strip().upper() not in minor_units():
         raise CompileError(f"{currency.constant!r} is not an ISO 4217 currency such as EUR.")
     units = scope.program.call(_units_of, [currency.expr])
     scope.checked(units, "Not an ISO 4217 currency such as EUR", currency.expr, amount.expr)

@@ -46,7 +46,7 @@ class FetchView:
             state.guarded(views[self._view]),
             actions=export_buttons(state, stem, result.export, self._snippet),
         )
-        return el("div", content, role="group", aria_label="Result", data_reveal=str(result.file.id))
+        return el("div", content, role="group", aria_label="Result", data_reveal=str(result.id))
 
     def _snippet(self, path: str) -> Snippet:
         name, start, end = self._result.bundle, str(self._result.start), str(self._result.end)

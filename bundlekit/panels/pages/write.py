@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from bundlekit.guidance.overview import has_date_key, key_choices
+from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon_button, labelled, text_box, tick
 from bundlekit.panels.pages.changes import preview, sizes
@@ -60,7 +61,7 @@ class WritePage(StreamPage):
             el("div.toolbar", heading, actions),
             self._changes(),
             self._strategies(strategy),
-            strategy.startswith("upsert") and self._keys(settings, fields),
+            STRATEGIES[strategy].keyed and self._keys(settings, fields),
             el("div", self._rules(settings, strategy), self._skips(settings, fields)),
             entry["table_rows"] > 0 and self.state.guarded(partial(self._table, settings)),
         ]
@@ -90,7 +91,7 @@ class WritePage(StreamPage):
 
     def _choose(self, strategy: str) -> None:
         self._wanted = strategy
-        if not strategy.startswith("upsert") or self.stream.settings.write.keys:
+        if not STRATEGIES[strategy].keyed or self.stream.settings.write.keys:
             try:
                 self._save_write()
             finally:
@@ -140,14 +141,14 @@ class WritePage(StreamPage):
                 lambda on: self.saver("errors")("skip" if on else ""),
                 "They are listed and left out, and stop nothing.",
             ),
-            strategy.startswith("upsert")
+            STRATEGIES[strategy].keyed
             and check(
                 "The last of equal keys wins",
                 write.on_duplicate == "last",
                 lambda on: self._save_write(on_duplicate=on and "last"),
                 "Otherwise such a file is refused.",
             ),
-            strategy.startswith("overwrite")
+            STRATEGIES[strategy].clears
             and check(
                 "Accept empty files",
                 write.allow_empty,
@@ -159,7 +160,7 @@ class WritePage(StreamPage):
             "div.grid",
             labelled(date_key),
             date_format_field(self),
-            strategy == "append" and labelled(overlap),
+            STRATEGIES[strategy].asks_on_overlap and labelled(overlap),
             switches,
         )
         return fold("Dates, overlaps and errors", "Date key, date format, and what may stop a file", fields)

@@ -68,7 +68,7 @@ class Spellings:
 
     def stored_form(self) -> list[object]:
         """Return what a fingerprint covers."""
-        return [[[one.marks, one.orders, one.strftime, one.counted] for one in self.columns], self.elsewhere]
+        return [[one.marks, one.orders, one.strftime, one.counted] for one in self.columns]
 
     def number(self, position: int, text: pl.Expr | None = None, scale: int = 9) -> pl.Expr:
         """Return a column as Decimal(38, scale)."""

@@ -5,9 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar, Final
 
+from bundlekit.bundling.rows import extracts_to_match
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import UsageError
-from bundlekit.files.file_set import FileSet
 from bundlekit.project_file import ProjectFile
 from bundlekit.runs.notebooks.parameters import day_of, typed
 from bundlekit.settings.models import BundleSettings, DatastreamSettings
@@ -98,9 +98,11 @@ class BundleParameters(JobParameters):
         start, end = self._range()
         if start and end:
             return start, end
-        files = [file for member in bundle.datastreams for file in FileSet(context, member).live]
+        extracts = [one for member in bundle.datastreams for one in extracts_to_match(context, member) if one.live]
         by_creation = bundle.match == "created_date"
-        days = [day for file in files for day in ([file.created_date] if by_creation else file.range)]
+        days = [
+            day for one in extracts for day in ([one.created_date] if by_creation else [one.scheduled_date, *one.holds])
+        ]
         if not days:
             raise UsageError(f"The members of {self.datastream} have no files yet. Collect some first.")
         return as_range(start or min(*days, end or date.max), end or max(*days, start or date.min))

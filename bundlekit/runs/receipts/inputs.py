@@ -1,7 +1,7 @@
 """Cuts a project down to the inputs of one result, and makes a project of those inputs again."""
 
 import io
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,8 @@ from bundlekit.store import Store
 from bundlekit.store.snapshots import restore, snapshot
 
 
-def inputs_of(context: Context, name: str, files: Mapping[str, Collection[int]]) -> Inputs:
-    """Take a datastream's settings with those of its members, and some files by datastream and id.
+def inputs_of(context: Context, name: str, ids: Collection[int]) -> Inputs:
+    """Take a datastream's settings with those of its members, and some of their files and fetches by id.
 
     Connectors and schedules stay behind, and with them every mention of a host or a secret.
     """
@@ -35,7 +35,7 @@ def inputs_of(context: Context, name: str, files: Mapping[str, Collection[int]])
     used = {context.stream(stream).preset for stream in streams}
     paths = {key: path for preset in filter(None, used) for key, path in files_of(preset, context.folder).items()}
     presets = {key: paths[key].read_text("utf-8-sig") for key in sorted(paths)}
-    taken = {stream: found for stream, ids in files.items() if (found := snapshot(context.store, stream, ids))}
+    taken = {stream: found for stream in streams if (found := snapshot(context.store, stream, ids))}
     return Inputs(settings=settings, presets=presets, datastreams=taken)
 
 
@@ -51,9 +51,10 @@ def write_project(inputs: Inputs, source: Store, folder: Path) -> list[str]:
     with source.explained():
         faults = restore(inputs.datastreams, source, Store(folder))
     return [
-        f"The stored original of {file.label} in {name} is {faults[file.hash]}. Collecting that file again mends it."
-        for name, file in inputs.files
-        if file.hash in faults
+        f"The stored original of {label} in {name} is {faults[hash]}. Collecting that file again mends it."
+        for name, taken in inputs.datastreams.items()
+        for label, hash in taken.originals
+        if hash in faults
     ]
 
 

@@ -5,82 +5,80 @@ an extract its name. Trying needs no list of such reasons, so it can't fall behi
 """
 
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import date
-from functools import partial
 from typing import Final
 
-from bundlekit.bundling.matching import Member
+from bundlekit.bundling.fetches import counting_fetches, fetched_days
+from bundlekit.bundling.rows import bundle_rows
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, StoreError
-from bundlekit.files.file_set import FileSet
-from bundlekit.merging.resolution import Resolution
-from bundlekit.settings.models import BundleSettings
-from bundlekit.store.snapshots import narrowed
-from bundlekit.values.days import Range
+from bundlekit.files.preparing import prepared
+from bundlekit.merging.selection import Piece, pieces_of
+from bundlekit.merging.strategies import resolve
+from bundlekit.settings.graph import with_members
+from bundlekit.values.days import Range, days_of
 
 _MOST_TRIALS: Final = 64
 """After these, the files that haven't been ruled out count as deciding."""
 
-
-def for_member(
-    context: Context, name: str, bundle: BundleSettings, asked: Range
-) -> tuple[set[int], dict[int, list[date | None]]]:
-    """Return the deciding files of a bundle's member, and the days for which some of them give rows."""
-    plan = partial(Member, name=name, bundle=bundle, asked=asked, strict=True)
-    member = plan(context)
-    supplied: dict[int, list[date | None]] = {
-        file.id: [*sorted(day for day in days if day)] or [file.range[0]] for file, days in member.wanted.items()
-    }
-    giving, expected = {*supplied, *(extract.file.id for extract, _ in member.matches)}, _taken(member)
-    others = [file.id for file in member.feed.live if file.id not in giving]
-    return _deciding(context, giving, others, lambda trial: _taken(plan(trial)) == expected), supplied
+Selection = Callable[[Context], Sequence[Piece]]
 
 
-def for_table(context: Context, name: str, giving: Collection[int]) -> set[int]:
-    others = [file.id for file in FileSet(context, name).live if file.id not in giving]
-    expected = _held(context, name) if others else None
-    return _deciding(context, giving, others, lambda trial: _held(trial, name) == expected)
+def of_fetch(name: str, asked: Range) -> Selection:
+    return lambda context: bundle_rows(context, name, days_of(*asked)).pieces
 
 
-def _taken(member: Member) -> object:
-    """Fingerprint the rows that a member gives, without mapping them."""
-    standing = member.standing
-    stamps = {(file.id, day): standing.stamp(file, day) for file, days in member.wanted.items() for day in days}
-    matches = {(extract.file.id, extract.days, day) for extract, day in member.matches}
-    return stamps, matches, bool(standing.clashes), standing.refusals.keys() & {file.id for file in member.wanted}
+def of_table(name: str) -> Selection:
+    def pieces(context: Context) -> Sequence[Piece]:
+        if context.written(name).bundle:
+            return bundle_rows(context, name, list(fetched_days(context, name, counting_fetches(context, name)))).pieces
+        files = prepared(context, name)
+        return pieces_of(
+            resolve(files, [file for file in files.live if file.current and file.stored.status == "Complete"])
+        )
+
+    return pieces
 
 
-def _held(context: Context, name: str) -> object:
-    """Fingerprint the rows that a table's Complete files give."""
-    feed = FileSet(context, name)
-    standing = Resolution(feed, [file for file in feed.sound() if file.stored.status == "Complete"])
-    places = [(file, day) for file, days in standing.kept.items() for day in days if standing.supplies(file, day)]
-    stamps = {(file.id, day): standing.stamp(file, day) for file, day in places if day or not file.dated}
-    return stamps, bool(standing.clashes), bool(standing.refusals)
+def deciding_ids(context: Context, name: str, select: Selection) -> set[int]:
+    """Return the ids of the files and fetches that a result needs.
 
-
-def _deciding(
-    context: Context, giving: Collection[int], others: list[int], same: Callable[[Context], bool]
-) -> set[int]:
-    """Drop the other files in ever smaller groups. At every moment, the files that are kept give the same result."""
+    The others are dropped in ever smaller groups. At every moment, those that are kept give the same result.
+    """
+    catalog, pieces, names = context.store.catalog, select(context), with_members(context.settings, name)
+    giving, (rows, conflicts) = {piece.file.id for piece in pieces}, _signature(pieces)
+    for one in filter(lambda one: context.written(one).bundle, names):
+        giving.update(fetch.id for fetch in fetched_days(context, one, counting_fetches(context, one)).values())
+    others = [
+        file.id for one in names for file in catalog.files(one) if file.status != "Deleted" and file.id not in giving
+    ]
     kept, groups = {*giving, *others}, deque([others] if others else [])
+
+    def is_same(ids: set[int]) -> bool:
+        try:
+            found = _signature(select(replace(context, only=frozenset(ids))))
+        except (Cancelled, StoreError):
+            raise
+        except BundlekitError:
+            return False
+        return found[0] == rows and found[1] <= conflicts
+
     for _ in range(_MOST_TRIALS):
         if not groups:
             break
-        group = groups.popleft()
-        if _passes(same, replace(context, store=narrowed(context.store, kept.difference(group)))):
+        if is_same(kept.difference(group := groups.popleft())):
             kept.difference_update(group)
         elif half := len(group) // 2:
             groups += [group[half:], group[:half]]
     return kept
 
 
-def _passes(same: Callable[[Context], bool], trial: Context) -> bool:
-    try:
-        return same(trial)
-    except (Cancelled, StoreError):
-        raise
-    except BundlekitError:
-        return False
+def _signature(pieces: Sequence[Piece]) -> tuple[set[object], set[object]]:
+    """Fingerprint some rows without reading them, and name what stands against using them."""
+    resolutions = {piece.resolution for piece in pieces}
+    conflicts: set[object] = {
+        (one.older.id, one.newer.id) for resolution in resolutions for one in resolution.conflicts
+    }
+    conflicts.update(file.id for resolution in resolutions for file in resolution.refusals)
+    return {(piece.fingerprint(day), day) for piece in pieces for day in piece.days}, conflicts

@@ -10,7 +10,7 @@ from pathlib import Path
 from platform import python_version
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from bundlekit.errors import Remedy, RunError
 from bundlekit.runs.receipts.chunks import ChunkStore
@@ -132,6 +132,15 @@ class _Format(BaseModel):
 
 class Receipt(Summary):
     steps: list[Step] = []
+
+    @model_validator(mode="after")
+    def _mark_legacy_files(self) -> Self:
+        """The files in a receipt of format 1 keep the outcome that the overlap rules of its release gave them."""
+        for step in self.steps if self.format == 1 else ():
+            for name, file in step.inputs.files:
+                written = step.inputs.settings.get("datastreams", {}).get(name) or {}
+                file.legacy = written.get("overlap") or "default"
+        return self
 
     @property
     def result(self) -> Step | None:

@@ -1,5 +1,6 @@
 """Measures what a call gave. A run and its replay both do so here, so they can't disagree on how."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
@@ -7,7 +8,8 @@ import polars as pl
 
 from bundlekit.bundling import FetchResult
 from bundlekit.context.context import Context
-from bundlekit.files.file_set import FileSet
+from bundlekit.files.preparing import prepared
+from bundlekit.listings.files import list_files
 from bundlekit.output.totals import currencies_of, totals_of
 from bundlekit.runs.receipts.hashing import result_hash
 from bundlekit.runs.receipts.models import Outcome, Total
@@ -16,46 +18,41 @@ from bundlekit.tables.viewing import scan_table
 from bundlekit.values.frames import DAY
 
 
-def of_fetch(context: Context, result: FetchResult) -> Outcome:
-    blobs, layout = context.store.blobs, result.file.fetched
-    assert layout
-    rows = blobs.scan([blobs.original(result.file.hash)])
-    names = ("rows", "filtered", "duplicates", "errors")
-    return Outcome(
-        hash=result_hash(rows, layout.columns),
-        rows=result.rows,
-        counts={member.name: {name: getattr(member, name) for name in names} for member in result.members},
-        totals=_daily(result.bundle, rows, layout.columns, pl.col(layout.date_key or DAY)),
-    )
+def outcome_of(name: str, rows: pl.LazyFrame, columns: Mapping[str, FieldType], day: pl.Expr, count: int) -> Outcome:
+    return Outcome(hash=result_hash(rows, columns), rows=count, totals=_daily(name, rows, columns, day))
+
+
+def of_fetch(result: FetchResult) -> Outcome:
+    outcome = outcome_of(result.bundle, result.scan(with_day=True), result.columns, pl.col(DAY), result.rows)
+    names = ("rows", "filtered", "duplicates", "replaced", "errors")
+    outcome.counts = {member.name: {name: getattr(member, name) for name in names} for member in result.members}
+    outcome.supplied = {id: [*days] for id, days in result.supplied_days().items()}
+    return outcome
 
 
 def of_table(context: Context, name: str) -> Outcome:
-    state = context.store.state(name)
+    state = context.state(name)
     if not (state and state.table):
         # A table that was emptied has no files to make it from again.
         return Outcome(hash=result_hash(pl.LazyFrame(), {}), rows=0)
     columns = {column: kind for column, kind in state.table.columns.items() if column not in (DT_FILE, DT_ROW)}
-    rows = scan_table(context, name, columns=list(columns))
     day = pl.col(DATE_TEXT).str.to_date("%Y%m%d", strict=False) if DATE_TEXT in columns else pl.lit(None, pl.Date)
-    files = [file for file in context.store.catalog.files(name) if file.shares]
-    made, used = (sum(getattr(one, key) for file in files for one in file.shares.values()) for key in ("rows", "used"))
-    filtered, errors = (sum(getattr(file.inspection, key, 0) for file in files) for key in ("filtered", "errors"))
-    duplicates = sum(file.rows for file in files) - used - filtered - errors
-    return Outcome(
-        hash=result_hash(rows, columns),
-        rows=made,
-        counts={name: {"rows": made, "filtered": filtered, "duplicates": duplicates, "errors": errors}},
-        totals=_daily(name, rows, columns, day),
-        supplied={
-            file.id: [date.fromisoformat(part) if part.isdigit() else None for part in sorted(file.shares)]
-            for file in files
-        },
-    )
+    supplied: defaultdict[int, list[date | None]] = defaultdict(list)
+    made = 0
+    for key, part in sorted(context.store.catalog.parts(state.id).items()):
+        for id, rows, _ in part.counts:
+            supplied[id].append(date.fromisoformat(key) if key.isdigit() else None)
+            made += rows
+    outcome = outcome_of(name, scan_table(context, name, columns=list(columns)), columns, day, made)
+    files = list_files(context, name, None, (None, None)).filter(status="Complete")
+    counts = {kind: int(files[kind].sum()) for kind in ("filtered", "duplicates", "replaced", "errors")}
+    outcome.counts, outcome.supplied = {name: {"rows": made, **counts}}, dict(sorted(supplied.items()))
+    return outcome
 
 
 def of_collection(context: Context, name: str, ids: Collection[int]) -> Outcome:
     """A collection changes no values, so its result is its files and the rows that were read from each."""
-    files = [file.stored for file in FileSet(context, name).files if file.id in ids]
+    files = [file.stored for file in prepared(context, name).files if file.id in ids]
     listing = pl.LazyFrame({"hash": [file.hash for file in files], "rows": [file.rows for file in files]})
     rows = sum(file.rows for file in files)
     hash = result_hash(listing, {"hash": "text", "rows": "integer"})

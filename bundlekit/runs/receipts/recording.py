@@ -8,13 +8,11 @@ from bundlekit.bundling import FetchResult
 from bundlekit.collecting import Collected
 from bundlekit.context.context import Context
 from bundlekit.context.hooks import hooks
-from bundlekit.errors import BundlekitError
-from bundlekit.files.file_set import FileSet
 from bundlekit.runs.receipts import minimal_inputs, outcomes
 from bundlekit.runs.receipts.inputs import inputs_of
 from bundlekit.runs.receipts.models import Receipt, Step
 from bundlekit.tables.changes import Changes
-from bundlekit.tables.updating import is_behind
+from bundlekit.tables.updating import is_current
 
 RUN_VARIABLE: Final = "BUNDLEKIT_RUN"
 PROJECT_VARIABLE: Final = "BUNDLEKIT_RUN_PROJECT"
@@ -45,28 +43,21 @@ class Recorder:
                 receipt.write(self._folder)
 
     def _table(self, context: Context, name: str) -> Step | None:
-        """A table that is read several times is recorded once."""
+        """A table that is read several times is recorded once, and one that an update could not reach not at all."""
         state = context.store.state(name)
-        if not (state and state.table) or self._tables.get(name) == state.table:
+        if not (state and state.table) or self._tables.get(name) == state.table or not is_current(context, name):
             return None
         self._tables[name] = state.table
-        outcome, caveat = outcomes.of_table(context, name), None
-        if _is_behind(context, name):
-            caveat = f"The settings of {name} had changed since it was processed. Process it before reading it."
-        files = outcome.supplied if caveat else minimal_inputs.for_table(context, name, outcome.supplied)
-        inputs = inputs_of(context, name, {name: files})
-        return Step(kind="table", datastream=name, caveat=caveat, outcome=outcome, inputs=inputs)
+        inputs = inputs_of(context, name, minimal_inputs.deciding_ids(context, name, minimal_inputs.of_table(name)))
+        return Step(kind="table", datastream=name, outcome=outcomes.of_table(context, name), inputs=inputs)
 
 
 def _fetch(context: Context, result: FetchResult) -> Step:
-    bundle, start, end = context.written(result.bundle).bundle, result.start, result.end
-    assert bundle
-    outcome, files = outcomes.of_fetch(context, result), {}
-    for member in bundle.datastreams:
-        files[member], supplied = minimal_inputs.for_member(context, member, bundle, (start, end))
-        outcome.supplied |= supplied
-    inputs = inputs_of(context, result.bundle, files)
-    return Step(kind="fetch", datastream=result.bundle, start=start, end=end, outcome=outcome, inputs=inputs)
+    name, start, end = result.bundle, result.start, result.end
+    inputs = inputs_of(
+        context, name, minimal_inputs.deciding_ids(context, name, minimal_inputs.of_fetch(name, (start, end)))
+    )
+    return Step(kind="fetch", datastream=name, start=start, end=end, outcome=outcomes.of_fetch(result), inputs=inputs)
 
 
 def _collection(context: Context, result: Collected) -> Step | None:
@@ -74,11 +65,4 @@ def _collection(context: Context, result: Collected) -> Step | None:
         return None
     name, ids = result.datastream, set(result.ids)
     outcome = outcomes.of_collection(context, name, ids)
-    return Step(kind="collect", datastream=name, outcome=outcome, inputs=inputs_of(context, name, {name: ids}))
-
-
-def _is_behind(context: Context, name: str) -> bool:
-    try:
-        return is_behind(FileSet(context, name))
-    except BundlekitError:
-        return True
+    return Step(kind="collect", datastream=name, outcome=outcome, inputs=inputs_of(context, name, ids))

@@ -14,7 +14,7 @@ from bundlekit.errors import BundlekitError, Cancelled, RunError
 from bundlekit.output.display import Report, counted
 from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import Run
-from bundlekit.runs.receipts import outcomes
+from bundlekit.runs.receipts import format_1, outcomes
 from bundlekit.runs.receipts.inputs import write_project
 from bundlekit.runs.receipts.models import Kind, Outcome, Step, versions
 from bundlekit.runs.receipts.sums import differing, shown_sum, summed, totals_table
@@ -82,7 +82,7 @@ class Replay(Report):
 def replay(store: Store, run: Run) -> Replay:
     """The store is only read, and only for the originals."""
     check_has_result(run, "replay")
-    return Replay(run, [_replayed(store, step) for step in run.receipt.steps])
+    return Replay(run, [_replayed(store, step, run.receipt.format) for step in run.receipt.steps])
 
 
 def check_has_result(run: Run, verb: str) -> None:
@@ -91,12 +91,14 @@ def check_has_result(run: Run, verb: str) -> None:
         raise RunError(f"The run {run.name} has no result to {verb}: it {reason}.", folder=run.folder)
 
 
-def _replayed(store: Store, step: Step) -> Replayed:
+def _replayed(store: Store, step: Step, format: int) -> Replayed:
     with TemporaryDirectory(prefix="bundlekit-replay-") as scratch:
         if faults := write_project(step.inputs, store, Path(scratch)):
             return Replayed(step, None, faults)
         try:
-            outcome = _AGAIN[step.kind](ProjectFile(Path(scratch).resolve()).context(), step)
+            context = ProjectFile(Path(scratch).resolve()).context()
+            is_stored = format == 1 and context.written(step.datastream).bundle
+            outcome = (_AGAIN_FROM_STORED_FETCHES if is_stored else _AGAIN)[step.kind](context, step)
         except Cancelled:
             raise
         except BundlekitError as error:
@@ -107,16 +109,11 @@ def _replayed(store: Store, step: Step) -> Replayed:
 def _fetch(context: Context, step: Step) -> Outcome:
     if not (step.start and step.end):
         raise RunError("The receipt lacks its range.")
-    return outcomes.of_fetch(context, bundling.fetch(context, step.datastream, (step.start, step.end)))
+    return outcomes.of_fetch(bundling.fetch(context, step.datastream, (step.start, step.end)))
 
 
 def _table(context: Context, step: Step) -> Outcome:
-    try:
-        updating.rebuild(context, step.datastream, dry_run=False)
-    except BundlekitError as error:
-        # Rows with errors are new to this store, so they are reported although the table is written.
-        if error.changes is None:
-            raise
+    updating.rebuild(context, step.datastream, dry_run=False)
     return outcomes.of_table(context, step.datastream)
 
 
@@ -129,6 +126,7 @@ _AGAIN: Final[dict[Kind, Callable[[Context, Step], Outcome]]] = {
     "table": _table,
     "collect": _collection,
 }
+_AGAIN_FROM_STORED_FETCHES: Final = _AGAIN | {"fetch": format_1.replay_fetch, "table": format_1.replay_table}
 
 
 def _differences(step: Step, now: Outcome) -> Iterator[str]:

@@ -32,8 +32,7 @@ _IGNORED: Final = """\
 !/data/catalog.sqlite
 !/runs/
 !/binder/*.whl
-/data/copies/
-/data/errors/
+/data/rows/
 /data/scratch/
 /data/tables/
 /data/*lock
@@ -120,9 +119,14 @@ def _merged(receipt: Receipt) -> Inputs:
         for name, taken in step.inputs.datastreams.items():
             # A datastream that the notebook renamed between two steps keeps its number.
             known = next((old for old, one in merged.datastreams.items() if one.number == taken.number), None)
-            earlier = merged.datastreams.pop(known).files if known else []
-            files = {file.id: file.model_copy(update={"status": "Not processed"}) for file in [*earlier, *taken.files]}
-            merged.datastreams[name] = Snapshot(number=taken.number, files=list(files.values()))
+            both = [merged.datastreams.pop(known), taken] if known else [taken]
+            waiting = {"status": "Not processed"}
+            merged.datastreams[name] = Snapshot(
+                number=taken.number,
+                files=list({file.id: file.model_copy(update=waiting) for one in both for file in one.files}.values()),
+                fetches=list({it.id: it.model_copy(update=waiting) for one in both for it in one.fetches}.values()),
+                answers=list({answer.id: answer for one in both for answer in one.answers}.values()),
+            )
     return merged
 
 

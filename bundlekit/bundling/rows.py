@@ -1,0 +1,331 @@
+"""The rows that a bundle gives for some days. A fetch, its table and an outer bundle all take them from here."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from itertools import combinations
+
+from bundlekit.bundling.fetches import counting_fetches, fetched_days
+from bundlekit.bundling.matching import matched_days
+from bundlekit.bundling.steps import Join, OwnRules, has_own_rules
+from bundlekit.context.context import Context
+from bundlekit.errors import BundleError, BundlekitError, Remedy, UsageError
+from bundlekit.files.batches import Step
+from bundlekit.files.checks import check_days, fault_of
+from bundlekit.files.conversions import Columns
+from bundlekit.files.extracts import Extract, extract_name, extracts_of
+from bundlekit.files.file import File
+from bundlekit.files.preparing import prepared
+from bundlekit.merging.coverage import Coverage, coverage_of
+from bundlekit.merging.requests import without_continued
+from bundlekit.merging.selection import Piece, check_pieces
+from bundlekit.merging.strategies import check_placeable, resolve
+from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
+from bundlekit.settings.models import BundleSettings
+from bundlekit.settings.relations import leaves
+from bundlekit.store import Day
+from bundlekit.values.days import Range, days_of, spans
+
+
+def bundle_settings(context: Context, name: str) -> BundleSettings:
+    if not (bundle := context.written(name).bundle):
+        raise UsageError(
+            f"{name} is not a bundle.",
+            Remedy("Give it members", "bundle.datastreams"),
+            Remedy("Or put its files into its table", call="process"),
+            datastream=name,
+        )
+    return bundle
+
+
+class Member(ABC):
+    """One datastream of a bundle, as extracts and the rows behind them."""
+
+    name: str
+    extracts: list[Extract]
+
+    @abstractmethod
+    def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
+        """Return the rows that count of some extracts."""
+
+    @abstractmethod
+    def fields(self) -> list[Columns]:
+        """Return the columns that it has on any day, or raise if it has no mapping."""
+
+    @abstractmethod
+    def coverage(self, asked: Range) -> Coverage: ...
+
+    def is_superseded(self, extract: Extract) -> bool:
+        return False
+
+    def superseded_rows(self, extract: Extract) -> tuple[int, int]:
+        """Count the rows of an extract that others repeat, and those that others replace."""
+        return 0, 0
+
+    def fault(self, extract: Extract) -> BundlekitError | None:
+        return None
+
+
+class FileMember(Member):
+    """A member that is not `strict` passes over the files that would stop a fetch, so that they can be explained."""
+
+    def __init__(self, context: Context, name: str, *, as_text: bool, strict: bool) -> None:
+        self.name, self._files = name, prepared(context, name, as_text=as_text)
+        files = self._files
+        for file in without_continued(files.live, files.files) if strict else ():
+            check_days(files, file)
+            check_placeable(files, file)
+        self.extracts = extracts_of(files)
+        usable = [file for file in files.live if file.current and (strict or not fault_of(files, file))]
+        self._resolution = resolve(files, usable)
+
+    def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
+        """Rows without a day could belong to any, so they come with any extract of their file, and always if the file
+        has no other rows. They then stop the fetch, unless a rule skips them."""
+        matched: defaultdict[File | None, set[Day]] = defaultdict(set)
+        for extract in extracts:
+            matched[extract.file].update(extract.days)
+        return [
+            Piece(self._resolution, file, frozenset(day for day in kept if day is None or day in matched[file]))
+            for file, kept in self._resolution.kept.items()
+            if kept and (file in matched or (file.dated and not file.holds))
+        ]
+
+    def is_superseded(self, extract: Extract) -> bool:
+        return self._resolution.is_superseded(extract)
+
+    def superseded_rows(self, extract: Extract) -> tuple[int, int]:
+        return self._resolution.superseded_rows(extract)
+
+    def fields(self) -> list[Columns]:
+        conversions = {file.typed.conversion: None for file in self._files.live if file.current and file.stored.rows}
+        if not (self._files.context.rules(self.name).mapped and all(one.columns.mapped for one in conversions)):
+            raise _no_mapping(self.name)
+        return [conversion.columns for conversion in conversions]
+
+    def coverage(self, asked: Range) -> Coverage:
+        return coverage_of(self._resolution, asked)
+
+    def fault(self, extract: Extract) -> BundlekitError | None:
+        return fault_of(self._files, extract.file) if extract.file else None
+
+
+class BundleMember(Member):
+    """An inner bundle gives what its own members now hold on the days that it has fetched, an extract a day."""
+
+    def __init__(self, context: Context, name: str, *, strict: bool) -> None:
+        self.name, self._days = name, fetched_days(context, name, counting_fetches(context, name))
+        self._rows, state = bundle_rows(context, name, list(self._days), strict=strict), context.state(name)
+        rows = Counter[date]()
+        for piece in self._rows.pieces:
+            rows.update(
+                {day_in_bundle(piece, day): piece.rows(day) for day in piece.days if day or not piece.file.dated}
+            )
+        self.extracts = []
+        for day in sorted(rows):
+            fetch, days = self._days.get(day) or max(self._days.values(), key=lambda one: one.id), frozenset([day])
+            extract, created = (
+                extract_name(name, day, state.id if state else None),
+                fetch.created.astimezone(context.zone).date(),
+            )
+            self.extracts.append(Extract(extract, fetch.label, created, day, rows[day], days, days))
+
+    def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
+        wanted = {extract.scheduled_date for extract in extracts}
+        return on_days(self._rows.pieces, wanted) if wanted else []
+
+    def fields(self) -> list[Columns]:
+        if not self._rows.columns.mapped:
+            raise _no_mapping(self.name)
+        return [self._rows.columns] if self._days else []
+
+    def coverage(self, asked: Range) -> Coverage:
+        found = (
+            (inner, account, days) for inner, own in self._rows.coverage(asked).items() for account, days in own.items()
+        )
+        return {
+            f"{inner} {account}".strip(): {
+                day: state if day in self._days else "missing" for day, state in days.items()
+            }
+            for inner, account, days in found
+        }
+
+
+def _no_mapping(member: str) -> BundleError:
+    return BundleError(
+        f"The member {member} has no mapping.",
+        Remedy("Give it one, starting from a proposal", call="suggest_mapping"),
+        Remedy("Or bundle the columns as they are", "bundle.apply_mapping", False),
+        datastream=member,
+    )
+
+
+def member_of(context: Context, name: str, *, as_text: bool = False, strict: bool = True) -> Member:
+    if context.written(name).bundle:
+        return BundleMember(context, name, strict=strict)
+    return FileMember(context, name, as_text=as_text, strict=strict)
+
+
+def extracts_to_match(context: Context, name: str) -> list[Extract]:
+    """List a datastream's extracts as a bundle sees them. Unless it is a bundle itself, this compares no rows."""
+    if not context.written(name).bundle:
+        return extracts_of(prepared(context, name))
+    with context.store.writing():
+        return BundleMember(context, name, strict=False).extracts
+
+
+def day_in_bundle(piece: Piece, day: Day) -> date:
+    """A file without a date key stands on the first day of its range."""
+    return day or piece.file.range[0]
+
+
+def on_days(pieces: Iterable[Piece], days: Collection[date]) -> list[Piece]:
+    """Narrow a bundle's pieces to some of its days. The rows that lack their day go with any."""
+    narrowed = []
+    for piece in pieces:
+        wanted = frozenset(
+            day for day in piece.days if (day or not piece.file.dated) and day_in_bundle(piece, day) in days
+        )
+        if wanted or not piece.file.holds:
+            narrowed.append(replace(piece, days=wanted | piece.days & {None} if piece.file.dated else wanted))
+    return narrowed
+
+
+@dataclass(frozen=True, eq=False)
+class Taken:
+    """What a bundle takes from one member."""
+
+    member: Member
+    days: list[date | None]
+    """For each of the member's extracts, the day on which it matches."""
+
+    @cached_property
+    def matches(self) -> list[tuple[Extract, date]]:
+        """The extracts that go into the bundle, each with its matched day."""
+        found = ((extract, day) for extract, day in zip(self.member.extracts, self.days, strict=True) if day)
+        return [(extract, day) for extract, day in found if extract.live and not self.member.is_superseded(extract)]
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return self.member.pieces(extract for extract, _ in self.matches)
+
+
+@dataclass(frozen=True, eq=False)
+class BundleRows:
+    context: Context
+    name: str
+    settings: BundleSettings
+    taken: list[Taken]
+    joined: Columns
+    """The members' columns, before the bundle's own rules."""
+
+    @cached_property
+    def by_member(self) -> dict[str, list[Piece]]:
+        return {one.member.name: self.passed_on(one.member, one.pieces) for one in self.taken}
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for pieces in self.by_member.values() for piece in pieces]
+
+    @cached_property
+    def columns(self) -> Columns:
+        rules = self.context.rules(self.name)
+        return self._own_rules(None).columns if has_own_rules(rules) else self.joined
+
+    def passed_on(self, member: Member, pieces: Sequence[Piece]) -> list[Piece]:
+        """Add the bundle's steps to pieces of a member."""
+        datasource = self.context.stream(member.name).datasource or member.name
+        marks, has_rules = (
+            {DT_DATASTREAM: member.name, DT_DATASOURCE: datasource},
+            has_own_rules(self.context.rules(self.name)),
+        )
+        steps: dict[object, tuple[Step, ...]] = {}
+        passed = []
+        for piece in pieces:
+            day = None if piece.file.dated or piece.steps else piece.file.range[0]
+            if (kind := (piece.file.output.conversion, piece.steps, day)) not in steps:
+                own = [self._own_rules(piece)] if has_rules else []
+                steps[kind] = (*piece.steps, Join(piece.columns, self.joined, marks, day), *own)
+            passed.append(replace(piece, steps=steps[kind]))
+        return passed
+
+    def matched_on(self, day: date) -> list[Piece]:
+        """Return the rows of the extracts that matched on one day."""
+        found = ((one.member, [extract for extract, on in one.matches if on == day]) for one in self.taken)
+        return [piece for member, extracts in found for piece in self.passed_on(member, member.pieces(extracts))]
+
+    def coverage(self, asked: Range) -> dict[str, Coverage]:
+        """Return each member's coverage. A day whose extracts don't match is missing, whatever they hold."""
+        found: dict[str, Coverage] = {}
+        for one in self.taken:
+            if self.settings.match == "created_date":
+                days = {day for _, day in one.matches}
+                found[one.member.name] = {"": {day: "held" if day in days else "missing" for day in days_of(*asked)}}
+                continue
+            found[one.member.name] = one.member.coverage(asked)
+            matched = {day for extract, _ in one.matches for day in extract.holds}
+            unmatched = {day for extract in one.member.extracts if extract.live for day in extract.holds} - matched
+            for states in found[one.member.name].values():
+                states.update({day: "missing" for day in unmatched.intersection(states) if states[day] != "empty"})
+        return found
+
+    def check(self) -> None:
+        """Raise what keeps these rows from being used, as far as the members' catalogs tell."""
+        check_pieces(self.pieces, whole_files=self.settings.match == "created_date")
+        for step in {step for piece in self.pieces for step in piece.steps if isinstance(step, OwnRules)}:
+            step.conversion.check("its members' rows")
+        if _reaches_one_twice(self.context, self.name):
+            self._check_paths()
+
+    def _check_paths(self) -> None:
+        """Refuse to take a datastream's day both directly and through an inner bundle, or through two of them."""
+        days = {
+            member: {(one.resolution.files.name, day) for one in pieces for day in one.file.held(one.days)}
+            for member, pieces in self.by_member.items()
+        }
+        for first, second in combinations(days, 2):
+            if shared := days[first] & days[second]:
+                raise BundleError(
+                    f"{self.name} takes {min(shared)[0]} through both {first} and {second}, so "
+                    f"{spans({day for _, day in shared})} would count twice.",
+                    Remedy("Take it out of one of them"),
+                    datastream=self.name,
+                )
+
+    def _own_rules(self, piece: Piece | None) -> OwnRules:
+        stream = self.context.stream(self.name)
+        read, shapes = stream.read, None
+        if piece and piece.file.text and not piece.steps:
+            files = piece.resolution.files
+            read = files.settings.read.model_copy(update=read.model_dump(exclude_none=True))
+            shapes = piece.file.text.conversion.shape, files.live_shapes
+        return OwnRules.of(self.joined, self.context.rules(self.name), read, shapes, stream.errors == "skip")
+
+
+def _reaches_one_twice(context: Context, name: str) -> bool:
+    reached = [
+        leaf for member in bundle_settings(context, name).datastreams for leaf in leaves(context.settings, member)
+    ]
+    return len(reached) > len(set(reached))
+
+
+def bundle_rows(context: Context, name: str, days: Sequence[date], *, strict: bool = True) -> BundleRows:
+    """Match a bundle's members to some days. Call it inside `Store.writing()`, and `check` before using the rows."""
+    bundle = bundle_settings(context, name)
+    members = [member_of(context, one, as_text=not bundle.apply_mapping, strict=strict) for one in bundle.datastreams]
+    taken = [Taken(member, matched_days(bundle, member.extracts, days)) for member in members]
+    return BundleRows(context, name, bundle, taken, _joined(taken, bundle.apply_mapping and strict))
+
+
+def _joined(taken: Sequence[Taken], mapped: bool) -> Columns:
+    if not mapped:
+        own = {id(piece.columns): piece.columns for one in taken for piece in one.pieces}.values()
+        numeric = {column.name for columns in own for column in columns.all if column.numeric}
+        return Columns.of_text(list({column.name: None for columns in own for column in columns.all}), numeric)
+    # A member that has nothing on these days still gives its columns, so that every fetch has the same ones.
+    fields = {name: kind for one in taken for columns in one.member.fields() for name, kind in columns.types.items()}
+    marks: dict[str, FieldType] = {DT_DATASTREAM: "text", DT_DATASOURCE: "text"}
+    return Columns.of_fields({name: kind for name, kind in fields.items() if name not in marks} | marks)

@@ -1,0 +1,77 @@
+"""The store knows datastreams by name. This asks where a name may no longer mean the data that it did."""
+
+from bundlekit.errors import Answer, Question, Remedy
+from bundlekit.settings.models import ProjectSettings
+from bundlekit.store import Removal, Store, StreamState
+
+TOPIC = "ownership"
+
+
+def check_ownership(settings: ProjectSettings, store: Store, name: str, state: StreamState | None) -> None:
+    if name not in settings.datastreams:
+        return
+    if state is None:
+        _check_not_renamed(settings, store, name)
+    elif state.removed and state.removed.workspace_known:
+        _check_same_workspace(name, state.removed.workspace, settings.datastreams[name].workspace)
+
+
+def _check_not_renamed(settings: ProjectSettings, store: Store, name: str) -> None:
+    catalog, is_bundle = store.catalog, settings.datastreams[name].bundle is not None
+    gone = [state.name for state in catalog.states() if state.name not in settings.datastreams and not state.removed]
+    if not (gone := [old for old in gone if (catalog.fetches(old) if is_bundle else catalog.files(old))]):
+        return
+    answers = [
+        Answer(f"{name} is the new name of {old}", kind="rename", topic=TOPIC, details={"old": old}) for old in gone
+    ]
+    raise Question(
+        f"{name} has no data in the store, and the store has data of {gone[0]}, which the project file lacks. "
+        "Was it renamed?",
+        Remedy("If so, move its data", call="rename", arguments=(gone[0], name)),
+        Remedy("If not, confirm that it was removed", call="remove", arguments=(gone[0],)),
+        datastream=name,
+        answers=(*answers, Answer(f"{name} is a new datastream", kind="new", topic=TOPIC, details={"gone": gone})),
+    )
+
+
+def _check_same_workspace(name: str, before: str | None, now: str | None) -> None:
+    if before != now:
+        was, where = (f"the workspace {space}" if space else "no workspace" for space in (before, now))
+        raise Question(
+            f"{name} is in {where}, and the store has the files of a removed datastream of that name in {was}. "
+            "Is it the same one?",
+            datastream=name,
+            answers=(
+                Answer("It is a new datastream: put the old files aside", kind="new", topic=TOPIC),
+                Answer("It is the same datastream: take its files", kind="same", topic=TOPIC),
+            ),
+        )
+
+
+def settle_ownership(store: Store, name: str, answer: Answer) -> None:
+    """Act on an answer to one of these questions."""
+    catalog = store.catalog
+    with store.writing():
+        if answer.kind == "rename":
+            catalog.rename(answer.details["old"], name)
+        elif answer.kind == "same":
+            catalog.rename(name, name)
+        elif state := catalog.state(name):
+            aside = state.model_copy(update={"name": f"{name} (removed, {state.id})"})
+            catalog.save(state.id, [aside])
+        else:
+            for old in answer.details["gone"]:
+                mark_removed(store, old, Removal(workspace_known=False))
+
+
+def mark_removed(store: Store, name: str, removal: Removal) -> None:
+    if state := store.state(name):
+        store.catalog.save(state.id, [state.model_copy(update={"removed": removal})])
+
+
+def mark_added(settings: ProjectSettings, store: Store, name: str) -> None:
+    """A datastream that is added again where it was has its data back."""
+    state = store.catalog.state(name)
+    if state and state.removed and state.removed.workspace == settings.datastreams[name].workspace:
+        with store.writing():
+            store.catalog.rename(name, name)

@@ -1,0 +1,86 @@
+"""The checks that a file and its rows must pass, the same for bundles and tables."""
+
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+
+from bundlekit.errors import BundlekitError, MappingError, Remedy
+from bundlekit.files.batches import on_days
+from bundlekit.files.file import File
+from bundlekit.files.file_set import FileSet
+from bundlekit.store import BlobStore, Day, Extent
+from bundlekit.values.frames import ROW
+
+
+def check_days(files: FileSet, file: File) -> None:
+    """Raise if it isn't known which days a file holds. That stops a fetch of any range."""
+    if file.problem:
+        raise file.problem
+
+
+def check_file(files: FileSet, file: File) -> None:
+    """Raise if a file can't be used under the settings, whichever of its rows are wanted."""
+    check_days(files, file)
+    if file.stored.rows:
+        file.typed.conversion.check(file.label)
+
+
+def fault_of(files: FileSet, file: File) -> BundlekitError | None:
+    """Return what `check_file` would raise."""
+    try:
+        check_file(files, file)
+    except BundlekitError as error:
+        return error
+    return None
+
+
+def check_dated(files: FileSet, file: File) -> None:
+    """Raise if a row that passes the filters has an empty date key."""
+    rows, key = file.output, file.output.conversion.date_key
+    if not (key and None in rows.days and rows.days[None].typed):
+        return
+    if rows.conversion.form == "text" and files.settings.errors == "skip":
+        return
+    row = first_on_days(files.context.store.blobs, rows.stored.rows, [None])[ROW]
+    skip = Remedy("Or leave such rows out", "skip", f"{{{key}: empty}}")
+    facts: dict[str, Any] = {"datastream": files.name, "file": file.label, "row": row, "field": key}
+    if rows.conversion.columns.mapped:
+        cause = f"{files.name}: row {row} of {file.label} has an empty {key}."
+        raise MappingError(cause, Remedy("Mend the file"), skip, **facts)
+    cause = f"{files.name}: row {row} of {file.label} has no readable day in its column {key!r}."
+    raise MappingError(cause, Remedy("Say how it writes dates", "read.date_format"), skip, **facts)
+
+
+def row_errors(files: FileSet, file: File, days: Collection[Day] | None = None) -> MappingError | None:
+    """Return the error for the rows of some days that can't be mapped, if there are any and no setting skips them."""
+    rows = file.output
+    failing = {day: count.failed for day, count in rows.days.items() if count.failed and (days is None or day in days)}
+    if not failing or files.settings.errors == "skip":
+        return None
+    first = first_on_days(files.context.store.blobs, rows.stored.errors, failing)
+    return failed_rows(files.name, file.label, sum(failing.values()), first)
+
+
+def failed_rows(datastream: str, file: str, count: int, first: dict[str, Any]) -> MappingError:
+    """`first` is one row of a mapper's errors."""
+    value = "" if first["value"] is None else f" {first['value'][:80]!r}"
+    place = f"{file}, row {first[ROW]}" + (f", {first['field']}{value}" if first["field"] else "")
+    return MappingError(
+        f"{datastream}: {count:,} row{'s' * (count != 1)} of {file} can't be mapped "
+        f"({place}: {first['message'].rstrip('.')}).",
+        Remedy("Mend the file or the mapping, with a list of all such rows", call="test_mapping"),
+        Remedy("Or leave them out", "errors", "skip"),
+        datastream=datastream,
+        file=file,
+        row=first[ROW],
+        field=first["field"],
+    )
+
+
+def scan_extents(blobs: BlobStore, extents: Collection[Extent]) -> pl.LazyFrame:
+    return pl.concat(blobs.scan([extent.key]).slice(extent.offset, extent.rows) for extent in extents)
+
+
+def first_on_days(blobs: BlobStore, extents: Collection[Extent], days: Collection[Day]) -> dict[str, Any]:
+    return scan_extents(blobs, extents).filter(on_days(days)).head(1).collect().row(0, named=True)

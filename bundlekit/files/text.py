@@ -1,0 +1,97 @@
+"""A file's text rows between reading and mapping.
+
+How a file spells its values is known only when all of it has been read, so its rows wait: in memory, or past a limit in
+scratch files.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final, TypeAlias, TypeVar
+
+import pyarrow as pa
+from pyarrow import feather
+
+from bundlekit.reading import Notes, Shape, read_file
+from bundlekit.settings.models import ReadSettings
+from bundlekit.store import BlobStore, Extent
+
+PACK_BYTES: Final = 16 << 20
+PACK_FILES: Final = 250
+_HELD_BYTES: Final = 48 << 20
+_QUICK_FORMATS: Final = ("csv", "parquet")
+
+Item = TypeVar("Item")
+Chunk: TypeAlias = pa.Table | Path | Extent
+
+
+def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:
+    """Group files into the work of one step."""
+    pack: list[Item] = []
+    filled = 0
+    for item, size in zip(items, sizes, strict=True):
+        if pack and (filled + size > PACK_BYTES or len(pack) == PACK_FILES):
+            yield pack
+            pack, filled = [], 0
+        pack.append(item)
+        filled += size
+    if pack:
+        yield pack
+
+
+@dataclass
+class Text:
+    """The rows of one file, as ROW and the columns c0 to cN."""
+
+    blobs: BlobStore
+    shape: Shape
+    notes: Notes | None
+    """None if the rows come from a stored copy."""
+    chunks: Sequence[Chunk] = field(default_factory=list)
+    rows: int = 0
+
+    @property
+    def is_slow_to_parse(self) -> bool:
+        return self.notes is not None and self.notes.format not in _QUICK_FORMATS
+
+    def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        for chunk in self.chunks:
+            if isinstance(chunk, Extent):
+                rows = self.blobs.scan([chunk.key]).slice(chunk.offset, chunk.rows).select(columns)
+                yield rows.collect().to_arrow()
+            else:
+                table = feather.read_table(chunk, columns, use_threads=False) if isinstance(chunk, Path) else chunk
+                yield table.select(columns)
+
+
+class TextReader:
+    """Reads the files of one step, which share one limit on the text that is held in memory."""
+
+    def __init__(self, blobs: BlobStore, settings: ReadSettings) -> None:
+        self._blobs, self._settings, self._held = blobs, settings, 0
+        self._spilled: list[Path] = []
+
+    def __enter__(self) -> "TextReader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for path in self._spilled:
+            path.unlink(missing_ok=True)
+
+    def read(self, source: Path | bytes, name: str) -> Text:
+        chunks: list[Chunk] = []
+        rows = 0
+
+        def take(table: pa.Table) -> None:
+            nonlocal rows
+            rows += table.num_rows
+            self._held += table.get_total_buffer_size()
+            chunks.append(table if self._held <= _HELD_BYTES else self._spill(table))
+
+        shape, notes = read_file(source, name, self._settings, take)
+        return Text(self._blobs, shape, notes, chunks, rows)
+
+    def _spill(self, table: pa.Table) -> Path:
+        self._spilled.append(path := self._blobs.draft())
+        feather.write_feather(table, path, compression="lz4")
+        return path

@@ -1,0 +1,1 @@
+"""What a project and its datastreams hold, as tables for people."""

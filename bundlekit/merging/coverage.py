@@ -1,0 +1,95 @@
+"""Which days a datastream covers, for each of its accounts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from typing import Final, Literal
+
+from bundlekit.files.file import File
+from bundlekit.merging.requests import is_requested
+from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.spans import span_of, stated_range
+from bundlekit.store import Account
+from bundlekit.values.days import Range, days_of
+
+DayState = Literal["missing", "empty", "partial", "held"]
+"""held: it has rows. empty: a file covers it and has none. partial: its file was made before it was over."""
+
+Coverage = dict[str, dict[date, DayState]]
+"""The state of each day, by account. The account is '' where nothing names one."""
+
+_ORDER: Final[dict[DayState, int]] = {"missing": 0, "empty": 1, "partial": 2, "held": 3}
+_DORMANT: Final = timedelta(62)
+"""An account that has no file this near to a range isn't expected in it."""
+
+
+def coverage_of(resolution: Resolution, asked: Range) -> Coverage:
+    days = days_of(*asked)
+    near = max(asked[0], date.min + _DORMANT) - _DORMANT, min(asked[1], date.max - _DORMANT) + _DORMANT
+    spans = {file: span_of(file) for file in resolution.chosen if file.stored.rows or stated_range(file)}
+    files = [file for file, span in spans.items() if span.first <= near[1] and near[0] <= span.last]
+    by_currency = all(len({account.currency for account in file.accounts}) == 1 for file in files)
+    by_currency &= len({account.currency for file in files for account in file.accounts}) > 1
+    names = {file: dict(_accounts(resolution, file, by_currency)) for file in files}
+    found: Coverage = {name: dict.fromkeys(days, "missing") for own in names.values() for name in own.values() if name}
+    found = found or {"": dict.fromkeys(days, "missing")}
+    unnamed: defaultdict[date, list[DayState]] = defaultdict(list)
+    for file in files:
+        covered = days_of(max(spans[file].first, asked[0]), min(spans[file].last, asked[1]))
+        for name, states in _states(resolution, file, names[file], covered).items():
+            for day, state in states.items():
+                if name in found:
+                    found[name][day] = max(found[name][day], state, key=_ORDER.__getitem__)
+                else:
+                    unnamed[day] += [state] * (len(found) if is_requested(file) else 1)
+    for day, some in unnamed.items():
+        # Files of unknown accounts stand for the accounts that lack the day, if there are as many.
+        lacking = [own for own in found.values() if own[day] == "missing"]
+        for own in lacking if len(some) >= len(lacking) else ():
+            own[day] = min(some, key=_ORDER.__getitem__)
+    return found
+
+
+def summary_of(coverage: Coverage) -> dict[date, DayState]:
+    """Return each day's state for all accounts together: missing or partial if it is so for any."""
+    states = defaultdict[date, set[DayState]](set)
+    for day, state in (entry for days in coverage.values() for entry in days.items()):
+        states[day].add(state)
+    order: tuple[DayState, ...] = ("missing", "partial", "held", "empty")
+    return {day: next(state for state in order if state in found) for day, found in states.items()}
+
+
+def _accounts(resolution: Resolution, file: File, by_currency: bool) -> Iterator[tuple[Account, str]]:
+    group, renamed = resolution.accounts.account_of(file), resolution.accounts.renamed
+    for account in file.accounts:
+        name = account.name
+        for _ in renamed:
+            name = renamed.get(name or "", name)
+        own = account.id or name or (group and (group.label or f"as in {group.files[0].label}"))
+        yield account, own or (by_currency and account.currency) or ""
+
+
+def _states(
+    resolution: Resolution, file: File, names: dict[Account, str], covered: list[date]
+) -> dict[str, dict[date, DayState]]:
+    stored, zone = file.stored, resolution.files.context.zone
+    saved = datetime.fromtimestamp(stored.modified, zone).date() if stored.modified > 0 else file.created_date
+    made = min(stored.requested_on or file.created_date, file.created_date, saved)
+    held = defaultdict[str, set[date]](set)
+    for account, name in names.items():
+        held[name].update(file.held(file.accounts[account]))
+    if is_requested(file):
+        # A request covers every account, whether or not it has rows.
+        held[""].update(())
+    kept, states = file.held(resolution.kept[file]), defaultdict[str, dict[date, DayState]](dict)
+    # A statement has every booking between its first and last. A day that a report lacks may have been left out.
+    is_whole = stated_range(file) is not None or file.typed.conversion.columns.find("amount") is not None
+    for name, own in held.items():
+        for day in covered if is_whole else file.holds.intersection(covered):
+            if day in own and day in kept:
+                states[name][day] = "partial" if day == made and (file.dated or is_requested(file)) else "held"
+            elif day not in own and (day < made or (file.holds and day < max(file.holds))):
+                states[name][day] = "empty"
+            elif day not in own and day == made:
+                states[name][day] = "partial"
+    return states

@@ -1,0 +1,206 @@
+"""The overlap rules for files of figures, such as ad reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from bundlekit.errors import Remedy
+from bundlekit.merging import legacy
+from bundlekit.merging.accounts import Likeness, name_words
+from bundlekit.merging.figures import TOLERANCE, Similarity, compare, compare_subjects, supersede_counterparts
+from bundlekit.merging.pairs import Pair
+from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.spans import stated_range
+from bundlekit.output.display import counted
+from bundlekit.values.days import span
+
+
+@dataclass(frozen=True, eq=False)
+class FigureOverlap(Overlap):
+    @cached_property
+    def similarity(self) -> Similarity:
+        return compare(self.pair)
+
+    @property
+    def distance(self) -> float:
+        return self.similarity.distance - self.similarity.agrees
+
+    @property
+    def is_open(self) -> bool:
+        """Another of the earlier files may have taken the newer's rows by now."""
+        return bool(self.pair.days(self.pair.newer)) or not self.pair.newer.holds & self._days
+
+    def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
+        pair, accounts = self.pair, self.pair.resolution.accounts
+        if kind == "both":
+            if is_answer:
+                accounts.separate(
+                    pair.older, pair.newer, Likeness(bool(self.similarity.shared), self.similarity.agrees)
+                )
+            return
+        accounts.unite(pair.older, pair.newer)
+        self._replace(kind, details)
+
+    def settle_by_proof(self) -> bool:
+        pair, older, newer = self.pair, self.pair.older, self.pair.newer
+        if pair.scopes is None:
+            return True
+        if not pair.has_rows(older):
+            # The older file says that nothing happened then, which counts only if it is the later export.
+            return not (pair.has_rows(newer) and self.was_saved_earlier and older.stored.call != newer.stored.call)
+        if older.stored.call == newer.stored.call and not (older.holds & newer.holds or stated_range(newer)):
+            return True
+        if legacy.are_legacy(pair):
+            return (
+                all(file.stored.processed_at or file.stored.status == "Complete" for file in (older, newer))
+                or not self.similarity.shared
+            )
+        found = self.similarity
+        if pair.resolution.files.settings.overlap == "keep":
+            return bool(found.unequal or not found.shared)
+        if self._holds_bookings and not (found.vanished or found.unequal):
+            self.settle("merge", {})
+            return True
+        return found.other_ids or (self._has_other_currencies and not found.common_ids)
+
+    def carried_answer(self) -> str | None:
+        pair, found = self.pair, self.similarity
+        if not pair.can_cut(pair.older):
+            return None
+        own = [one for one in pair.newer.answers if one.file_ids[-1] == pair.newer.id and not one.topic]
+        kinds = {one.kind for one in own}
+        if "older" in kinds:
+            is_later = pair.older.stored.modified >= pair.newer.stored.modified
+            is_whole = not found.added and pair.can_cut(pair.newer)
+            return "older" if found.agrees and is_later and is_whole else None
+        if "merge" in kinds and found.agrees and not found.added and not self.was_saved_earlier:
+            return "merge"
+        if "newer" in kinds and not self.was_saved_earlier:
+            let_go = {subject for one in own for subject in one.details.get("gone", ())}
+            if let_go.issuperset(found.gone) and (found.agrees or found.distance <= 2 * TOLERANCE):
+                return "newer"
+        return "newer" if pair.resolution.files.settings.overlap == "newest" and not any(self.signs()) else None
+
+    def is_as_separate_as(self, known: Likeness) -> bool:
+        found = self.similarity
+        return (known.shares_rows or not found.shared) and (known.agrees or not found.agrees)
+
+    def signs(self) -> Iterator[str]:
+        """Yield what speaks against the newer file being a re-export of the older."""
+        pair, found, older, newer = self.pair, self.similarity, self.pair.older, self.pair.newer
+        if found.vanished:
+            example = f", such as {found.gone[0][:60]!r}" if found.gone[0] else ""
+            yield f"{newer.label} lacks {counted(found.vanished, 'row')} of {older.label}{example}"
+        if 2 * found.differing > found.compared:
+            yield f"most of the rows that both have differ by over {TOLERANCE:.0%}"
+        yield from self.order_signs()
+        if self._has_shrunk:
+            yield f"{newer.label} has less on the last day"
+        if any(file.stored.hash == newer.stored.hash for file in pair.resolution.chosen if file.rank < older.rank):
+            yield f"{newer.label} has the same bytes as an earlier file"
+        if found.shared and found.unequal and not found.compared and not self._is_named_alike:
+            yield "they share only a last day, and nothing says that they are of one account"
+
+    def leave_open(self) -> None:
+        leave_open(self.pair, self._days, _asking, _try)
+
+    def _replace(self, kind: str, details: Details) -> None:
+        pair, scopes = self.pair, self.pair.scopes or {}
+        loser = pair.newer if kind == "older" else pair.older
+        if kind == "merge" or details.get("by_rows"):
+            supersede_counterparts(pair, loser, details.get("renames", {}))
+        elif pair.can_cut(loser):
+            pair.cut(loser, scopes.get(loser))
+
+    @property
+    def _days(self) -> frozenset[date]:
+        pair = self.pair
+        return pair.older.held(pair.days(pair.older)) | pair.newer.held(pair.days(pair.newer))
+
+    @property
+    def _holds_bookings(self) -> bool:
+        """Bookings without ids are compared by their content."""
+        return all(map(self.pair.newer.typed.conversion.columns.find, ("amount", "description")))
+
+    @property
+    def _has_other_currencies(self) -> bool:
+        old, new = ({account.currency for account in file.accounts} for file in (self.pair.older, self.pair.newer))
+        return None not in old | new and old.isdisjoint(new)
+
+    @property
+    def _has_shrunk(self) -> bool:
+        found, ends = self.similarity, {max(file.holds, default=None) for file in (self.pair.older, self.pair.newer)}
+        return len(ends) == 1 and found.last_day_after < found.last_day_before * (1 - TOLERANCE)
+
+    @property
+    def _is_named_alike(self) -> bool:
+        older, newer, accounts = self.pair.older, self.pair.newer, self.pair.resolution.accounts
+        if any(account.id or account.name for account in older.accounts.keys() & newer.accounts.keys()):
+            return True
+        if any(name.endswith("_id") for name in newer.typed.conversion.columns.types):
+            return True
+        if accounts.are_several:
+            return (group := accounts.account_of(newer)) is not None and group is accounts.account_of(older)
+        return name_words(older.stored.name) == name_words(newer.stored.name)
+
+    def options(self) -> list[Option]:
+        """Return the answers that make sense, the likeliest first."""
+        pair, found, subjects = self.pair, self.similarity, compare_subjects(self.pair)
+        old, new, days = pair.older.label, pair.newer.label, span(pair.span.first, pair.span.last)
+        renames = {"renames": subjects.renames} if subjects.renames else {}
+        named = "".join(f", where {now[:40]!r} was {was[:40]!r}" for was, now in list(subjects.renames.items())[:1])
+        options: dict[str, list[Option]] = {kind: [] for kind in ("newer", "merge", "older", "both")}
+        if pair.can_cut(pair.older):
+            options["newer"].append(self.reexport(f"{new} is a re-export, and replaces {days}", {"gone": found.gone}))
+            merge = f"{new} corrects its own rows, and the further rows of {old} stay"
+            options["merge"] += [Option("merge", merge + named, details=renames)] * bool(renames)
+            options["merge"].append(Option("merge", merge))
+        if pair.can_cut(pair.newer):
+            options["older"].append(
+                Option("older", f"{new} is an older export, and only adds the days that {old} lacks")
+            )
+            if found.added:
+                label = f"{new} is an older export, and adds the rows that {old} lacks{named}"
+                is_filtered = any(
+                    one.kind == "merge" and one.file_ids[-1] == pair.older.id for one in pair.older.answers
+                )
+                is_filtered |= not subjects.only_older and subjects.only_newer >= subjects.shared
+                options["older"].insert(not is_filtered, Option("older", label, details={"by_rows": True, **renames}))
+        if not (found.shared and self._is_one_account and pair.can_cut(pair.older)):
+            options["both"].append(Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS))
+        return [*options.pop(self._likeliest(bool(renames))), *(one for rest in options.values() for one in rest)]
+
+    @property
+    def _is_one_account(self) -> bool:
+        older, newer = self.pair.older, self.pair.newer
+        ids = [{account.id for account in file.accounts} for file in (older, newer)]
+        return bool(older.stored.account and newer.stored.account) or (None not in ids[0] and ids[0] == ids[1])
+
+    def _likeliest(self, has_renames: bool) -> str:
+        found = self.similarity
+        is_alike = found.agrees or has_renames or found.distance <= 2 * TOLERANCE or self._is_one_account
+        if found.vanished and found.shared and not found.added and 2 * found.vanished >= found.shared:
+            return "merge"
+        if not is_alike and (found.compared > 2 or not found.shared):
+            return "both"
+        return "older" if self.was_saved_earlier or self._has_shrunk or any(self.order_signs()) else "newer"
+
+
+def _asking(pair: Pair) -> Asking:
+    overlap, older, newer = FigureOverlap(pair), pair.older, pair.newer
+    cause, remedies = f"{older.label} and {newer.label} both cover {span(pair.span.first, pair.span.last)}", []
+    if not (older.dated or newer.dated or older.holds & newer.holds):
+        cause = f"{older.label} and {newer.label} have one name and no dates, so one may be a new version of the other"
+    elif not (pair.can_cut(older) and pair.can_cut(newer)):
+        cause += ". They overlap in part, and a file without a date key can't be split into days"
+        remedies.append(Remedy("Or delete one of them, or export by day"))
+    signs = "; ".join(overlap.signs())
+    if not any(account.id for account in newer.accounts):
+        remedies.append(Remedy("To tell accounts apart outright, map account_id or name the account when you collect"))
+    return Asking(f"{cause}." + (f" Mind that {signs}." if signs else ""), overlap._days, overlap.options(), remedies)
+
+
+def _try(pair: Pair, option: Option) -> None:
+    if option.kind != "both":
+        FigureOverlap(pair)._replace(option.kind, option.details)

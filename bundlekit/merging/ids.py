@@ -1,0 +1,43 @@
+"""Compares ids that may have been through a spreadsheet, which drops leading zeros and keeps 15 digits."""
+
+from functools import lru_cache
+from typing import Final
+
+import polars as pl
+
+SHEET_DIGITS: Final = 15
+
+
+def plain_id(ids: pl.Expr) -> pl.Expr:
+    """Write 007, 7.0 and 0-07 as 7. An id with letters stays as it is."""
+    text = ids.str.strip_chars()
+    digits = text.str.replace(r"\.0+$", "").str.replace_all("[ -]", "").str.strip_chars_start("0")
+    return pl.when(text.str.contains(r"^[0-9][0-9 -]*(?:\.0+)?$")).then(digits).otherwise(text)
+
+
+def shortened(ids: pl.Expr) -> pl.Expr:
+    """Keep of a long number its length, and the digits that rounding leaves alone."""
+    short = ids.str.head(SHEET_DIGITS - 1).str.pad_end(ids.str.len_chars(), "0")
+    return pl.when(_is_long(ids)).then(short).otherwise(ids)
+
+
+def comparable_ids(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Return two files' ids in a form in which equal ones are equal."""
+    plain = [ids.to_frame("id").select(plain_id(pl.col("id"))) for ids in (first, second)]
+    if _is_rounded(plain[0]) != _is_rounded(plain[1]):
+        plain = [ids.select(shortened(pl.col("id"))) for ids in plain]
+    return plain[0].to_series(), plain[1].to_series()
+
+
+@lru_cache(maxsize=4096)
+def same_id(first: str, second: str) -> bool:
+    return first == second or pl.Series.equals(*comparable_ids(pl.Series([first]), pl.Series([second])))
+
+
+def _is_long(ids: pl.Expr) -> pl.Expr:
+    return ids.str.contains(f"^[0-9]{{{SHEET_DIGITS + 1},}}$")
+
+
+def _is_rounded(ids: pl.DataFrame) -> bool:
+    long = ids.filter(_is_long(pl.col("id"))).to_series()
+    return bool(long.len() and long.str.slice(SHEET_DIGITS).str.contains("^0+$").all())

@@ -1,0 +1,196 @@
+"""The strategies that clear: all earlier files, or a range of days. The second asks before it clears too much."""
+
+from collections.abc import Collection
+from datetime import date
+from functools import partial
+
+from bundlekit.errors import Remedy
+from bundlekit.files.file import File
+from bundlekit.merging.accounts import Likeness
+from bundlekit.merging.figures import compare
+from bundlekit.merging.ids import same_id
+from bundlekit.merging.pairs import Pair, Scope
+from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Option, leave_open
+from bundlekit.merging.requests import is_requested, whole_days
+from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.spans import DayIndex, Span, keeps_to_its_range, overwritten_span
+from bundlekit.output.display import counted
+from bundlekit.store import Account
+from bundlekit.values.days import span, spans
+
+_ACCOUNTS, _DAYS = "accounts", "days"
+_THIS_FILE = "It holds for this file only."
+
+
+def _clearing(resolution: Resolution) -> list[File]:
+    return [file for file in resolution.chosen if file.passing_days or resolution.files.settings.write.allow_empty]
+
+
+def settle_overwritten(resolution: Resolution) -> None:
+    for last in _clearing(resolution)[-1:]:
+        for file in resolution.chosen[: resolution.chosen.index(last)]:
+            resolution.kept[file].clear()
+
+
+def settle_overwritten_ranges(resolution: Resolution) -> None:
+    index, clearing = DayIndex(resolution.chosen), set(_clearing(resolution))
+    for newer in resolution.chosen:
+        held = [day for day in newer.passing_days if day]
+        if newer in clearing and (held or newer.stored.start or newer.stored.end):
+            reach = overwritten_span(newer)
+            olders = index.meeting(min([reach.first, *held]), max([reach.last, *held]))
+            _overwrite(resolution, newer, olders)
+            for older in olders:
+                index.remove(older, older.holds - resolution.kept[older])
+        if newer.holds:
+            index.add(newer, min(newer.holds), max(newer.holds))
+
+
+def _overwrite(resolution: Resolution, newer: File, olders: Collection[File]) -> None:
+    own = {day for day in newer.passing_days if day}
+    if is_requested(newer) or (newer.stored.legacy and not resolution.is_review and not newer.answers):
+        first, last = whole_days(newer, newer.range_of(newer.passing_days))
+        for older in olders:
+            resolution.drop(older, [day for day in older.holds if first <= day <= last or day in own])
+        return
+    pairs = [_pair(resolution, older, newer) for older in olders]
+    pairs = [pair for pair in pairs if pair.has_rows(pair.older) or not own.isdisjoint(pair.older.holds)]
+    said = {answer.topic: answer.kind for answer in newer.answers if answer.file_ids[-1] == newer.id}
+    emptied = frozenset(
+        day for pair in pairs for day in pair.days(pair.older) - own if day and _own_accounts(pair) != ()
+    )
+    if len(emptied) > len(own) and not (newer.stored.start or newer.stored.end or _DAYS in said):
+        widest = max(pairs, key=lambda pair: len(pair.days(pair.older) - own))
+        leave_open(widest, emptied | own, partial(_asking_days, emptied), _try_days)
+        return
+    for pair in pairs:
+        scope = _own_accounts(pair)
+        if scope is not None and said.get(_ACCOUNTS) == "both":
+            resolution.accounts.separate(pair.older, newer, Likeness())
+        elif scope is not None and _ACCOUNTS in said:
+            scope = None
+        elif scope is not None and not _is_known_case(pair):
+            days = frozenset(day for day in pair.days(pair.older) if day)
+            leave_open(pair, days, _asking_accounts, partial(_try_accounts, scope))
+            continue
+        if scope != ():
+            pair.cut(pair.older, scope, own if said.get(_DAYS) == "merge" else None)
+        if scope is None:
+            resolution.accounts.unite(pair.older, newer)
+            # Rows outside a given range replace their own days as well.
+            resolution.drop(pair.older, [day for day in own if not pair.span.first <= day <= pair.span.last])
+
+
+def _pair(resolution: Resolution, older: File, newer: File) -> Pair:
+    as_stated = keeps_to_its_range(older) and keeps_to_its_range(newer)
+    return Pair(resolution, older, newer, overwritten_span(newer, as_stated=as_stated))
+
+
+def _own_accounts(pair: Pair) -> Scope:
+    """Return the older file's accounts that the newer has too, or None if the older has no others in the span."""
+    older, newer, days = pair.older, pair.newer, pair.days(pair.older)
+    if older.stored.account and newer.stored.account and pair.scopes is None:
+        return ()
+    if any(account.id or account.name for file in (older, newer) for account in file.accounts):
+        own = tuple(one for one in older.accounts if any(_is_same(one, other) for other in newer.accounts))
+        others = (held for account, held in older.accounts.items() if account not in own)
+        return own if newer.stored.rows and any(not days.isdisjoint(held) for held in others) else None
+    accounts = pair.resolution.accounts
+    if accounts.apart(older, newer):
+        return ()
+    # Where no field names the account, a file for the same days with all other campaigns may be another's.
+    is_doubtful = accounts.are_several or (older.range == newer.range and len(newer.holds) > 1) or _came_together(pair)
+    return () if is_doubtful and pair.has_rows(newer) and not compare(pair).shared else None
+
+
+def _came_together(pair: Pair) -> bool:
+    return pair.older.stored.call == pair.newer.stored.call and pair.older.range == pair.newer.range
+
+
+def _is_same(one: Account, other: Account) -> bool:
+    if one.id and other.id:
+        return same_id(one.id, other.id)
+    return one.name == other.name or not (one.name and other.name)
+
+
+def _is_known_case(pair: Pair) -> bool:
+    """After one answer that files are per account, other ids are proof enough. Labels always are."""
+    resolution, labels = pair.resolution, (pair.older.stored.account, pair.newer.stored.account)
+    is_per_account = any(answer.topic == _ACCOUNTS and answer.kind == "both" for answer in resolution.files.answers)
+    is_proven = pair.scopes is None or pair.scopes[pair.older] is not None
+    return (
+        all(labels) or (is_per_account and is_proven) or resolution.accounts.apart(pair.older, pair.newer) is not None
+    )
+
+
+def _asking_days(emptied: frozenset[date], pair: Pair) -> Asking:
+    new, reach = pair.newer.label, span(pair.span.first, pair.span.last)
+    cause = (
+        f"{new} has rows on {counted(len(pair.newer.holds), 'day')}, but reaches from {reach}, so it would clear "
+        f"{counted(len(emptied), 'more day')}: {spans(emptied)}."
+    )
+    options = [
+        Option("merge", f"{new} replaces only the days that it has rows for", _THIS_FILE),
+        Option("newer", f"{new} replaces all of {reach}", _THIS_FILE),
+    ]
+    return Asking(cause, emptied, options, [Remedy("Or leave out a stray row with a filter", "filters")], _DAYS)
+
+
+def _try_days(pair: Pair, option: Option) -> None:
+    pair.cut(pair.older, None, pair.newer.passing_days if option.kind == "merge" else None)
+
+
+def _asking_accounts(pair: Pair) -> Asking:
+    old, new, reach = pair.older.label, pair.newer.label, span(pair.span.first, pair.span.last)
+    cause = f"{new} would clear {reach}, where {old} has rows that seem to be of another account."
+    options = [
+        Option("both", f"{new} replaces only its own accounts, and the others stay", TWO_ACCOUNTS),
+        Option("newer", f"{new} replaces all accounts", _THIS_FILE),
+    ]
+    return Asking(cause, frozenset(day for day in pair.days(pair.older) if day), options, topic=_ACCOUNTS)
+
+
+def _try_accounts(scope: Scope, pair: Pair, option: Option) -> None:
+    if option.kind == "newer" or scope:
+        pair.cut(pair.older, None if option.kind == "newer" else scope)
+
+
+def guard_upserted_accounts(before: Resolution, after: Resolution) -> None:
+    """Ask where keys that lack the account have let one account's rows replace another's."""
+    keys, index = after.files.settings.write.keys, DayIndex(after.chosen)
+    for newer in (file for file in after.chosen if file.holds):
+        first, last = min(newer.holds), max(newer.holds)
+        field = next(
+            (name for name in ("account_id", "account_name") if newer.typed.conversion.columns.find(name)), None
+        )
+        if field and field not in keys and not newer.answers and not (newer.stored.legacy and not after.is_review):
+            for older in index.meeting(first, last):
+                pair = Pair(before, older, newer, Span(first, last))
+                days = frozenset(day for day in pair.days(older) if day and (older.id, day) in after.losses)
+                if days and _own_accounts(pair) == ():
+                    leave_open(pair, days, partial(_asking_keys, field, days), partial(_try_keys, after))
+        index.add(newer, first, last)
+
+
+def _asking_keys(field: str, days: frozenset[date], pair: Pair) -> Asking:
+    keys, new = [*pair.resolution.files.settings.write.keys, field], pair.newer.label
+    cause = (
+        f"{new} would replace rows of another account in {pair.older.label} on {spans(days)}, as the keys lack {field}."
+    )
+    options = [
+        Option(
+            "both",
+            f"They are separate data: add {field} to the keys",
+            "It holds for all files.",
+            {},
+            "write.keys",
+            keys,
+        ),
+        Option("newer", f"{new} replaces those rows", _THIS_FILE),
+    ]
+    return Asking(cause, days, options, topic=_ACCOUNTS)
+
+
+def _try_keys(after: Resolution, pair: Pair, option: Option) -> None:
+    if option.kind == "newer":
+        pair.resolution.kept[pair.older], pair.resolution.losses = set(after.kept[pair.older]), after.losses

@@ -1,0 +1,73 @@
+"""What is replaced without reading a row: files that were still being written, and a connector's earlier replies."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+
+from bundlekit.errors import Remedy, WriteError
+from bundlekit.files.file import File
+from bundlekit.files.file_set import FileSet
+from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.spans import DayIndex
+from bundlekit.values.days import Range, span, spans
+
+
+def without_continued(files: Sequence[File], everything: Iterable[File]) -> list[File]:
+    """Leave out each file that another of them continues, directly or through one that is no longer there."""
+    beginnings = {file.id: file.stored.continues for file in everything}
+    continued: set[int] = set()
+    for file in files:
+        earlier = file.stored.continues
+        while earlier and earlier not in continued:
+            continued.add(earlier)
+            earlier = beginnings.get(earlier)
+    return [file for file in files if file.id not in continued]
+
+
+def is_requested(file: File) -> bool:
+    return file.stored.origin in ("request", "snapshot")
+
+
+def _is_rezoned(file: File) -> bool:
+    """Tell whether a connector asked for a file's days in another zone than the project has now."""
+    return file.stored.origin == "request" and file.stored.zone != file.typed.conversion.rules.project_zone
+
+
+def whole_days(file: File, days: Range) -> Range:
+    """Return the days that a file covers completely. In another zone, it has only a part of its first and last."""
+    margin = timedelta(_is_rezoned(file))
+    return days[0] + margin, days[1] - margin
+
+
+def check_requested_days(files: FileSet, file: File) -> None:
+    """Refuse a connector's reply whose rows fall outside the days that it will replace."""
+    if file.stored.origin != "request" or not file.dated or _is_rezoned(file):
+        return
+    if outside := [day for day in file.holds if not file.range[0] <= day <= file.range[1]]:
+        raise WriteError(
+            f"{files.name}: {file.label} was asked for {span(*file.range)}, but the mapping puts rows of it on "
+            f"{spans(outside)}, so replacing those days would lose rows.",
+            Remedy(
+                "Map the date that the connector filters on (in SQL, filter UTC columns with :start_utc and "
+                ":after_end_utc), or upsert by an id"
+            ),
+            datastream=files.name,
+            file=file.label,
+        )
+
+
+def drop_requested(resolution: Resolution) -> None:
+    """A later request replaces the days that it asked for, and a snapshot all earlier replies."""
+    files = resolution.chosen
+    if not any(map(is_requested, files)):
+        return
+    last_snapshot = max((at for at, file in enumerate(files) if file.stored.origin == "snapshot"), default=0)
+    for file in filter(is_requested, files[:last_snapshot]):
+        resolution.kept[file].clear()
+    index, covered = DayIndex(files), set[date]()
+    for file in reversed(files):
+        if file.dated:
+            resolution.drop(file, file.holds & covered)
+        elif file.holds and file.holds <= covered:
+            resolution.kept[file].clear()
+        if file.stored.origin == "request":
+            covered.update(index.days(*whole_days(file, file.range)))

@@ -1,0 +1,75 @@
+"""The write strategies, and `resolve`: the one function that says which rows of a datastream's files count."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from bundlekit.errors import Remedy, WriteError
+from bundlekit.files.file import File
+from bundlekit.files.file_set import FileSet
+from bundlekit.merging.file_upserts import settle_upserted, settle_upserted_ranges
+from bundlekit.merging.overlaps import settle_appended
+from bundlekit.merging.overwrites import settle_overwritten, settle_overwritten_ranges
+from bundlekit.merging.requests import check_requested_days, without_continued
+from bundlekit.merging.resolution import Resolution
+from bundlekit.store import Cache
+
+
+@dataclass(frozen=True)
+class Strategy:
+    settle: Callable[[Resolution], None]
+    """Takes out of a resolution the rows that later files replace."""
+    by_date_range: bool = False
+    """It works within each file's range, and so needs a date key."""
+    keyed: bool = False
+    """It needs `write.keys`."""
+    clears: bool = False
+    """It removes rows whether or not the file has others for them, so it refuses one with errors or without rows."""
+
+    @property
+    def asks_on_overlap(self) -> bool:
+        return not (self.keyed or self.clears)
+
+    @property
+    def keeps_only_the_last(self) -> bool:
+        return self.clears and not self.by_date_range
+
+
+STRATEGIES: Final[dict[str, Strategy]] = {
+    "append": Strategy(settle_appended),
+    "overwrite": Strategy(settle_overwritten, clears=True),
+    "overwrite_by_date_range": Strategy(settle_overwritten_ranges, by_date_range=True, clears=True),
+    "upsert": Strategy(settle_upserted, keyed=True),
+    "upsert_by_date_range": Strategy(settle_upserted_ranges, by_date_range=True, keyed=True),
+}
+
+
+def resolve(files: FileSet, chosen: Sequence[File], *, review: bool = False) -> Resolution:
+    """Settle some files of a prepared set against each other. Call it inside `Store.writing()`.
+
+    With `review`, the files that release 0.1.0 had used are held to today's rules too.
+    """
+    catalog = files.context.store.catalog
+    cache = catalog.cache(files.state.id) if files.state else Cache({})
+    resolution = Resolution(files, without_continued(chosen, files.files), cache, is_review=review)
+    resolution.continued = set(chosen).difference(resolution.chosen)
+    STRATEGIES[files.settings.write.strategy].settle(resolution)
+    if files.state and cache.changed and files.context.only is None:
+        catalog.save(files.state.id, derived=cache.changes)
+    return resolution
+
+
+def check_placeable(files: FileSet, file: File) -> None:
+    """Refuse a file that the write strategy can't place."""
+    name = files.settings.write.strategy
+    strategy = STRATEGIES[name]
+    if file.stored.rows and not file.dated and strategy.by_date_range:
+        raise WriteError(
+            f"{files.name}: {name} needs a date key, and {file.label} has none.",
+            Remedy("Map the field date, or name a date key", "date_key"),
+            Remedy("Or choose another strategy", "write.strategy"),
+            datastream=files.name,
+            file=file.label,
+        )
+    if not (strategy.keyed or strategy.keeps_only_the_last):
+        check_requested_days(files, file)

@@ -1,0 +1,159 @@
+"""The overlap rules for transactions. Equal ones count once, and those that differ in amount or time are a question."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Final
+
+from bundlekit.errors import Remedy
+from bundlekit.merging import legacy
+from bundlekit.merging.accounts import Likeness
+from bundlekit.merging.pairs import Pair
+from bundlekit.merging.questions import ONLY_THESE, TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.spans import Span
+from bundlekit.merging.transactions import Match, Matches, TransactionPair
+from bundlekit.output.display import counted
+from bundlekit.store import Day
+from bundlekit.values.days import spans
+
+MOVED: Final = "moved"
+"""The topic of ids that come back outside the span which the files share. They may well be further transactions."""
+
+# For each kind of answer, the rows that the older and the newer file lose.
+_LOST: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
+    "proof": (("same", "alike"), ()),
+    "newer": (("same", "alike", "changed", "dropped", "unmatched", "absent"), ()),
+    "merge": (("same", "alike", "changed"), ()),
+    "older": ((), ("same", "alike", "changed", "dropped", "unmatched")),
+    "both": (("same",), ()),
+}
+_LOST_IF_MOVED: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
+    "newer": (("moved",), ()),
+    "merge": (("moved",), ()),
+    "older": ((), ("moved",)),
+    "both": ((), ()),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TransactionOverlap(Overlap):
+    spans: tuple[Span, Span]
+    related_days: Collection[Day]
+
+    @cached_property
+    def _rows(self) -> TransactionPair:
+        is_legacy = legacy.are_legacy(self.pair) and not (self.pair.answer() or self.pair.answer(MOVED))
+        return TransactionPair(self.pair, self.spans, self.related_days, self.was_saved_earlier, is_legacy)
+
+    @cached_property
+    def matches(self) -> Matches:
+        pair = self.pair
+        has_rows = pair.days(pair.older) or not pair.resolution.kept[pair.older].isdisjoint(self.related_days)
+        return self._rows.matches() if has_rows else Matches()
+
+    @property
+    def distance(self) -> float:
+        return -self.matches.count("same", "alike")
+
+    def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
+        pair, found, accounts = self.pair, self.matches, self.pair.resolution.accounts
+        moved = answer.kind if (answer := pair.answer(MOVED)) else "both" if kind == "both" else None
+        if not is_answer or not found.count("moved"):
+            moved = "both"
+        if kind == "both" and is_answer and not found.count("same"):
+            accounts.separate(pair.older, pair.newer, Likeness(True, self._agrees))
+        elif kind not in ("both", "proof") or self._agrees:
+            accounts.unite(pair.older, pair.newer)
+        if moved is None or (kind == "both" and found.count("moved") and found.count("same") and not answer):
+            leave_open(pair, found.days("moved"), partial(self._asking, MOVED), partial(self._try, kind))
+        else:
+            self._replace(kind, moved)
+
+    def settle_by_proof(self) -> bool:
+        pair, overlap = self.pair, self.pair.resolution.files.settings.overlap
+        if self._rows.legacy:
+            self._rows.supersede(self.matches, ["same"])
+            return True
+        if pair.scopes is None or not (found := self.matches).older:
+            return True
+        if overlap == "keep":
+            return not found.count("same", "alike")
+        if (known := pair.resolution.accounts.apart(pair.older, pair.newer)) and self.is_as_separate_as(known):
+            return False
+        lacks = overlap == "newest" and found.count("absent") and found.count("same")
+        if found.count("changed", "dropped") or found.doubtful or lacks or (found.restated and self.was_saved_earlier):
+            return False
+        self.settle("proof", {})
+        return True
+
+    def carried_answer(self) -> str | None:
+        found, is_newest = self.matches, self.pair.resolution.files.settings.overlap == "newest"
+        doubts = found.count("absent") or found.doubtful or not self._agrees or any(self.order_signs())
+        return "newer" if is_newest and not doubts else None
+
+    def is_as_separate_as(self, known: Likeness) -> bool:
+        return known.agrees or not self._agrees
+
+    def leave_open(self) -> None:
+        days = self.matches.days("same", "alike", "changed", "dropped", "unmatched", "absent", "moved")
+        leave_open(self.pair, days, partial(self._asking, ""), partial(self._try, None))
+
+    @property
+    def _agrees(self) -> bool:
+        equal = self.matches.count("same", "alike")
+        return bool(equal) and equal >= self.matches.count("changed", "unmatched")
+
+    def _replace(self, kind: str, moved: str) -> None:
+        if kind == "both" and self.pair.resolution.files.settings.overlap == "keep":
+            return
+        older, newer = (lost + more for lost, more in zip(_LOST[kind], _LOST_IF_MOVED[moved], strict=True))
+        self._rows.supersede(self.matches, older, newer)
+
+    def _try(self, settled: str | None, pair: Pair, option: Option) -> None:
+        kinds = (settled, option.kind) if settled else (option.kind, "both")
+        replace(self, pair=pair)._replace(*kinds)
+
+    def _asking(self, topic: str, pair: Pair) -> Asking:
+        found, old, new = self.matches, pair.older.label, pair.newer.label
+        days = (
+            found.days("moved")
+            if topic
+            else found.days("changed", "dropped") or found.days("same", "alike", "unmatched")
+        )
+        example = f", such as {found.example}" if found.example else ""
+        remedies = [
+            Remedy("If an id can stand for several transactions, name the fields that tell them apart", "identity")
+        ]
+        if differing := found.count("moved") if topic else found.count("changed", "dropped"):
+            cause = (
+                f"{new} has another version of {counted(differing, 'transaction')} of {old}{example}, on {spans(days)}."
+            )
+        elif lacking := found.count("unmatched", "absent"):
+            cause, remedies = f"{new} covers {spans(days)}, and lacks {counted(lacking, 'transaction')} of {old}.", []
+        else:
+            cause, remedies = f"{old} and {new} have the same transactions on {spans(days)}.", []
+        signs = "; ".join(self.order_signs())
+        return Asking(cause + (f" Mind that {signs}." if signs else ""), days, self._options(topic), remedies, topic)
+
+    def _options(self, topic: str) -> list[Option]:
+        found, old, new = self.matches, self.pair.older.label, self.pair.newer.label
+        if topic:
+            newer = Option("newer", f"{new} has the newer version of those transactions")
+            both = Option("both", "They are further transactions, such as a second refund")
+        else:
+            newer = self.reexport(f"{new} is a re-export, and replaces the span that they share")
+            both = Option(
+                "both",
+                "They are separate data, such as two accounts",
+                ONLY_THESE if found.count("same") else TWO_ACCOUNTS,
+            )
+        options = {
+            "newer": newer,
+            "merge": Option("merge", f"{new} corrects its own transactions, and the further ones of {old} stay"),
+            "older": Option("older", f"{new} is an older export, and only adds what {old} lacks"),
+            "both": both,
+        }
+        likeliest = "older" if self.was_saved_earlier else "merge" if found.count("absent") and not topic else "newer"
+        if not topic and not found.count("same", "alike") and found.count("changed", "unmatched") > 2:
+            likeliest = "both"
+        return [options.pop(likeliest), *options.values()]

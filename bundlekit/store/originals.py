@@ -1,0 +1,148 @@
+"""The originals: each file's bytes, compressed with Zstandard and named by their SHA-256."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Final
+
+import pyarrow as pa
+
+from bundlekit.errors import Remedy, StoreError
+from bundlekit.store.blobs import BlobStore
+
+FOLDER: Final = "originals"
+IN_MEMORY_BYTES: Final = 16 << 20
+_NEW: Final = "scratch/new"
+_CHUNK: Final = 8 << 20
+_LEVEL: Final = 1
+
+Content = bytes | Path
+
+
+def key_of(hash: str) -> str:
+    return f"{FOLDER}/{hash}.zst"
+
+
+@dataclass(frozen=True)
+class Originals:
+    blobs: BlobStore
+
+    def keep(self, contents: Sequence[Content]) -> list[str]:
+        """Store contents and return their hashes. Storing one again mends its original if that was damaged.
+
+        New ones are first listed in the scratch folder, so that `drop_unclaimed` knows them if the call fails.
+        """
+        hashes = [_hash_of(_chunks(content)) for content in contents]
+        new = {hash for hash in hashes if not self.blobs.exists(key_of(hash))}
+        if new:
+            self.blobs.write(f"{_NEW}/{uuid.uuid4().hex}.txt", " ".join(new).encode(), durable=False)
+        for hash, content in dict(zip(hashes, contents, strict=True)).items():
+            if hash in new or not self.is_whole(hash):
+                self.write(hash, content)
+        return hashes
+
+    def write(self, hash: str, content: Content) -> None:
+        codec, draft = pa.Codec("zstd", _LEVEL), self.blobs.draft()
+        with draft.open("wb") as out:
+            # One frame after another is a Zstandard file like any other.
+            out.writelines(map(codec.compress, _chunks(content)))
+            out.flush()
+            os.fsync(out.fileno())
+        self.blobs.adopt(draft, key_of(hash))
+
+    def unclaimed(self) -> set[str]:
+        """Return the hashes that calls have stored, and that the catalog may not know."""
+        listings = (key for key in self.blobs.keys(_NEW) if key.endswith(".txt"))
+        return {hash for key in listings for hash in self.blobs.read(key).decode().split()}
+
+    def claim(self, hashes: Collection[str]) -> None:
+        """Note that the catalog knows some originals now. If those are all new ones, nothing is left to look into."""
+        if self.unclaimed().issubset(hashes):
+            self.blobs.remove_all(_NEW)
+
+    def drop_unclaimed(self, known: Collection[str]) -> None:
+        for hash in self.unclaimed().difference(known):
+            self.blobs.remove(key_of(hash))
+        self.blobs.remove_all(_NEW)
+
+    def is_whole(self, hash: str) -> bool:
+        try:
+            return _hash_of(self._unpacked(hash)) == hash
+        except OSError:
+            return False
+
+    @contextmanager
+    def opened(self, hash: str, size: int, label: str, scratch: Path | None = None) -> Iterator[Content]:
+        """Lend an original's verified bytes, or for a large one a file with them, which lies in `scratch` if given."""
+        damaged = StoreError(
+            f"The stored original of {label} is missing or damaged.",
+            Remedy("Collect that file again, or delete it"),
+            file=label,
+        )
+
+        def verified() -> Iterator[bytes]:
+            digest = hashlib.sha256()
+            try:
+                for chunk in self._unpacked(hash):
+                    digest.update(chunk)
+                    yield chunk
+            except OSError:
+                raise damaged from None
+            if digest.hexdigest() != hash:
+                raise damaged
+
+        if size <= IN_MEMORY_BYTES:
+            yield b"".join(verified())
+            return
+        with TemporaryDirectory(prefix="bundlekit-", dir=scratch) as folder:
+            with (path := Path(folder, "original")).open("wb") as out:
+                out.writelines(verified())
+            yield path
+
+    def head(self, hash: str) -> bytes:
+        """Return an original's first few megabytes."""
+        with self._stream(hash) as stream:
+            return bytes(stream.read(IN_MEMORY_BYTES))
+
+    def beginnings(self, hash: str, sizes: Iterable[int]) -> dict[int, str]:
+        """Return the hashes of an original's first bytes, for several sizes in one pass."""
+        digest, hashes, done = hashlib.sha256(), {}, 0
+        with self._stream(hash) as stream:
+            for size in sorted(set(sizes)):
+                while done < size and (chunk := stream.read(min(_CHUNK, size - done))):
+                    digest.update(chunk)
+                    done += len(chunk)
+                hashes[size] = digest.hexdigest()
+        return hashes
+
+    @contextmanager
+    def _stream(self, hash: str) -> Iterator[pa.NativeFile]:
+        with self.blobs.open(key_of(hash)) as file, pa.CompressedInputStream(file, "zstd") as stream:
+            yield stream
+
+    def _unpacked(self, hash: str) -> Iterator[bytes]:
+        with self._stream(hash) as stream:
+            while chunk := stream.read(_CHUNK):
+                yield chunk
+
+
+def _chunks(content: Content) -> Iterator[bytes]:
+    if isinstance(content, bytes):
+        yield content
+        return
+    with content.open("rb") as file:
+        yield file.read(_CHUNK)
+        while chunk := file.read(_CHUNK):
+            yield chunk
+
+
+def _hash_of(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
