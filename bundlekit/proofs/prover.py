@@ -69,7 +69,7 @@ class Prover:
             possible = ["", "turned"]
             if not with_fees:
                 possible += [*(["less fees", "plus fees"] if fees else []), *([NET] if net is not None else [])]
-            self.checks.append(RunningBalanceCheck(possible, named=bool(settings.balance)))
+            self.checks.append(RunningBalanceCheck(possible, named=bool(settings.balance), accounts=bool(accounts)))
         if net is not None:
             self.checks.append(NetCheck(named=bool(settings.net), with_fees=with_fees))
 

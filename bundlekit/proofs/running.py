@@ -5,6 +5,7 @@ for all but each account's first. Neighbours that share a balance, as where only
 """
 
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any, Final
 
 import polars as pl
@@ -35,6 +36,7 @@ class _Chain:
 
     reading: str
     oldest_first: bool
+    by_account: bool
     held: pl.DataFrame | None = None
     """Each account's last step, which the next batch may continue."""
     starts: pl.DataFrame | None = None
@@ -50,7 +52,8 @@ class _Chain:
 
     def see(self, rows: pl.DataFrame) -> None:
         moved = pl.when("kept").then(readings()[self.reading]).fill_null(0)
-        rows = rows.select(ACCOUNT, ROW, BALANCE, DAY, "kept", moved.alias(AMOUNT))
+        account = pl.col(ACCOUNT) if self.by_account else pl.lit("").alias(ACCOUNT)
+        rows = rows.select(account, ROW, BALANCE, DAY, "kept", moved.alias(AMOUNT))
         rows = pl.concat([rows] if self.held is None else [self.held, rows]).sort(ACCOUNT, maintain_order=True)
         balance = pl.col(BALANCE).fill_null(strategy="backward" if self.oldest_first else "forward").over(ACCOUNT)
         rows = rows.with_columns(balance)
@@ -128,10 +131,13 @@ class _Chain:
 
 
 class RunningBalanceCheck:
-    def __init__(self, possible: list[str], *, named: bool) -> None:
-        """`possible` are the readings that the file's columns allow. `named`: a setting says that it is the balance."""
+    def __init__(self, possible: list[str], *, named: bool, accounts: bool) -> None:
+        """`possible` are the readings that the file's columns allow. `named`: a setting says that it is the balance.
+
+        `accounts`: some columns may name accounts that have a balance each. They may also name the other party.
+        """
         self._named = named
-        self._chains = [_Chain(reading, oldest_first) for reading in possible for oldest_first in (True, False)]
+        self._chains = [_Chain(*way) for way in product(possible, (True, False), (True, False)[: 1 + accounts])]
         self._turned_links = 0
 
     def see(self, rows: pl.DataFrame) -> None:

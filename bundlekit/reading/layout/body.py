@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -156,8 +156,8 @@ class Body:
     def _subtotals(self, part: _Part, finder: SubtotalFinder, first: bool) -> list[int]:
         if self.settings.legacy or not part.rows.height:
             return []
-        marks = dict(zip(self.layout.additive, self._marks(part), strict=True))
-        return finder.rows_in(part.rows, lambda at: _amounts(part.rows[cell(at)], marks[at]), first=first)
+        marks = cache(lambda: dict(zip(self.layout.additive, self._marks(part), strict=True)))
+        return finder.rows_in(part.rows, lambda rows, at: _amounts(rows[cell(at)], marks()[at]), first=first)
 
     def _classify(self, parts: Iterable[_Part], passed: int) -> tuple[Classification, list[list[Candidate]]]:
         """Classify the whole file's candidates, and group those in doubt. Rows before `passed` went on as data."""
