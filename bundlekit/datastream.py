@@ -17,6 +17,8 @@ from bundlekit.files import preview, proposing
 from bundlekit.files.file import FileRef
 from bundlekit.files.preview import FileDetails, FileOrPath, MappingTest
 from bundlekit.listings import files as listings
+from bundlekit.listings.coverage import list_coverage
+from bundlekit.listings.fields import has_date_key, last_shape, mapped_fields
 from bundlekit.output.display import to_pandas
 from bundlekit.output.export import export
 from bundlekit.presets import save_preset
@@ -25,6 +27,7 @@ from bundlekit.settings.editing import Change
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.tables import keys, updating, viewing
 from bundlekit.tables.changes import Changes
+from bundlekit.tables.inputs import inputs_of_bundle
 from bundlekit.values.days import DayLike, as_day, as_open_range, as_range
 
 if TYPE_CHECKING:
@@ -51,6 +54,21 @@ class Datastream:
     def settings(self) -> DatastreamSettings:
         """The settings in force, with the preset filled in."""
         return self._context().stream(self.name)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The fields that it fills, each with its column or formula. Without a mapping there are none."""
+        return mapped_fields(self._context(), self.name)
+
+    @property
+    def has_date_key(self) -> bool:
+        """Whether its rows tell their day, which the date-range strategies need."""
+        return has_date_key(self._context(), self.name)
+
+    @property
+    def revision(self) -> str:
+        """A value that changes with its files, settings and answers, and those of its members."""
+        return inputs_of_bundle(self._context(), self.name, ())
 
     def configure(self, **settings: Any) -> Self:
         """Save settings to the project file. Each replaces the one of its name, and None removes it.
@@ -134,6 +152,20 @@ class Datastream:
         """List the files in order, or those with `search` in their name and days between `start` and `end`."""
         return to_pandas(listings.list_files(self._context(), self.name, search, as_open_range(start, end)))
 
+    @property
+    def file_labels(self) -> dict[int, str]:
+        """The files that aren't deleted, by id. Unlike `files()`, this never waits for them to be mapped."""
+        return {one.id: one.label for one in updating.entries_of(self._context(), self.name) if one.status != "Deleted"}
+
+    @property
+    def header(self) -> list[str]:
+        """The columns of the last file that has rows."""
+        return list(shape.columns) if (shape := last_shape(self._context(), self.name)) else []
+
+    def coverage(self, start: DayLike, end: DayLike, **bundle: Any) -> "pd.DataFrame":
+        """Tell for each account and day whether it is held, empty, partial or missing. A bundle lists its members."""
+        return to_pandas(list_coverage(self._bundle_context(bundle), self.name, as_range(start, end)))
+
     def extracts(self) -> "pd.DataFrame":
         return to_pandas(listings.list_extracts(self._context(), self.name))
 
@@ -187,6 +219,10 @@ class Datastream:
         and lists those in its result.
         """
         return self._update(updating.process, dry_run=dry_run)
+
+    def is_behind(self) -> bool:
+        """Tell whether the next look at the table would change it, or raise why it can't be brought up to date."""
+        return updating.is_behind(self._context(), self.name)
 
     def delete(self, *files: Files, dry_run: bool = False) -> Changes:
         """Take files out of the table and of bundles, which brings back the rows that they replaced."""

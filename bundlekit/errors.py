@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack, cast
 if TYPE_CHECKING:
     from bundlekit.collecting import Collected
     from bundlekit.tables.changes import Changes
+    from bundlekit.updates import Updated
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,7 @@ class Facts(TypedDict, total=False):
     answers: Sequence["Answer"]
     changes: "Changes | None"
     collected: "Collected | None"
+    updated: "Updated | None"
 
 
 class BundlekitError(Exception):
@@ -97,6 +99,8 @@ class BundlekitError(Exception):
     """What was written to the table before the error was raised."""
     collected: "Collected | None" = None
     """What was collected before the error was raised."""
+    updated: "Updated | None" = None
+    """The steps of the `update` that ended with this error."""
 
     def __init__(self, cause: str, *remedies: Remedy, **facts: Unpack[Facts]) -> None:
         super().__init__(cause)
@@ -126,7 +130,8 @@ class BundlekitError(Exception):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the error as plain data, without the results that were reached before it."""
-        place = {name: fact for name, fact in self.facts.items() if name not in ("answers", "changes", "collected")}
+        apart = ("answers", "changes", "collected", "updated")
+        place = {name: fact for name, fact in self.facts.items() if name not in apart}
         lists: dict[str, Sequence[Remedy | Answer]] = {"remedies": self.remedies, "answers": self.answers}
         steps = {name: [dataclasses.asdict(one) for one in items] for name, items in lists.items() if items}
         return {"error": type(self).__name__, "message": str(self), "cause": self.cause, **place, **steps}

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, Self
 
-from bundlekit import maintenance
+from bundlekit import maintenance, updates
 from bundlekit.context.context import Context
 from bundlekit.context.ownership import mark_added, mark_removed
 from bundlekit.datastream import Datastream
@@ -15,7 +16,7 @@ from bundlekit.listings.files import list_datastreams
 from bundlekit.locations.paths import as_path
 from bundlekit.output.display import to_pandas
 from bundlekit.project_file import ProjectFile
-from bundlekit.runs.history import Run, RunRef, find_run, list_runs, receipt_needs
+from bundlekit.runs.history import RUNS, Run, RunRef, find_run, list_runs, receipt_needs
 from bundlekit.runs.receipts.comparing import Comparison, compare
 from bundlekit.runs.receipts.replaying import Replay, replay
 from bundlekit.schedules.scheduler import DueRuns, Scheduler
@@ -54,6 +55,14 @@ def _keep_out_of_git(path: Path) -> None:
     """Add what is missing to a .gitignore, which may be the user's own."""
     lines = path.read_bytes().splitlines() if path.exists() else []
     write_atomically(path, b"\n".join([*lines, *(line for line in _IGNORED if line not in lines), b""]))
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 class Project:
@@ -99,6 +108,31 @@ class Project:
     @property
     def settings(self) -> ProjectSettings:
         return self.context().settings
+
+    @property
+    def revision(self) -> object:
+        """A value that changes whenever the settings, the stored data or the runs do. It is cheap enough to poll."""
+        return tuple(map(_stamp, (self.file, Store(self.folder).catalog_path, self.folder / RUNS)))
+
+    def today(self) -> date:
+        """Return the day that it is in the project's time zone."""
+        return self.context().today()
+
+    def free_name(self, wanted: str) -> str:
+        """Return `wanted`, with a number if a datastream has that name or a removed one has left data under it."""
+        taken = {*self, *self._store.catalog.names()}
+        return next(name for at in count(1) if (name := f"{wanted}_{at}" if at > 1 else wanted) not in taken)
+
+    def status(self, *names: str) -> updates.Status:
+        """List what is asking, failed, out of date or waiting: everywhere, or in some datastreams and their members."""
+        return updates.status(self._file, names)
+
+    def update(self, *names: str) -> updates.Updated:
+        """Collect from the connectors, process what waits, and bring the bundles' tables up to date.
+
+        It goes on past a failure, and raises at the end. With names, it takes only those and their members.
+        """
+        return updates.update(self._file, names)
 
     def datastreams(self) -> "pd.DataFrame":
         """List the datastreams, with their files, waiting files, table rows, errors and last collection."""

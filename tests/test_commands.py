@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 
@@ -44,6 +46,70 @@ def test_the_commands_take_a_file_to_a_bundle_and_a_table(run, csv, tmp_path):
     assert "no rows with errors" in run("errors", "ads")
     assert "freed" in run("compact")
     assert run("check", "--json")["ok"]
+
+
+def offered(output):
+    """Return the words of each command that saves an answer, without the project."""
+    return [shlex.split(line)[1:-2] for line in re.findall(r"^ +(bundlekit answer .*)", output, re.MULTILINE)]
+
+
+def total(project):
+    return float(project["ads"].table()["cost"].sum())
+
+
+def test_a_stop_shows_the_command_for_each_answer_which_can_be_taken_back(run, project, csv):
+    run("collect", "ads", csv("Day,Cost", "2026-04-01,10", "2026-04-02,20", name="a.csv"))
+    assert "waiting" in run("status", status=1)
+    run("update")
+    run("collect", "ads", csv("Day,Cost", "2026-04-02,20.50", "2026-04-03,30", name="b.csv"))
+
+    stop = run("update", status=1)
+    assert "That gives cost 60.50" in stop and "That gives cost 80.50" in stop
+    assert offered(stop) == offered(run("answer")) == offered(run("process", "ads", status=1))
+    assert [one["state"] for one in run("status", "--json", status=1)["entries"]] == ["asking"]
+    run(*next(words for words in offered(stop) if "both" in words))
+    run("update")
+    assert total(project) == 80.5
+
+    (saved,) = run("answer", "ads", "--list", "--json")
+    assert "a.csv and b.csv" in run("answer", "ads", "--take-back", saved["id"])
+    assert "No question is open" in run("answer", "all", "newer")
+    run("update")
+    assert (total(project), run("status").strip()) == (60.5, "Everything is up to date.")
+
+
+def test_a_command_that_was_shown_never_answers_another_question(run, project, csv):
+    for day in (1, 5):
+        for cost in (1, 7):
+            run("collect", "ads", csv("Day,Cost", f"2026-04-0{day},{cost * day}"))
+    first, second = (words for words in offered(run("answer", "ads")) if "merge" in words)
+    assert "--question" in run("answer", "ads", "merge", status=1)
+
+    run(*first)
+    assert "no open question" in run(*first, status=1)
+    assert "no answer 'nwer'" in run("answer", "ads", "nwer", status=1)
+    run(*second)
+
+    run("update")
+    assert total(project) == 7 + 35
+
+
+def test_a_question_about_a_file_that_was_not_stored_is_answered_by_its_setting(run, project, tmp_path):
+    path, row = tmp_path / "two.json", [{"Day": "2026-04-01", "Cost": 1}]
+    path.write_text(json.dumps({"planned": row, "spent": [row[0] | {"Cost": 2}]}))
+
+    run(*next(words for words in offered(run("collect", "ads", path, status=1)) if "spent" in words[-1]))
+
+    run("collect", "ads", path)
+    run("update")
+    assert total(project) == 2
+
+
+def test_files_of_named_accounts_both_count_unasked(run, project, csv):
+    run("collect", "ads", csv("Day,Cost", "2026-04-01,10"), "--account", "DE")
+    run("collect", "ads", csv("Day,Cost", "2026-04-01,11"), "--account", "FR")
+    run("update")
+    assert ([file["account"] for file in run("files", "ads", "--json")], total(project)) == (["DE", "FR"], 21)
 
 
 @pytest.mark.parametrize(

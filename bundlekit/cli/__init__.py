@@ -3,10 +3,10 @@
 The modules here import the rest of bundlekit only inside their commands, so that `--help` is quick.
 """
 
-from bundlekit.cli import projects, lab, data, runs, upkeep  # noqa: I001 - this is the order of --help
+from bundlekit.cli import projects, lab, updates, data, answers, runs, upkeep  # noqa: I001 - this is the order of --help
 from bundlekit.cli.app import app
 
-__all__ = ["app", "data", "lab", "main", "projects", "runs", "upkeep"]
+__all__ = ["answers", "app", "data", "lab", "main", "projects", "runs", "updates", "upkeep"]
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from time import monotonic
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Final, ParamSpec
 
 import typer
 
-from bundlekit.errors import BundlekitError
+from bundlekit.errors import BundlekitError, Question
+from bundlekit.guidance.questions import question_for_a_shell
 from bundlekit.guidance.shell import for_a_shell
 from bundlekit.workers.local import watching
 
@@ -55,10 +56,13 @@ def command(
                 with _progress_bars():
                     function(*args, **kwargs)
             except BundlekitError as error:
-                folder = kwargs.get("folder")
-                message = for_a_shell(error, folder if isinstance(folder, Path) and folder != HERE else None)
+                given = kwargs.get("folder")
+                message = _message(error, given if isinstance(given, Path) else HERE)
                 if kwargs.get("as_json"):
-                    show(error.to_dict() | {"message": message}, as_json=True)
+                    done = {"updated": error.updated.to_dict()} if error.updated else {}
+                    show(error.to_dict() | done | {"message": message}, as_json=True)
+                elif error.updated:
+                    show(error.updated, as_json=False)
                 _print(f"Error: {message}", err=True)
                 raise typer.Exit(1) from None
 
@@ -66,6 +70,20 @@ def command(
         return guarded
 
     return register
+
+
+def named(folder: Path) -> Path | None:
+    """Return the project's folder if a command that is shown needs to name it."""
+    return None if folder == HERE else folder
+
+
+def _message(error: BundlekitError, folder: Path) -> str:
+    if not (error.answers and error.datastream):
+        return for_a_shell(error, named(folder))
+    others: list[Question] = []
+    with suppress(BundlekitError):
+        others = open_project(folder)[error.datastream].questions()
+    return question_for_a_shell(error, others, named(folder))
 
 
 def open_project(folder: Path, cluster: str | None = None) -> "Project":

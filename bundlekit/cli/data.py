@@ -21,12 +21,14 @@ def collect(
     start: Start = None,
     end: End = None,
     created: Annotated[str | None, typer.Option(metavar="DAY", help="The day of collection, if not today.")] = None,
+    account: Annotated[str | None, typer.Option(metavar="NAME", help="Whose they are, if no column says.")] = None,
     cluster: Cluster = None,
     folder: Folder = HERE,
     as_json: Json = False,
 ) -> None:
     """Store files in a datastream."""
-    show(open_project(folder, cluster)[name].collect(paths or None, start=start, end=end, created=created), as_json)
+    stream = open_project(folder, cluster)[name]
+    show(stream.collect(paths or None, start=start, end=end, created=created, account=account), as_json)
 
 
 @command("Data")

@@ -11,7 +11,16 @@ from bundlekit.guidance.wording import panel_for
 _ON_A_DATASTREAM: Final = frozenset(
     {"collect", "delete", "errors", "explain", "export", "fetch", "files", "process", "reprocess", "restore"}
 )
-_ON_THE_PROJECT: Final = {"check": "check", "compact": "compact", "runs": "runs", "Project.create": "init"}
+_ON_THE_PROJECT: Final = {
+    **{call: call for call in ("check", "compact", "runs", "status", "update")},
+    "Project.create": "init",
+}
+_ABOUT_ANSWERS: Final[dict[str, dict[str, object]]] = {
+    "answer": {},
+    "questions": {},
+    "answers": {"list": True},
+    "take_back": {"take_back": "ID"},
+}
 _RANGED: Final = ("explain", "fetch")
 
 
@@ -30,10 +39,10 @@ def command(
 
 def for_a_shell(error: BundlekitError, folder: Path | None = None) -> str:
     """Return the cause and the remedies. `folder` is the project's, if the commands need to name it."""
-    return " ".join([error.cause, *(_remedy(remedy, error.datastream, folder) for remedy in error.remedies)])
+    return " ".join([error.cause, *(remedy_for_a_shell(one, error.datastream, folder) for one in error.remedies)])
 
 
-def _remedy(remedy: Remedy, datastream: str | None, folder: Path | None) -> str:
+def remedy_for_a_shell(remedy: Remedy, datastream: str | None, folder: Path | None) -> str:
     if remedy.setting:
         owner = f" for {datastream}" if datastream else ""
         return f"{remedy.action}: set {remedy.assignment}{owner} in bundlekit.yml."
@@ -48,6 +57,10 @@ def _command_for(remedy: Remedy, datastream: str | None, folder: Path | None) ->
     words, options = remedy.arguments, dict(remedy.keywords)
     if remedy.call in _RANGED:
         words, options = (), dict(zip(("start", "end"), words or ("DAY", "DAY"), strict=False)) | options
+    if remedy.call in _ABOUT_ANSWERS:
+        return command(folder, "answer", [datastream or "DATASTREAM"], _ABOUT_ANSWERS[remedy.call] | options)
+    if remedy.call == "collect" and "account" in options and not words:
+        words = ("FILE",)
     if remedy.call in _ON_A_DATASTREAM:
         return command(folder, remedy.call, [datastream or "DATASTREAM", *words], options)
     if remedy.call in _ON_THE_PROJECT:

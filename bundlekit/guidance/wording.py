@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Final
 
-from bundlekit.errors import BundlekitError, Remedy
+from bundlekit.errors import Answer, BundlekitError, Remedy
 
 if TYPE_CHECKING:
     from bundlekit.collecting import Collected
@@ -15,12 +15,12 @@ _SETTINGS: Final = {
 }
 """The settings that each panel has controls for."""
 _CALLS: Final = {
-    "Datastreams": ("add", "remove", "rename"),
+    "Datastreams": ("add", "remove", "rename", "status", "update"),
     "Source": ("collect", "details", "test_connection"),
     "Mapping": ("suggest_mapping", "test_mapping"),
     "Bundle": ("explain", "fetch"),
     "Write": ("check_keys", "process", "suggest_keys", "table"),
-    "Files": ("delete", "errors", "files", "raw", "reprocess", "restore"),
+    "Files": ("answers", "delete", "errors", "files", "questions", "raw", "reprocess", "restore", "take_back"),
     "Runs": ("replay", "run", "runs"),
 }
 """The calls that each panel makes."""
@@ -35,7 +35,8 @@ def panel_for(remedy: Remedy) -> str | None:
 def open_remedies(error: BundlekitError) -> list[Remedy]:
     """Return the remedies that no answer to the question stands for."""
     answered = {answer.setting for answer in error.answers if answer.setting}
-    return [remedy for remedy in error.remedies if remedy.setting not in answered]
+    remedies = [remedy for remedy in error.remedies if remedy.setting not in answered]
+    return [remedy for remedy in remedies if not (error.answers and remedy.call == "answer")]
 
 
 def for_a_panel(error: BundlekitError) -> str:
@@ -56,3 +57,9 @@ def failed_rows(error: BundlekitError) -> int:
 def remarks(collected: "Collected") -> list[str]:
     """Return what must not go unseen, such as a total that doesn't match. The Source panel has the lines left out."""
     return [line for line in collected._parts()[1:] if not line.endswith("details() lists them.")]
+
+
+def consequences(answer: Answer) -> str:
+    """Say what total an answer would give, and how far it carries."""
+    total, reach = answer.total and f"That gives {answer.total}.", answer.reach and f"{answer.reach.rstrip('.')}."
+    return " ".join(filter(None, (total, reach)))

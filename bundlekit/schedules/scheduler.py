@@ -115,6 +115,12 @@ class Scheduler:
         listing = pl.DataFrame(rows, schema=_LISTING, orient="row")
         return listing.with_columns(pl.col(pl.Datetime).dt.truncate("1s").dt.convert_time_zone(settings.timezone))
 
+    def failed(self) -> list[tuple[Task, TaskRun]]:
+        """Return the tasks whose latest run failed, each with that run."""
+        tasks = tasks_of(self.project.context().settings)
+        last_runs = self._last_runs() if tasks else {}
+        return [(task, last_runs[task.key]) for task in tasks if task.key in last_runs and last_runs[task.key].error]
+
     def run_due(self) -> DueRuns:
         """Run all due tasks, including those that fall due meanwhile. A second process returns at once as `busy`."""
         folder = self.project.folder / RUNS

@@ -1,0 +1,102 @@
+"""The state of one datastream or bundle, and the actions that bring it up to date."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from bundlekit.answering import open_questions
+from bundlekit.bundling.fetches import counting_fetches
+from bundlekit.collecting import collect_with_connector
+from bundlekit.context.context import Context, listed
+from bundlekit.context.hooks import recorded
+from bundlekit.errors import BundlekitError, Cancelled, Question, StoreError
+from bundlekit.files.checks import row_errors
+from bundlekit.files.file_set import FileSet
+from bundlekit.files.preparing import prepared
+from bundlekit.output.display import counted
+from bundlekit.settings.graph import with_members
+from bundlekit.tables import updating
+from bundlekit.tables.file_contents import contents_of
+from bundlekit.updates.failures import log_failed_collection
+from bundlekit.updates.results import StatusEntry
+
+
+def entries(context: Context, name: str) -> Iterator[StatusEntry]:
+    with context.store.writing():
+        yield from (_bundle_entries if context.written(name).bundle else _file_entries)(context, name)
+
+
+def notes(context: Context, name: str) -> Iterator[str]:
+    """A bundle's table holds only the days that were fetched, so say when its members have later ones."""
+    if not context.written(name).bundle:
+        return
+    try:
+        fetched = max((fetch.end for fetch in counting_fetches(context, name)), default=None)
+        held = _last_day(context, name) if fetched else None
+    except Question:
+        return
+    if fetched and held and fetched < held:
+        yield f"{name} is fetched up to {fetched}, and its members have days up to {held}. A fetch adds those."
+
+
+def collect(context: Context, name: str) -> str | None:
+    if not context.written(name).connector:
+        return None
+    context.state(name)
+    try:
+        return repr(recorded(context, name, collect_with_connector(context, name, (None, None), None)))
+    except (Cancelled, StoreError):
+        raise
+    except BundlekitError as error:
+        log_failed_collection(context, name, error)
+        raise
+
+
+def process(context: Context, name: str) -> str | None:
+    waiting = any(one.is_waiting for one in updating.entries_of(context, name))
+    if not waiting and updating.is_current(context, name):
+        return None
+    changes = recorded(context, name, updating.process(context, name, dry_run=False))
+    return repr(changes) if changes.files or changes.swap.added or changes.swap.removed else None
+
+
+def _file_entries(context: Context, name: str) -> Iterator[StatusEntry]:
+    questions = open_questions(context, name)
+    yield from (StatusEntry.of(name, "asking", question) for question in questions)
+    try:
+        files = prepared(context, name)
+        waiting = [file for file in files.live if file.stored.is_waiting]
+        contents = contents_of(files, waiting)
+        is_behind = updating.is_behind(context, name)
+    except Question:
+        if not questions:
+            raise
+        yield StatusEntry(name, "out of date", "Its table waits for the answer.")
+        return
+    for error in contents.refused.values():
+        if not isinstance(error, Question):
+            yield StatusEntry.of(name, "failed", error)
+        elif not questions:
+            yield StatusEntry.of(name, "asking", error)
+    for file, days in contents.resolution.kept.items():
+        if file.current and (failure := row_errors(files, file, days)):
+            yield StatusEntry.of(name, "failed", failure)
+    if is_behind:
+        yield StatusEntry(name, "out of date", "Its settings or answers have changed since its table was written.")
+    if ready := [file.label for file in waiting if file not in contents.refused]:
+        yield StatusEntry(name, "waiting", f"{counted(len(ready), 'file')} to process: {listed(ready, 3)}.")
+
+
+def _bundle_entries(context: Context, name: str) -> Iterator[StatusEntry]:
+    try:
+        if updating.is_behind(context, name):
+            yield StatusEntry(name, "out of date", "Its table lacks what its members give now on the fetched days.")
+    except Question as question:
+        if question.datastream in (None, name):
+            raise
+        yield StatusEntry(name, "out of date", f"Its table waits for the answer about {question.datastream}.")
+
+
+def _last_day(context: Context, name: str) -> date | None:
+    members = (one for one in with_members(context.settings, name) if not context.written(one).bundle)
+    files = (file for member in members for file in FileSet.load(context, member).live if file.current)
+    return max((max(file.holds) for file in files if file.holds), default=None)

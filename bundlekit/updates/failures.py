@@ -1,0 +1,33 @@
+"""Collections and scheduled runs that failed while nobody was looking, and haven't succeeded since."""
+
+from datetime import datetime
+from typing import Final
+
+from bundlekit.context.context import Context
+from bundlekit.errors import BundlekitError
+from bundlekit.project_file import ProjectFile
+from bundlekit.schedules.scheduler import Scheduler
+from bundlekit.updates.results import StatusEntry
+
+_FAILED: Final = "collect failed"
+
+
+def log_failed_collection(context: Context, name: str, error: BundlekitError) -> None:
+    with context.store.writing():
+        state = context.state(name) or context.store.catalog.register(name)
+        context.store.catalog.save(state.id, log=(_FAILED, error.in_words()))
+
+
+def failed_attempts(project: ProjectFile) -> list[StatusEntry]:
+    context = project.context()
+    failures: list[tuple[datetime, str, str, str]] = []
+    for name, stream in context.settings.datastreams.items():
+        log = context.store.catalog.log(name) if stream.connector else []
+        failures += [(at, "collect", name, message) for at, action, message in log if action == _FAILED][-1:]
+    failures += [(run.at, task.verb, task.datastream, str(run.error)) for task, run in Scheduler(project).failed()]
+    latest = {(verb, name): (at, message) for at, verb, name, message in sorted(failures)}
+    return [
+        StatusEntry(name, "failed", f"The {verb} of {at.astimezone(context.zone):%Y-%m-%d %H:%M} stopped. {message}")
+        for (verb, name), (at, message) in latest.items()
+        if not any(action == verb and done > at for done, action, _ in context.store.catalog.log(name))
+    ]

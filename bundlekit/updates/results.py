@@ -1,0 +1,96 @@
+"""What `status()` and `update()` give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from bundlekit.errors import BundlekitError, Remedy
+from bundlekit.output.display import Report, to_pandas
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+State = Literal["asking", "failed", "out of date", "waiting"]
+
+
+@dataclass(frozen=True)
+class StatusEntry:
+    """One thing that needs attention."""
+
+    name: str
+    state: State
+    detail: str
+    error: BundlekitError | None = None
+    """The `Question` to answer, or the error with its remedies."""
+
+    @classmethod
+    def of(cls, name: str, state: State, error: BundlekitError) -> "StatusEntry":
+        return cls(name, state, error.cause.removeprefix(f"{name}: "), error)
+
+
+@dataclass(frozen=True, repr=False)
+class Status(Report):
+    """What is asking, failed, out of date or waiting, with inputs before what is made from them."""
+
+    entries: list[StatusEntry]
+    notes: list[str] = field(default_factory=list)
+    """What is worth knowing, and may well be meant."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.entries
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return to_pandas(pl.DataFrame(self._records(), dict.fromkeys(("name", "state", "detail"), pl.String)))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, "entries": self._records(), "notes": self.notes}
+
+    def lines(self, word: Callable[[Remedy, str | None], str]) -> Iterator[str]:
+        """Describe it. `word` words a remedy for a datastream, or for the project."""
+        for entry in self.entries:
+            remedies = entry.error.remedies if entry.error and entry.state == "failed" else ()
+            owner = (entry.error and entry.error.datastream) or entry.name
+            yield " ".join([f"{entry.name}, {entry.state}: {entry.detail}", *(word(one, owner) for one in remedies)])
+        if self.ok:
+            yield "Everything is up to date."
+        yield from self.notes
+        for name in dict.fromkeys(entry.name for entry in self.entries if entry.state == "asking"):
+            yield word(Remedy(f"See the answers for {name}", call="questions"), name)
+        if any(entry.state in ("waiting", "out of date") for entry in self.entries):
+            yield word(Remedy("Bring the tables up to date", call="update"), None)
+
+    def _records(self) -> list[dict[str, str]]:
+        return [{"name": one.name, "state": one.state, "detail": one.detail} for one in self.entries]
+
+    def _parts(self) -> Iterator[str]:
+        return self.lines(lambda remedy, _: remedy.in_python())
+
+
+@dataclass(frozen=True)
+class UpdateStep:
+    name: str
+    action: str
+    """The call that it made: `collect` or `process`."""
+    summary: str
+    ok: bool = True
+
+
+@dataclass(frozen=True, repr=False)
+class Updated(Report):
+    """The steps of one update, in order. A table that was up to date has none."""
+
+    steps: list[UpdateStep]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return all(step.ok for step in self.steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ok": self.ok, "steps": [vars(step) for step in self.steps], "notes": self.notes}
+
+    def _parts(self) -> list[str]:
+        return [*([step.summary for step in self.steps] or ["There was nothing to update."]), *self.notes]
