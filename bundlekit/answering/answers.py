@@ -81,7 +81,8 @@ def list_answers(context: Context, name: str) -> pl.DataFrame:
 
 def _holder(context: Context, name: str, answer: Answer) -> str:
     if not answer.file_ids:
-        return name
+        meant = answer.details.get("datastream")
+        return str(meant) if meant in with_members(context.settings, name) else name
     for one in with_members(context.settings, name):
         if {file.id for file in context.store.catalog.files(one)}.issuperset(answer.file_ids):
             return one
@@ -90,7 +91,7 @@ def _holder(context: Context, name: str, answer: Answer) -> str:
 
 
 def _question_of(answer: Answer | SavedAnswer) -> object:
-    return (frozenset(answer.file_ids), answer.topic) if answer.file_ids else answer.setting
+    return (frozenset(answer.file_ids), answer.topic) if answer.file_ids else answer.setting or answer.topic
 
 
 def _forget(

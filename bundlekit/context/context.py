@@ -55,16 +55,16 @@ class Context:
         check_ownership(self.settings, self.store, name, state)
         return state
 
-    def stream(self, name: str, shape: Shape | None = None) -> DatastreamSettings:
+    def stream(self, name: str, shape: Shape | None = None, *, legacy: bool = False) -> DatastreamSettings:
         """Return a datastream's settings with its preset filled in, for a file's header if one is given."""
         stream = self.written(name)
         if stream.connector and not (stream.preset or stream.mapping or stream.iterations):
             connector = connector_types().get(stream.connector.type)
             stream = stream.model_copy(update={"preset": connector.preset if connector else None})
-        return with_preset(stream, self.folder, shape)
+        return with_preset(stream, self.folder, shape, legacy=legacy)
 
-    def rules(self, name: str, shape: Shape | None = None) -> Rules:
-        return Rules.of(name, self.stream(name, shape), self.settings)
+    def rules(self, name: str, shape: Shape | None = None, *, legacy: bool = False) -> Rules:
+        return Rules.of(name, self.stream(name, shape, legacy=legacy), self.settings, legacy=legacy)
 
     def without_rules(self, name: str) -> "Context":
         """Return the context with a datastream's filters and mapping taken away."""

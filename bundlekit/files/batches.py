@@ -97,6 +97,10 @@ class Batch:
         return rows
 
 
+def scan_extents(blobs: BlobStore, extents: Iterable[Extent]) -> pl.LazyFrame:
+    return pl.concat(blobs.scan([extent.key]).slice(extent.offset, extent.rows) for extent in extents)
+
+
 def on_days(days: Iterable[Day]) -> pl.Expr:
     return pl.col(DAY).is_in(pl.Series(list(days), dtype=pl.Date).implode(), nulls_equal=True)
 

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-import polars as pl
-
 from bundlekit.errors import BundlekitError, MappingError, Remedy
-from bundlekit.files.batches import on_days
+from bundlekit.files.batches import on_days, scan_extents
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
+from bundlekit.files.periods import check_period
 from bundlekit.store import BlobStore, Day, Extent
 from bundlekit.values.frames import ROW
 
@@ -17,6 +16,7 @@ def check_days(files: FileSet, file: File) -> None:
     """Raise if it isn't known which days a file holds. That stops a fetch of any range."""
     if file.problem:
         raise file.problem
+    check_period(files, file)
 
 
 def check_file(files: FileSet, file: File) -> None:
@@ -55,6 +55,8 @@ def check_dated(files: FileSet, file: File) -> None:
 def row_errors(files: FileSet, file: File, days: Collection[Day] | None = None) -> MappingError | None:
     """Return the error for the rows of some days that can't be mapped, if there are any and no setting skips them."""
     rows = file.output
+    # A failed row is counted on its first day, and is lacking on all of its period.
+    days = None if rows.conversion.spreads else days
     failing = {day: count.failed for day, count in rows.days.items() if count.failed and (days is None or day in days)}
     if not failing or files.settings.errors == "skip":
         return None
@@ -76,10 +78,6 @@ def failed_rows(datastream: str, file: str, count: int, first: dict[str, Any]) -
         row=first[ROW],
         field=first["field"],
     )
-
-
-def scan_extents(blobs: BlobStore, extents: Collection[Extent]) -> pl.LazyFrame:
-    return pl.concat(blobs.scan([extent.key]).slice(extent.offset, extent.rows) for extent in extents)
 
 
 def first_on_days(blobs: BlobStore, extents: Collection[Extent], days: Collection[Day]) -> dict[str, Any]:

@@ -10,9 +10,11 @@ import polars as pl
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError
 from bundlekit.mapping import Mapped, Mapper, Rules
+from bundlekit.periods.columns import end_column
 from bundlekit.reading import Shape, Spellings
 from bundlekit.settings.fields import FieldType, is_measure
-from bundlekit.settings.models import ReadSettings
+from bundlekit.settings.models import Period, ReadSettings
+from bundlekit.values.days import Range
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
 
@@ -73,23 +75,58 @@ class Conversion:
     spellings: Spellings
     reading: str
     form: Form = "fields"
+    stated: Range | None = None
+    """The range that cuts the periods of one file, if rows are spread."""
 
     @staticmethod
     def of(
         context: Context, name: str, shape: Shape, others: Collection[Shape], *, legacy: bool = False
     ) -> "Conversion":
         """`others` are the shapes of the datastream's files, which settle the spellings that this one leaves open."""
-        read, rules = context.stream(name).read, replace(context.rules(name, shape), legacy=legacy)
+        read, rules = context.stream(name).read, context.rules(name, shape, legacy=legacy)
         return Conversion(rules, shape, Spellings.settle(shape, others, read), reading_fingerprint(read))
+
+    def for_file(self, period: Period | None, stated: Range | None) -> "Conversion":
+        """Return it for a file that an answer has given its own period, or that states a range."""
+        own = replace(self, rules=replace(self.rules, period=period)) if period else self
+        return replace(own, stated=stated) if stated and own.spreads else own
+
+    @cached_property
+    def spreads(self) -> bool:
+        return self.rules.spreads
+
+    @cached_property
+    def date_column(self) -> str | None:
+        """The one column that a mapped date comes from."""
+        if self.form != "fields" or self.rules.fields.get(self.rules.date_field or "") != "date":
+            return None
+        read = [name for at, name in enumerate(self.shape.columns) if cell(at) in self.mapper.day_needs()]
+        return read[0] if len(read) == 1 else None
+
+    @cached_property
+    def period_column(self) -> str | None:
+        """The date column, if the rows are figures of which no setting says what they cover."""
+        if self.rules.period or self.spreads or "transactionid" in self.rules.fields:
+            return None
+        return self.date_column if any(column.numeric for column in self.columns.all) else None
+
+    @cached_property
+    def end_column(self) -> str | None:
+        """The column that may show that they cover periods."""
+        return self.period_column and end_column(self.period_column, self.shape.columns)
 
     @cached_property
     def fingerprint(self) -> str:
+        return fingerprint(self._mapper_fingerprint, self.stated) if self.stated else self._mapper_fingerprint
+
+    @cached_property
+    def _mapper_fingerprint(self) -> str:
         spellings = self.spellings.stored_form()
         return fingerprint(self.rules.stored_form(), self.shape.columns, spellings, self.reading, self.form)
 
     @cached_property
     def mapper(self) -> Mapper:
-        return _mapper(_Compiled(self.fingerprint, self.spellings.elsewhere, self))
+        return _mapper(_Compiled(self._mapper_fingerprint, self.spellings.elsewhere, self))
 
     @cached_property
     def columns(self) -> Columns:

@@ -1,7 +1,7 @@
 """One stored file as the settings see it, and how users name it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -12,7 +12,9 @@ from bundlekit.context.context import listed
 from bundlekit.errors import BundlekitError, Remedy, UsageError, closest
 from bundlekit.files.batches import Slice
 from bundlekit.files.conversions import Conversion
+from bundlekit.periods.questions import TOPIC
 from bundlekit.reading import range_in_name
+from bundlekit.settings.models import Period
 from bundlekit.store import Account, Day, DayCount, Fetch, SavedAnswer, StoredFile, Typed
 from bundlekit.values.days import MAX_RANGE_DAYS, Range, days_of
 
@@ -148,6 +150,19 @@ class File:
     def held(self, days: Collection[Day]) -> frozenset[date]:
         """Return the calendar days that some of the file's rows stand for."""
         return frozenset(day for day in days if day) if self.dated or not days else self.holds
+
+
+def cutting_range(stored: StoredFile | None, titled: Range | None) -> Range | None:
+    """Return the range that cuts a file's periods short: the one that the user gave, or else the one in its title."""
+    if stored and (stored.start or stored.end) and stored.origin != "request":
+        return stored.start or date.min, stored.end or date.max
+    # A single day in a title is mostly that of the export.
+    return titled if titled and titled[0] < titled[1] else None
+
+
+def own_period(answers: Iterable[SavedAnswer]) -> Period | None:
+    """Return the period that one of the answers about a file gives it."""
+    return next((answer.details[TOPIC] for answer in answers if answer.topic == TOPIC), None)
 
 
 def find_file(datastream: str, files: Sequence[Named], reference: FileRef, prefer_deleted: bool = False) -> Named:

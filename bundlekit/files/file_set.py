@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, MappingError, Remedy
 from bundlekit.files.conversions import Conversion, reading_fingerprint
-from bundlekit.files.file import File, FileRef, TypedRows, find_file
+from bundlekit.files.file import File, FileRef, TypedRows, cutting_range, find_file, own_period
 from bundlekit.files.headers import check_header, check_positions
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings
@@ -114,7 +114,11 @@ class FileSet:
                 conversions[kind] = Conversion.of(
                     self.context, self.name, shape, self.live_shapes, legacy=kind[1]
                 ).usable
-            file.conversion = conversion = conversions[kind]
+            conversion = conversions[kind]
+            if file.answers or conversion.spreads:
+                stated = cutting_range(stored, stored.reading.titled if stored.reading else None)
+                conversion = conversion.for_file(own_period(file.answers), stated)
+            file.conversion = conversion
             if stored.rows and conversion not in fitting:
                 try:
                     self.check_fit(file.label, conversion)

@@ -13,9 +13,14 @@ import pyarrow as pa
 
 from bundlekit.files import batches
 from bundlekit.files.conversions import Conversion
+from bundlekit.files.spreading import dates_in, end_dates, spread_batch
 from bundlekit.files.text import Text
 from bundlekit.mapping import Mapped
+from bundlekit.periods.noticing import FileDates, notice, other_spacing
+from bundlekit.periods.spreading import Spread
+from bundlekit.settings.fields import DATE_END
 from bundlekit.store import Account, BlobStore, Day, DayCount, Extent, Typed
+from bundlekit.values.days import Range
 from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
 
 ACCOUNT_FIELDS: Final = ("account_id", "account_name", "currency")
@@ -32,6 +37,7 @@ class _Summary:
     typed: Typed
     counts: defaultdict[Day, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     accounts: defaultdict[Account, set[Day]] = field(default_factory=lambda: defaultdict(set))
+    ends: set[Range] = field(default_factory=set)
 
     def finished(self) -> Typed:
         self.typed.days = [DayCount(day, **{"typed": 0, **self.counts[day]}) for day in _in_order(self.counts)]
@@ -46,11 +52,42 @@ def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, T
     summaries = [_Summary(Typed(conversion.fingerprint)) for conversion, _ in texts]
     for _, alike in groupby(enumerate(texts), lambda numbered: numbered[1][0].fingerprint):
         conversions, files = zip(*((conversion, (at, text)) for at, (conversion, text) in alike), strict=True)
-        for rows in _batches(files, conversions[0].needs() if any(text.rows for _, text in files) else []):
-            mapped = conversions[0].apply(rows)
+        for mapped in (_spread if conversions[0].spreads else _mapped)(conversions[0], files, summaries):
             _count(conversions[0], mapped, summaries)
             _store(blobs, folder, conversions[0], mapped, summaries)
     return [summary.finished() for summary in summaries]
+
+
+def _mapped(
+    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary]
+) -> Iterator[Mapped]:
+    if not any(text.rows for _, text in files):
+        return
+    end = conversion.shape.find(conversion.end_column) if conversion.end_column else None
+    for rows in _batches(files, list(dict.fromkeys([*conversion.needs(), *([] if end is None else [cell(end)])]))):
+        yield (mapped := conversion.apply(rows))
+        for file, start, last in () if end is None else end_dates(conversion, end, rows, mapped.rows):
+            summaries[file].ends.add((start, last))
+    for summary in (summaries[at] for at, _ in files if summaries[at].ends):
+        dates, ends = sorted(filter(None, summary.counts)), sorted(summary.ends)
+        found = notice(FileDates(str(conversion.period_column), dates, conversion.end_column, ends))
+        summary.typed.ends = ends if found and found.end_column else []
+
+
+def _spread(
+    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary]
+) -> Iterator[Mapped]:
+    """Where a period ends can depend on all of a file's dates, so these are read first."""
+    period = conversion.rules.period
+    for at, text in (file for file in files if file[1].rows):
+        dates = dates_in(conversion, _batches([(at, text)], conversion.mapper.day_needs()))
+        spread = Spread.of(period, dates, conversion.stated)
+        for rows in _batches([(at, text)], conversion.needs()):
+            yield from spread_batch(conversion, spread, rows)
+        if period and conversion.form == "fields" and DATE_END not in conversion.rules.fields:
+            summaries[at].typed.other_period = other_spacing(period, dates)
+            # A period whose rows all fail or are filtered is still the file's.
+            summaries[at].counts.update({day: Counter() for day in spread.days() - summaries[at].counts.keys()})
 
 
 def copy_texts(blobs: BlobStore, folder: str, texts: Sequence[Text]) -> list[tuple[Extent, ...]]:

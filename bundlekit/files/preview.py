@@ -14,14 +14,15 @@ import pyarrow as pa
 
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import UsageError
-from bundlekit.files.batches import BATCH_ROWS
-from bundlekit.files.checks import scan_extents
+from bundlekit.files.batches import BATCH_ROWS, scan_extents
 from bundlekit.files.conversions import Conversion, reading_fingerprint
-from bundlekit.files.file import FileRef, find_file
+from bundlekit.files.file import FileRef, cutting_range, find_file, own_period
 from bundlekit.files.file_set import FileSet, shape_of
+from bundlekit.files.spreading import dates_in, spread_batch
 from bundlekit.locations.paths import as_path
 from bundlekit.output.display import Report, counted, to_pandas
 from bundlekit.output.totals import totals_of
+from bundlekit.periods.spreading import Spread
 from bundlekit.presets import recognise
 from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.fields import DT_ROW
@@ -183,6 +184,8 @@ def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion
     """Return a file's conversion as a member of the datastream, or raise why it can't be one."""
     files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
     conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
+    answers = (one for one in files.answers if file.stored and file.stored.id in one.file_ids)
+    conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
     files.check_fit(file.name, conversion)
     conversion.check(file.name)
     return conversion
@@ -229,7 +232,12 @@ class MappingTest(Report):
 def test_mapping(context: Context, name: str, file: FileDetails) -> MappingTest:
     conversion = conversion_for(context, name, file)
     text = file.text.collect().with_columns(pl.lit(0, pl.Int32).alias(FILE))
-    parts = [conversion.apply(batch) for batch in list(text.iter_slices(BATCH_ROWS)) or [text]]
+    batches = list(text.iter_slices(BATCH_ROWS)) or [text]
+    if conversion.spreads:
+        spread = Spread.of(conversion.rules.period, dates_in(conversion, batches), conversion.stated)
+        parts = [part for batch in batches for part in spread_batch(conversion, spread, batch)]
+    else:
+        parts = [conversion.apply(batch) for batch in batches]
     rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns.all), ROW)
     rows.columns = [*(_beside(column.name, [DT_ROW]) for column in conversion.columns.all), DT_ROW]
     filtered = pl.concat(part.filtered for part in parts).select(ROW, "reason").join(text.drop(FILE), on=ROW).sort(ROW)

@@ -10,7 +10,8 @@ import polars as pl
 
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, Cancelled, CatalogError, StoreError
-from bundlekit.files.checks import fault_of, scan_extents
+from bundlekit.files.batches import scan_extents
+from bundlekit.files.checks import fault_of
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.preparing import Job, Preparer, prepared, text_of

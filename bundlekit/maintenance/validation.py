@@ -38,6 +38,8 @@ def _datastream_faults(context: Context, name: str) -> Iterator[Fault]:
         yield ("preset",), str(error)
         return
     yield from check_rules(rules)
+    if written.bundle and rules.spreads:
+        yield ("period" if rules.period else "mapping",), "a bundle spreads no rows. Give its members the period."
     yield from _write_faults(context.stream(name).write, rules, is_bundle=written.bundle is not None)
 
 

@@ -68,6 +68,8 @@ def check_rules(rules: Rules) -> Faults:
         if iteration.when:
             yield from _check_condition(("iterations", number, "when"), iteration.when)
     yield from _check_transactions(rules)
+    if rules.period not in (None, "day") and not rules.spreads:
+        yield ("period",), "A period needs a mapped date as the date key, and rows that have no transactionid."
     if rules.mapped:
         yield from _check_references(rules)
     elif rules.iterations:

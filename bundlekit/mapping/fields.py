@@ -7,8 +7,10 @@ import polars as pl
 
 from bundlekit.formulas import conversions as to
 from bundlekit.formulas.values import Scope, Value
+from bundlekit.periods.labels import first_days
 from bundlekit.reading import is_blank
 from bundlekit.settings.fields import FieldType
+from bundlekit.settings.models import Period
 from bundlekit.values.frames import DECIMAL, DTYPES, TIMESTAMP
 from bundlekit.values.zones import day_in
 
@@ -41,6 +43,14 @@ def fill(scope: Scope, value: Value, field_type: FieldType) -> pl.Expr:
     if value.kind == "null":
         return scope.stage(pl.lit(None, DTYPES[field_type]))
     return scope.stage(_FILLERS[field_type](scope, value))
+
+
+def period_start(scope: Scope, value: Value, period: Period) -> Value:
+    """Read a column's 2026-03 or Q1 2026 as the first day of that period, and its dates as they are."""
+    if not value.spelling:
+        return value
+    day = pl.coalesce(scope.program.call(first_days, [value.expr], period), value.spelling.date(value.expr))
+    return Value("date", to.read(scope, value, day, to.NOT_A_DATE))
 
 
 def intact_id(scope: Scope, filled: pl.Expr) -> pl.Expr:

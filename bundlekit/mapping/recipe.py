@@ -12,11 +12,12 @@ from bundlekit.formulas.conversions import text_literal
 from bundlekit.formulas.program import Plan, Program, RowCheck
 from bundlekit.formulas.values import NULL, Scope, Value
 from bundlekit.mapping.columns import FileColumns
-from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty
+from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty, period_start
 from bundlekit.mapping.items import Items
 from bundlekit.mapping.rules import LEDGER_ACCOUNT, Rules, is_formula
+from bundlekit.periods.columns import ends_the_report
 from bundlekit.reading import Shape, Spellings, is_blank
-from bundlekit.settings.fields import BUILT_IN_FIELDS, FieldType, is_measure
+from bundlekit.settings.fields import BUILT_IN_FIELDS, DATE_END, FieldType, is_measure
 from bundlekit.settings.models import Iteration, choices
 from bundlekit.values.frames import cell
 
@@ -164,6 +165,8 @@ class RecipeWriter:
         else:
             value = compile_formula(source, scope, columns) if is_formula(source) else columns.named(source)
         with located(source or field, 0):
+            if self.rules.period and self.rules.spreads and field == self.rules.date_field:
+                value = period_start(scope, value, self.rules.period)
             filled = fill(scope, value, self._type(field))
         is_id = (
             self.rules.mapped and self._type(field) == "text" and (field.endswith("_id") or field == "transactionid")
@@ -175,7 +178,10 @@ class RecipeWriter:
             return choices(iteration.mapping[field])[0]
         if iteration.own_measures and is_measure(field, self._type(field)):
             return None
-        return self.rules.mapping.get(field)
+        source, date_source = self.rules.mapping.get(field), self.rules.mapping.get(self.rules.date_field or "", "")
+        if field == DATE_END and source and ends_the_report(source, date_source, self.shape.columns):
+            return None
+        return source
 
     def _type(self, field: str) -> FieldType:
         if not self.rules.mapped:

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from bundlekit.formulas.compiler import POSITIONAL
-from bundlekit.settings.fields import FieldType
-from bundlekit.settings.models import DatastreamSettings, Iteration, ProjectSettings, Source, choices, first_choices
+from bundlekit.settings.fields import DATE_END, FieldType
+from bundlekit.settings.models import (
+    DatastreamSettings,
+    Iteration,
+    Period,
+    ProjectSettings,
+    Source,
+    choices,
+    first_choices,
+)
 
 LEDGER_ACCOUNT: Final = "ledger_account"
 
@@ -32,12 +40,15 @@ class Rules:
     date_key: str | None
     zone: str
     project_zone: str
+    period: Period | None = None
     legacy: bool = False
     """Whether the files are ones that release 0.1.0 had used, whose rows must stay as they were."""
 
     @staticmethod
-    def of(name: str, stream: DatastreamSettings, project: ProjectSettings) -> "Rules":
+    def of(name: str, stream: DatastreamSettings, project: ProjectSettings, *, legacy: bool = False) -> "Rules":
         types = project.field_types
+        # In release 0.1.0, date_end could only be a field of the project's own, which spread nothing.
+        is_unspread = legacy and DATE_END in project.fields
         return Rules(
             datastream=name,
             mapping=first_choices(stream.mapping),
@@ -49,6 +60,8 @@ class Rules:
             date_key=stream.date_key,
             zone=stream.timezone or project.timezone,
             project_zone=project.timezone,
+            period=stream.period or ("day" if is_unspread else None),
+            legacy=legacy,
         )
 
     def stored_form(self) -> dict[str, object]:
@@ -63,6 +76,7 @@ class Rules:
             "date_key": self.date_key,
             "zone": self.zone,
             "project_zone": self.project_zone,
+            "period": self.period,
             "legacy": self.legacy,
         }
         return {name: value for name, value in form.items() if value}
@@ -81,6 +95,12 @@ class Rules:
         """The mapped field that gives the day."""
         candidates = [self.date_key] if self.date_key else ["date", "timestamp"]
         return next((field for field in candidates if field in self.targets), None)
+
+    @property
+    def spreads(self) -> bool:
+        """Whether rows are spread over the days of their periods."""
+        has_periods = self.period != "day" and (self.period is not None or DATE_END in self.fields)
+        return has_periods and self.fields.get(self.date_field or "") == "date" and "transactionid" not in self.fields
 
     @property
     def has_date_key(self) -> bool:

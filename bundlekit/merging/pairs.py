@@ -8,8 +8,8 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.files.batches import Batch
-from bundlekit.files.checks import check_file, scan_extents
+from bundlekit.files.batches import Batch, scan_extents
+from bundlekit.files.checks import check_file
 from bundlekit.files.conversions import Columns
 from bundlekit.files.file import File
 from bundlekit.files.mapping import ACCOUNT_FIELDS

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
 
 from bundlekit.settings.models import Period
@@ -47,6 +48,7 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+@lru_cache(maxsize=256)
 def period_in(name: str) -> Period | None:
     """Return the shortest period that a name has a word for: `Day of week` is a day, and `Year month` a month."""
     words = words_of(name)
@@ -54,6 +56,7 @@ def period_in(name: str) -> Period | None:
     return "week_ending" if found == "week" and {"ending", "end", "ended"} & set(words) else found
 
 
+@lru_cache(maxsize=256)
 def names_a_start(name: str) -> bool:
     """Tell whether a date column is named as the start of a period, as LinkedIn's and Microsoft's are."""
     return bool({*_OPPOSITES, "period", "zeitraum", "période"} & set(words_of(name)))
@@ -71,6 +74,12 @@ def end_column(date_column: str, columns: Sequence[str]) -> str | None:
     if " ".join(words) in _PLAIN_DATES and not any(_OPPOSITES.keys() & set(name.split()) for name in known):
         wanted += _PLAIN_ENDS
     return next((known[name] for name in wanted if name in known), None)
+
+
+def ends_the_report(column: str, date_column: str, columns: Sequence[str]) -> bool:
+    """Tell whether a column is the end of a start other than a row's day, as `Reporting ends` is beside `Day`."""
+    starts = (name for name in columns if name != date_column and is_pair(name))
+    return period_in(date_column) == "day" and any(end_column(name, columns) == column for name in starts)
 
 
 def is_pair(date_column: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import Final
@@ -46,12 +46,16 @@ class Finding:
     end_column: str | None = None
     end_is_excluded: bool = False
     """Each period ends on the day before its end date, on which the next one starts."""
+    sign: str = ""
+    column: str = ""
 
 
 def notice(file: FileDates) -> Finding | None:
     """Return the first sign that a file's rows cover more than a day each, or None."""
-    signs = (_by_ends, _by_label, _by_header, _by_title, _by_spacing, _by_range)
-    return next(filter(None, (sign(file) for sign in signs)), None)
+    for sign, find in _SIGNS.items():
+        if (sign in _PLAIN_SIGNS or not file.may_be_events) and (found := find(file)):
+            return replace(found, sign=sign, column=file.column)
+    return None
 
 
 def other_spacing(period: Period, dates: Sequence[date]) -> Period | None:
@@ -144,7 +148,7 @@ def _by_title(file: FileDates) -> Finding | None:
 
 def _by_spacing(file: FileDates) -> Finding | None:
     fewest = 2 if names_a_start(file.column) else 3
-    if len(file.dates) < fewest or file.may_be_events or period_in(file.column) == "day":
+    if len(file.dates) < fewest or period_in(file.column) == "day":
         return None
     period = _spacing(file.dates)
     if period is None or _says_daily(file.title()):
@@ -161,7 +165,7 @@ def _by_range(file: FileDates) -> Finding | None:
     by_month = len(dates) == 2 and dates[1].day == 1 and (titled[1] - dates[1]).days >= 1
     if dates[0] != titled[0] or not (len(dates) == 1 or by_month) or _says_daily(file.title()):
         return None
-    reason = f"its title covers {span(*titled)}, but its rows are all dated {' or '.join(map(str, dates))}"
+    reason = f"it covers {span(*titled)}, but its rows are all dated {' or '.join(map(str, dates))}"
     if by_month:
         return Finding(reason, ("month",)) if _within((dates[1], titled[1]), "month", dates[1]) else None
     fitting = [period for period in reversed(_SPACED) if period in _USUAL and _within(titled, period, dates[0])]
@@ -175,3 +179,15 @@ def _within(days: Range, period: Period, day: date) -> bool:
 
 def _says_daily(title: str) -> bool:
     return bool(re.search(rf"{_BEFORE_A_PERIOD}\W+(?:{WORDS['day']})\b", title, re.IGNORECASE))
+
+
+_SIGNS: Final = {
+    "end": _by_ends,
+    "label": _by_label,
+    "header": _by_header,
+    "title": _by_title,
+    "spacing": _by_spacing,
+    "range": _by_range,
+}
+_PLAIN_SIGNS: Final = ("label", "header")
+"""The signs that hold for payments too. A monthly statement, or a payment for a month, is still booked on one day."""

@@ -10,7 +10,7 @@ import polars as pl
 from bundlekit.periods.bounds import cutting_range, periods_of
 from bundlekit.settings.fields import DATE_END
 from bundlekit.settings.models import Period
-from bundlekit.values.days import Range
+from bundlekit.values.days import Range, days_of
 from bundlekit.values.frames import DAY, FILE, PART, ROW
 from bundlekit.values.sums import with_point
 
@@ -64,6 +64,22 @@ class Spread:
             *(share(days[name], days[_STEP], days[_LENGTH]) for name in measures),
             pl.int_range(pl.len(), dtype=pl.Int32).over(FILE, ROW).alias(PART),
         ).select(rows.columns)
+
+    def split(self, rows: pl.DataFrame, most: int) -> list[pl.DataFrame]:
+        """Cut rows into parts that each give about `most` spread rows. Those of one text row stay together."""
+        length = ((pl.col(_LAST) - pl.col(_FIRST)).dt.total_days() + 1).fill_null(1)
+        numbers = self._bounded(rows).with_columns((length.cum_sum() // most).alias(_STEP))
+        parts = rows.with_columns(numbers.select(pl.col(_STEP).first().over(FILE, ROW)))
+        return parts.partition_by(_STEP, include_key=False)
+
+    def on_first_days(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Move rows that aren't spread to the first day of their period."""
+        return rows.with_columns(self._bounded(rows.select(DAY)).select(pl.coalesce(_FIRST, DAY).alias(DAY)))
+
+    def days(self) -> set[date]:
+        """Return all days of the periods that the dates stand for."""
+        bounds = self._bounded(pl.DataFrame({DAY: list(self.periods)}, {DAY: pl.Date})).select(_FIRST, _LAST)
+        return {day for first, last in bounds.rows() if (last - first).days < MOST_DAYS for day in days_of(first, last)}
 
     def _bounded(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Add the first and last day of each row."""

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from bundlekit.errors import SettingsError, closest
-from bundlekit.settings.models import Iteration, Model, ProofSettings, ReadSettings, Texts, WriteSettings, Zone
+from bundlekit.settings.models import Iteration, Model, Period, ProofSettings, ReadSettings, Texts, WriteSettings, Zone
 
 BUILT_IN: Final = Path(__file__).with_name("data")
 OWN: Final = "presets"
@@ -35,10 +35,13 @@ class Preset(Model):
     read: ReadSettings = ReadSettings()
     header: Texts = ()
     date_key: str | None = None
+    period: Period | None = None
     identity: Texts = ()
     skip: dict[str, Literal["empty"] | Texts] = Field(default={})
     proof: ProofSettings = ProofSettings()
     write: WriteSettings = WriteSettings()
+    legacy: "Preset | None" = None
+    """The keys that hold in place of these for files that release 0.1.0 had used, so that they give the same rows."""
 
     def overridden(self, other: "Preset") -> "Preset":
         """Return this preset with the keys that another gives: column by column, field by field, or else whole."""
@@ -58,9 +61,10 @@ def preset_names(folder: Path) -> dict[str, str]:
     return {name: load(path).title or name for name, path in preset_files(folder).items()}
 
 
-def find_preset(name: str, folder: Path) -> Preset:
+def find_preset(name: str, folder: Path, *, legacy: bool = False) -> Preset:
     """Return a preset, merged with those that it extends."""
-    return reduce(Preset.overridden, map(load, reversed(files_of(name, folder).values())))
+    chain = map(load, reversed(files_of(name, folder).values()))
+    return reduce(Preset.overridden, (one.overridden(one.legacy) if legacy and one.legacy else one for one in chain))
 
 
 def files_of(name: str, folder: Path) -> dict[str, Path]:

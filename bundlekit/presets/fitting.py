@@ -11,7 +11,7 @@ from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, Iteration, ProofSettings, choices
 from bundlekit.values.numbers import CURRENCY_CODES
 
-PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "identity", "skip", "write")
+PLAIN_SETTINGS: Final = ("datasource", "timezone", "header", "date_key", "period", "identity", "skip", "write")
 """The keys that go from a preset to a datastream as they are."""
 
 CURRENCY: Final = "{currency}"
@@ -19,14 +19,16 @@ _CODE: Final = re.compile(r"(?<=\()[A-Z]{3}(?=\))")
 _TEXT_OR_COLUMN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`((?:[^`]|``)+)`""")
 
 
-def with_preset(stream: DatastreamSettings, folder: Path, shape: Shape | None = None) -> DatastreamSettings:
+def with_preset(
+    stream: DatastreamSettings, folder: Path, shape: Shape | None = None, *, legacy: bool = False
+) -> DatastreamSettings:
     """Return `stream` with its preset filled in, for a file of this shape or else with every field.
 
     The datastream's own keys win, in `mapping`, `read` and `proof` key by key. A field mapped to "" is left out.
     With a shape, each list of columns in a mapping is replaced by the one that the file has.
     """
     if stream.preset is not None:
-        stream = _filled(stream, find_preset(stream.preset, folder), shape)
+        stream = _filled(stream, find_preset(stream.preset, folder, legacy=legacy), shape)
     return with_choices_made(stream, shape) if shape else stream
 
 

@@ -6,6 +6,7 @@ FieldType = Literal["text", "integer", "decimal", "date", "timestamp", "boolean"
 
 BUILT_IN_FIELDS: Final[dict[str, FieldType]] = {
     "date": "date",
+    "date_end": "date",
     "timestamp": "timestamp",
     "account_id": "text",
     "account_name": "text",

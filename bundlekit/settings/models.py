@@ -175,6 +175,7 @@ class DatastreamSettings(Model):
     read: ReadSettings = ReadSettings()
     header: Texts = ()
     date_key: str | None = None
+    period: Period | None = None
     filters: Texts = ()
     mapping: dict[str, Source] = {}
     iterations: tuple[Iteration, ...] = ()

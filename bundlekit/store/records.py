@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar, Final, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from bundlekit.settings.fields import FieldType
+from bundlekit.settings.models import Period
 from bundlekit.store.journal import Kind
 
 Status = Literal["Not processed", "Complete", "Deleted"]
@@ -98,6 +99,10 @@ class Typed:
     """The first and last row, if the date key is a timestamp."""
     passing_instants: tuple[datetime, datetime] | None = None
     """The same after filters."""
+    ends: list[tuple[date, date]] = field(default_factory=list)
+    """The rows' dates with their end dates, if these show periods that aren't spread."""
+    other_period: Period | None = None
+    """The period that the dates of a spread file show, if it isn't the one that they were spread by."""
 
     @property
     def keys(self) -> set[str]:

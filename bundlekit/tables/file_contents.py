@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Final
 
 from bundlekit.errors import BundlekitError, Question, Remedy, WriteError
-from bundlekit.files.checks import check_dated, check_file, row_errors, scan_extents
+from bundlekit.files.batches import scan_extents
+from bundlekit.files.checks import check_dated, check_file, row_errors
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.merging.requests import without_continued

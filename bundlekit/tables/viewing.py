@@ -8,7 +8,7 @@ import polars as pl
 from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.context.context import Context
 from bundlekit.errors import StoreError, UsageError, closest
-from bundlekit.files.checks import scan_extents
+from bundlekit.files.batches import scan_extents
 from bundlekit.files.file import FileRef, find_file
 from bundlekit.settings.fields import DATE_TEXT, DT_FILE, DT_ROW
 from bundlekit.store import DataFile, Fetch, StoredFile, Table, lease

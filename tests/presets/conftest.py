@@ -23,11 +23,11 @@ class Export:
     def preset(self):
         return recognise(self.shape, self.folder)
 
-    def map(self, **settings):
+    def map(self, legacy=False, **settings):
         """Map the rows by these settings; without a mapping, by the preset that is recognised."""
         stream = DatastreamSettings(**({} if "mapping" in settings else {"preset": self.preset}) | settings)
-        stream = with_preset(stream, self.folder, self.shape)
-        rules = Rules.of("feed", stream, ProjectSettings(datastreams={}))
+        stream = with_preset(stream, self.folder, self.shape, legacy=legacy)
+        rules = Rules.of("feed", stream, ProjectSettings(datastreams={}), legacy=legacy)
         mapper = Mapper(rules, self.shape, Spellings.settle(self.shape, [], stream.read), "export")
         return mapper.apply(self.rows)
 

@@ -167,10 +167,10 @@ def test_spend_in_two_currency_columns_is_not_halved(export):
         file.map(preset="meta_ads")
 
 
-def test_a_meta_row_for_a_longer_period_is_not_put_on_one_day(export):
+def test_a_meta_row_for_a_longer_period_stays_an_error_in_a_file_of_the_first_release(export):
     file = export("Reporting starts,Reporting ends,Campaign name,Amount spent (EUR)", "2026-03-01,2026-03-31,Brand,900")
 
-    mapped = file.map()
+    mapped = file.map(legacy=True)
 
     assert mapped.rows.is_empty()
     assert "breakdown by day: this row covers 2026-03-01 to 2026-03-31" in str(mapped.errors.row(0))
@@ -178,7 +178,7 @@ def test_a_meta_row_for_a_longer_period_is_not_put_on_one_day(export):
 
 @pytest.mark.parametrize(
     ("header", "column"),
-    [("Week,Campaign,Impr.,Cost", "Day"), ("Created,Campaign name,Clicks (destination),Cost", "By Day")],
+    [("Changed,Campaign,Impr.,Cost", "Day"), ("Created,Campaign name,Clicks (destination),Cost", "By Day")],
 )
 def test_a_report_without_days_stops_at_the_missing_column(export, header, column):
     with pytest.raises(MappingError, match=f"no column '{column}'"):

@@ -11,6 +11,9 @@ required:
   Day: [Date, Tag, Día, Jour, Dia, Giorno, Dag]
   Cost: [Kosten, Coste, Costo, Coût, Custo]
 optional:
+  Week: [Woche, Semana, Semaine, Settimana]
+  Month: [Monat, Mes, Mês, Mois, Mese, Maand]
+  Quarter: [Quartal, Trimestre, Kwartaal]
   Customer ID: [Kundennummer, Klant-ID]
   Account name: [Account, Kontoname]
   Campaign ID: [Kampagnen-ID, ID da campanha, ID campagna, Campagne-ID]
@@ -29,7 +32,7 @@ optional:
   Conv. value: [Total conv. value, Conv.-Wert, Valor de conv., Valeur de conv., Valor conv., Valor da conv.,
                 Valore conv., Conv.waarde]
 mapping:
-  date: Day
+  date: [Day, Week, Month, Quarter]
   account_id: Customer ID
   account_name: Account name
   campaign_id: Campaign ID

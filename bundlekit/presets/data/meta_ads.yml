@@ -51,12 +51,7 @@ filters:
       IS NOT NULL
     - COALESCE(`Account name`, `Account ID`) IS NOT NULL
 mapping:
-  date:
-    - Day
-    # A row for a longer period has no day. It fails, and the error shows this text.
-    - >-
-      =IF(`Reporting starts` = `Reporting ends`, DATE(`Reporting starts`),
-      DATE(CONCAT('Export with the breakdown by day: this row covers ', `Reporting starts`, ' to ', `Reporting ends`)))
+  date: [Day, Reporting starts]
   account_id: Account ID
   account_name: Account name
   campaign_id: Campaign ID
@@ -72,3 +67,11 @@ mapping:
   cost: Amount spent ({currency})
   conversions: Purchases
   conversion_value: Purchases conversion value
+legacy:
+  mapping:
+    date:
+      - Day
+      - >-
+        =IF(`Reporting starts` = `Reporting ends`, DATE(`Reporting starts`),
+        DATE(CONCAT('Export with the breakdown by day: this row covers ', `Reporting starts`, ' to ',
+        `Reporting ends`)))
