@@ -1,7 +1,7 @@
 """A datastream: one feed of data, and all that can be done with it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,7 +22,7 @@ from bundlekit.listings.fields import has_date_key, last_shape, mapped_fields
 from bundlekit.output.display import to_pandas
 from bundlekit.output.export import export
 from bundlekit.presets import save_preset
-from bundlekit.proposals import PROPOSAL, Suggestion
+from bundlekit.proposals import Suggestion
 from bundlekit.settings.editing import Change
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.tables import keys, updating, viewing
@@ -81,10 +81,7 @@ class Datastream:
 
     def answer(self, answer: Answer) -> Self:
         """Save one of a `Question`'s answers. It counts from the next fetch, `process` or look at the table."""
-        answering.save_answer(self._context(), self.name, answer, self._save_setting)
-        if answer.kind == PROPOSAL:
-            mapping = self._context().written(self.name).mapping
-            self.configure(**self.suggest_mapping(answer.details["file"]).money_settings(mapping))
+        answering.save_answer(self._context(), self.name, answer, self._save_settings)
         return self
 
     def questions(self, *, review: bool = False) -> list[Question]:
@@ -97,7 +94,7 @@ class Datastream:
 
     def take_back(self, answer: int | None = None) -> Self:
         """Forget an answer by its id, or else the last one, and undo the setting that it saved."""
-        answering.take_back(self._context(), self.name, answer, self._save_setting)
+        answering.take_back(self._context(), self.name, answer, self._save_settings)
         return self
 
     def suggest_mapping(self, file: FileOrPath = None) -> Suggestion:
@@ -318,8 +315,8 @@ class Datastream:
         context = self._context()
         return recorded(context, self.name, action(context, self.name, *files, **options))
 
-    def _save_setting(self, datastream: str, setting: str, value: object) -> None:
-        self.project[datastream].configure(**{setting: value})
+    def _save_settings(self, datastream: str, settings: Mapping[str, Any]) -> None:
+        self.project[datastream].configure(**settings)
 
     def _changes(self, settings: dict[str, Any]) -> list[Change]:
         return [(("datastreams", self.name, *key.split(".", 1)), value) for key, value in settings.items()]

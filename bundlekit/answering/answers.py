@@ -1,21 +1,23 @@
 """The saved answers of a datastream."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
 
+from bundlekit.answering.proposals import apply_proposal, undo_proposal
 from bundlekit.context import ownership
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import Answer, Remedy, UsageError
 from bundlekit.listings.files import in_zone
+from bundlekit.proposals import PROPOSAL
 from bundlekit.settings.graph import with_members
 from bundlekit.store import SavedAnswer
 from bundlekit.values.frames import TIMESTAMP, SchemaDict
 
-Configure = Callable[[str, str, Any], None]
-"""Saves a datastream's setting to the project file."""
+Configure = Callable[[str, Mapping[str, Any]], None]
+"""Saves some of a datastream's settings to the project file."""
 
 _ANSWERS: SchemaDict = {
     "id": pl.Int64,
@@ -36,20 +38,23 @@ def save_answer(context: Context, name: str, answer: Answer, configure: Configur
         name = _holder(context, name, answer)
         same = [one for one in catalog.answers(name) if _question_of(one) == _question_of(answer)]
         previous = _value(context, name, answer.setting) if answer.setting else None
+        settings, details = {answer.setting: answer.value} if answer.setting else {}, dict(answer.details)
+        if answer.kind == PROPOSAL:
+            settings, details = apply_proposal(context, name, answer, catalog.answers(name))
         for one in same:
-            _forget(context, name, one, configure, None)
+            settings = settings if one.kind == PROPOSAL else _undoing(context, name, one) | settings
             previous = one.previous if one.setting == answer.setting else previous
-        if answer.setting:
-            configure(name, answer.setting, answer.value)
+        if settings:
+            configure(name, settings)
         facts = {key: getattr(answer, key) for key in ("label", "kind", "file_ids", "topic", "setting", "value")}
         saved = SavedAnswer(
             id=catalog.next_answer_id(),
             created=datetime.now(UTC),
             previous=previous,
-            details=dict(answer.details),
+            details=details,
             **facts,
         )
-        catalog.save(catalog.register(name).id, [saved], log=("answer", f"{answer.label}."))
+        catalog.save(catalog.register(name).id, [saved], log=("answer", f"{answer.label}."), removed=same)
 
 
 def take_back(context: Context, name: str, id: int | None, configure: Configure) -> None:
@@ -59,7 +64,10 @@ def take_back(context: Context, name: str, id: int | None, configure: Configure)
         if not (found := [one for one in answers if id is None or str(one.id) == str(id)]):
             cause = f"{name} has no answer{'' if id is None else f' {id}'} to take back."
             raise UsageError(cause, Remedy("List its answers", call="answers"), datastream=name)
-        _forget(context, name, found[-1], configure, ("take back", f"{found[-1].label}."))
+        if settings := _undoing(context, name, found[-1]):
+            configure(name, settings)
+        catalog = context.store.catalog
+        catalog.save(catalog.register(name).id, removed=found[-1:], log=("take back", f"{found[-1].label}."))
 
 
 def list_answers(context: Context, name: str) -> pl.DataFrame:
@@ -94,14 +102,13 @@ def _question_of(answer: Answer | SavedAnswer) -> object:
     return (frozenset(answer.file_ids), answer.topic) if answer.file_ids else answer.setting or answer.topic
 
 
-def _forget(
-    context: Context, name: str, answer: SavedAnswer, configure: Configure, log: tuple[str, str] | None
-) -> None:
-    """A setting that has been changed since stays as it is."""
-    catalog = context.store.catalog
+def _undoing(context: Context, name: str, answer: SavedAnswer) -> dict[str, Any]:
+    """Return the settings that undo an answer. One that has been changed since stays as it is."""
+    if answer.kind == PROPOSAL:
+        return undo_proposal(context, name, answer, context.store.catalog.answers(name))
     if answer.setting and _value(context, name, answer.setting) == answer.value:
-        configure(name, answer.setting, answer.previous)
-    catalog.save(catalog.register(name).id, removed=[answer], log=log)
+        return {answer.setting: answer.previous}
+    return {}
 
 
 def _value(context: Context, name: str, setting: str) -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from bundlekit.errors import BundlekitError, MappingError, Remedy
+from bundlekit.files import questions
 from bundlekit.files.batches import on_days, scan_extents
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
@@ -15,7 +16,7 @@ from bundlekit.values.frames import ROW
 def check_days(files: FileSet, file: File) -> None:
     """Raise if it isn't known which days a file holds. That stops a fetch of any range."""
     if file.problem:
-        raise file.problem
+        raise questions.about_encoding(files, file) or file.problem
     check_period(files, file)
 
 
@@ -23,7 +24,27 @@ def check_file(files: FileSet, file: File) -> None:
     """Raise if a file can't be used under the settings, whichever of its rows are wanted."""
     check_days(files, file)
     if file.stored.rows:
+        _raise(questions.about_encoding(files, file))
         file.typed.conversion.check(file.label)
+        _raise(questions.about_amount(files, file))
+    _check_rows(files, file)
+
+
+def check_text(files: FileSet, file: File) -> None:
+    """Raise if a file's columns can't be used as they are. Its mapping needn't fit for that."""
+    check_days(files, file)
+    if file.stored.rows:
+        _raise(questions.about_encoding(files, file))
+    _check_rows(files, file)
+
+
+def _check_rows(files: FileSet, file: File) -> None:
+    _raise(questions.about_totals(files, file) or questions.about_difference(files, file))
+
+
+def _raise(error: BundlekitError | None) -> None:
+    if error:
+        raise error
 
 
 def fault_of(files: FileSet, file: File) -> BundlekitError | None:

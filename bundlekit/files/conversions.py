@@ -13,7 +13,7 @@ from bundlekit.mapping import Mapped, Mapper, Rules
 from bundlekit.periods.columns import end_column
 from bundlekit.reading import Shape, Spellings
 from bundlekit.settings.fields import FieldType, is_measure
-from bundlekit.settings.models import Period, ReadSettings
+from bundlekit.settings.models import Period, ProofSettings, ReadSettings
 from bundlekit.values.days import Range
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
@@ -77,14 +77,22 @@ class Conversion:
     form: Form = "fields"
     stated: Range | None = None
     """The range that cuts the periods of one file, if rows are spread."""
+    proof: ProofSettings = field(default_factory=ProofSettings)
+    totals: tuple[int, ...] = ()
+    """The rows of one file that an answer has called totals."""
 
     @staticmethod
     def of(
         context: Context, name: str, shape: Shape, others: Collection[Shape], *, legacy: bool = False
     ) -> "Conversion":
         """`others` are the shapes of the datastream's files, which settle the spellings that this one leaves open."""
-        read, rules = context.stream(name).read, context.rules(name, shape, legacy=legacy)
-        return Conversion(rules, shape, Spellings.settle(shape, others, read), reading_fingerprint(read))
+        stream = context.stream(name, shape, legacy=legacy)
+        rules, read = Rules.of(name, stream, context.settings, legacy=legacy), context.stream(name).read
+        spellings = Spellings.settle(shape, others, read)
+        return Conversion(rules, shape, spellings, reading_fingerprint(read), proof=stream.proof)
+
+    def without_totals(self, rows: tuple[int, ...]) -> "Conversion":
+        return replace(self, totals=rows) if rows else self
 
     def for_file(self, period: Period | None, stated: Range | None) -> "Conversion":
         """Return it for a file that an answer has given its own period, or that states a range."""
@@ -117,7 +125,8 @@ class Conversion:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self._mapper_fingerprint, self.stated) if self.stated else self._mapper_fingerprint
+        further = self.stated, self.proof.model_dump(exclude_defaults=True), self.totals
+        return fingerprint(self._mapper_fingerprint, *further) if any(further) else self._mapper_fingerprint
 
     @cached_property
     def _mapper_fingerprint(self) -> str:
@@ -179,6 +188,10 @@ class Conversion:
         return self.mapper.needs() if self.form == "fields" else self.mapper.day_needs()
 
     def apply(self, rows: pl.DataFrame) -> Mapped:
+        mapped = self._mapped(rows)
+        return mapped.without(self.totals, "total") if self.totals else mapped
+
+    def _mapped(self, rows: pl.DataFrame) -> Mapped:
         if self.form == "fields":
             return self.mapper.apply(rows)
         # The mapper counts days per file, so each row passes as a file of its own.

@@ -14,6 +14,7 @@ from bundlekit.files.batches import Slice
 from bundlekit.files.conversions import Conversion
 from bundlekit.periods.questions import TOPIC
 from bundlekit.reading import range_in_name
+from bundlekit.reading.doubts import TOTAL
 from bundlekit.settings.models import Period
 from bundlekit.store import Account, Day, DayCount, Fetch, SavedAnswer, StoredFile, Typed
 from bundlekit.values.days import MAX_RANGE_DAYS, Range, days_of
@@ -84,6 +85,13 @@ class File:
     @property
     def label(self) -> str:
         return self.stored.label
+
+    @property
+    def totals(self) -> tuple[int, ...]:
+        """The doubtful rows that answers have called totals."""
+        doubts = self.stored.reading.doubts if self.stored.reading else ()
+        settled = (one for one in self.answers if one.kind == TOTAL and one.topic in doubts)
+        return tuple(sorted(row for one in settled for row in one.details["rows"]))
 
     @property
     def typed(self) -> TypedRows:

@@ -117,7 +117,7 @@ class FileSet:
             conversion = conversions[kind]
             if file.answers or conversion.spreads:
                 stated = cutting_range(stored, stored.reading.titled if stored.reading else None)
-                conversion = conversion.for_file(own_period(file.answers), stated)
+                conversion = conversion.for_file(own_period(file.answers), stated).without_totals(file.totals)
             file.conversion = conversion
             if stored.rows and conversion not in fitting:
                 try:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from bundlekit.files import batches
 from bundlekit.files.conversions import Conversion
+from bundlekit.files.proving import FileProofs
 from bundlekit.files.spreading import dates_in, end_dates, spread_batch
 from bundlekit.files.text import Text
 from bundlekit.mapping import Mapped
@@ -52,20 +53,23 @@ def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, T
     summaries = [_Summary(Typed(conversion.fingerprint)) for conversion, _ in texts]
     for _, alike in groupby(enumerate(texts), lambda numbered: numbered[1][0].fingerprint):
         conversions, files = zip(*((conversion, (at, text)) for at, (conversion, text) in alike), strict=True)
-        for mapped in (_spread if conversions[0].spreads else _mapped)(conversions[0], files, summaries):
+        proofs = FileProofs(conversions[0], [(at, text.notes) for at, text in files])
+        for mapped in (_spread if conversions[0].spreads else _mapped)(conversions[0], files, summaries, proofs):
             _count(conversions[0], mapped, summaries)
             _store(blobs, folder, conversions[0], mapped, summaries)
+        for at, _ in files:
+            proofs.note(at, summaries[at].typed)
     return [summary.finished() for summary in summaries]
 
 
 def _mapped(
-    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary]
+    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary], proofs: FileProofs
 ) -> Iterator[Mapped]:
     if not any(text.rows for _, text in files):
         return
     end = conversion.shape.find(conversion.end_column) if conversion.end_column else None
-    for rows in _batches(files, list(dict.fromkeys([*conversion.needs(), *([] if end is None else [cell(end)])]))):
-        yield (mapped := conversion.apply(rows))
+    for rows in _batches(files, list(dict.fromkeys([*proofs.needs, *([] if end is None else [cell(end)])]))):
+        yield (mapped := proofs.checked(rows))
         for file, start, last in () if end is None else end_dates(conversion, end, rows, mapped.rows):
             summaries[file].ends.add((start, last))
     for summary in (summaries[at] for at, _ in files if summaries[at].ends):
@@ -75,15 +79,15 @@ def _mapped(
 
 
 def _spread(
-    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary]
+    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary], proofs: FileProofs
 ) -> Iterator[Mapped]:
     """Where a period ends can depend on all of a file's dates, so these are read first."""
     period = conversion.rules.period
     for at, text in (file for file in files if file[1].rows):
         dates = dates_in(conversion, _batches([(at, text)], conversion.mapper.day_needs()))
         spread = Spread.of(period, dates, conversion.stated)
-        for rows in _batches([(at, text)], conversion.needs()):
-            yield from spread_batch(conversion, spread, rows)
+        for rows in _batches([(at, text)], proofs.needs):
+            yield from spread_batch(conversion, spread, proofs.checked(rows))
         if period and conversion.form == "fields" and DATE_END not in conversion.rules.fields:
             summaries[at].typed.other_period = other_spacing(period, dates)
             # A period whose rows all fail or are filtered is still the file's.

@@ -12,8 +12,10 @@ from bundlekit.files.conversions import Conversion, reading_fingerprint
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.mapping import copy_texts, map_texts
+from bundlekit.files.questions import notes_of
 from bundlekit.files.text import Text, TextReader, in_packs
-from bundlekit.reading import Shape
+from bundlekit.reading import Notes, Shape
+from bundlekit.reading.doubts import topic_of
 from bundlekit.store import Reading, StoredFile, Typed, rows_folder
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import ROW, cell
@@ -97,10 +99,11 @@ class Preparer:
             return [error] if len(texts) == 1 else [self._typed([text])[0] for text in texts]
 
     def _read(self, text: Text) -> Prepared:
-        if text.notes is None:
+        if text.is_copy:
             return Prepared(text.rows)
         settings = reading_fingerprint(self.context.stream(self.name).read)
         reading = Reading(settings, _stored_form(text.shape)[0], text.notes.title_range)
+        reading.doubts, reading.encodings = tuple(map(topic_of, text.notes.doubts)), text.notes.encodings
         return Prepared(text.rows, reading, text.shape, text.notes.model_dump_json())
 
     def _conversion(self, shape: Shape, others: Sequence[Shape], legacy: bool) -> Conversion | None:
@@ -126,6 +129,8 @@ class Job:
     shape: Shape | None = None
     typed: Conversion | None = None
     as_text: Conversion | None = None
+    notes: Notes | None = None
+    """The reader's notes, if the text will come from a stored copy."""
 
 
 def prepared(
@@ -165,7 +170,8 @@ def _jobs(files: FileSet, as_text: bool) -> list[Job]:
         assert file.conversion
         text = file.conversion.as_text if as_text and not file.text else None
         typed = None if file.current else file.conversion
-        return Job(file.stored, files.shapes[file], typed, None if text is file.conversion else text)
+        notes = notes_of(files, file) if file.stored.reading and file.stored.reading.copy is not None else None
+        return Job(file.stored, files.shapes[file], typed, None if text is file.conversion else text, notes)
 
     usable = [file for file in files.live if not file.problem]
     if unread := [Job(file.stored) for file in usable if file not in files.shapes]:
@@ -193,7 +199,7 @@ def _run(files: FileSet, jobs: Sequence[Job]) -> dict[int, BundlekitError]:
 def prepare_stored(preparer: Preparer, jobs: Sequence[Job]) -> list[Prepared | BundlekitError]:
     """The step that reads and maps stored files. Either all of its jobs have a shape, or none."""
     with preparer.reader() as reader:
-        texts = [text_of(preparer.context, reader, job.file, job.shape) for job in jobs]
+        texts = [text_of(preparer.context, reader, job.file, job.shape, job.notes) for job in jobs]
         read = [(job, text) for job, text in zip(jobs, texts, strict=True) if isinstance(text, Text)]
         if jobs[0].shape is None:
             made = preparer.first_pass([text for _, text in read], [job.file.legacy is not None for job, _ in read])
@@ -202,14 +208,16 @@ def prepare_stored(preparer: Preparer, jobs: Sequence[Job]) -> list[Prepared | B
     return [made.pop(0) if isinstance(text, Text) else text for text in texts]
 
 
-def text_of(context: Context, reader: TextReader, file: StoredFile, shape: Shape | None) -> Text | BundlekitError:
+def text_of(
+    context: Context, reader: TextReader, file: StoredFile, shape: Shape | None, notes: Notes | None = None
+) -> Text | BundlekitError:
     """Return a stored file's text: from its copy if it has one of this shape, and else from its original."""
     blobs = context.store.blobs
     if shape and file.reading and file.reading.copy is not None:
-        return Text(blobs, shape, None, file.reading.copy, file.rows)
+        return Text(blobs, shape, notes or Notes(format=""), file.reading.copy, file.rows, is_copy=True)
     try:
         with context.store.originals.opened(file.hash, file.size, file.label, blobs.draft().parent) as content:
-            return reader.read(content, file.name)
+            return reader.read(content, file.name, legacy=file.legacy is not None)
     except BundlekitError as error:
         return error
 

@@ -26,6 +26,7 @@ from bundlekit.periods.spreading import Spread
 from bundlekit.presets import recognise
 from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.fields import DT_ROW
+from bundlekit.settings.models import ReadSettings
 from bundlekit.store import StoredFile
 from bundlekit.store.originals import IN_MEMORY_BYTES
 from bundlekit.values.frames import FILE, ROW, cell
@@ -94,11 +95,15 @@ def details(context: Context, name: str, source: FileOrPath, limit: int | None) 
     store, settings, state = context.store, context.stream(name).read, context.state(name)
     if not (stored := _collected(name, store.catalog.files(name), source)):
         path = as_path(source)
-        return _read(context, name, path, path.name, limit)
+        return _read(context, path, path.name, settings, limit)
     reading = stored.reading
     if not (state and reading and reading.fingerprint == reading_fingerprint(settings)):
         with store.explained(), store.originals.opened(stored.hash, stored.size, stored.label) as content:
-            return replace(_read(context, name, content, stored.name, limit), name=stored.label, stored=stored)
+            return replace(
+                _read(context, content, stored.name, _settings(context, name, stored), limit),
+                name=stored.label,
+                stored=stored,
+            )
     shape = shape_of(store.catalog.derived(state.id, "shape")[reading.shape])
     notes = Notes.model_validate_json(store.catalog.notes(state.id, stored.id) or "")
     with store.explained():
@@ -107,7 +112,7 @@ def details(context: Context, name: str, source: FileOrPath, limit: int | None) 
 
 
 def _stored_text(context: Context, name: str, file: StoredFile, notes: Notes, limit: int | None) -> pl.LazyFrame:
-    originals, settings = context.store.originals, context.stream(name).read
+    originals, settings = context.store.originals, _settings(context, name, file)
     if file.reading and file.reading.copy:
         text = scan_extents(context.store.blobs, file.reading.copy)
         return text if limit is None else text.head(limit)
@@ -121,9 +126,16 @@ def _stored_text(context: Context, name: str, file: StoredFile, notes: Notes, li
     return rows.frame()
 
 
-def _read(context: Context, name: str, source: Path | bytes, file_name: str, limit: int | None) -> FileDetails:
+def _settings(context: Context, name: str, file: StoredFile) -> ReadSettings:
+    settings = context.stream(name).read
+    return settings.as_legacy() if file.legacy else settings
+
+
+def _read(
+    context: Context, source: Path | bytes, file_name: str, settings: ReadSettings, limit: int | None
+) -> FileDetails:
     rows = _Rows(limit, stops=False)
-    shape, notes = read_file(source, file_name, context.stream(name).read, rows.take)
+    shape, notes = read_file(source, file_name, settings, rows.take)
     text = rows.frame() if rows.count and limit != 0 else _no_rows(shape)
     return FileDetails(file_name, rows.count, shape, notes, recognise(shape, context.folder), text, None)
 
@@ -188,7 +200,7 @@ def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion
     conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
     files.check_fit(file.name, conversion)
     conversion.check(file.name)
-    return conversion
+    return conversion.without_totals(files.find(file.stored.id).totals if file.stored else ())
 
 
 @dataclass(frozen=True, repr=False)
@@ -235,7 +247,7 @@ def test_mapping(context: Context, name: str, file: FileDetails) -> MappingTest:
     batches = list(text.iter_slices(BATCH_ROWS)) or [text]
     if conversion.spreads:
         spread = Spread.of(conversion.rules.period, dates_in(conversion, batches), conversion.stated)
-        parts = [part for batch in batches for part in spread_batch(conversion, spread, batch)]
+        parts = [part for batch in batches for part in spread_batch(conversion, spread, conversion.apply(batch))]
     else:
         parts = [conversion.apply(batch) for batch in batches]
     rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns.all), ROW)

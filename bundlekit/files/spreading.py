@@ -35,9 +35,9 @@ def end_dates(
     return pairs.select(FILE, DAY, last.alias("end")).filter(pl.col("end") > pl.col(DAY)).rows()
 
 
-def spread_batch(conversion: Conversion, spread: Spread, rows: pl.DataFrame) -> Iterator[Mapped]:
-    """Yield what some text rows give, in parts that fit in memory. What isn't spread stands on its first day."""
-    mapped, key = conversion.apply(rows), str(conversion.date_key)
+def spread_batch(conversion: Conversion, spread: Spread, mapped: Mapped) -> Iterator[Mapped]:
+    """Yield some mapped rows spread, in parts that fit in memory. What isn't spread stands on its first day."""
+    key = str(conversion.date_key)
     filtered, errors = spread.on_first_days(mapped.filtered), spread.on_first_days(mapped.errors)
     if conversion.form != "fields":
         yield Mapped(spread.on_first_days(mapped.rows), filtered, errors)

@@ -45,14 +45,15 @@ class Text:
 
     blobs: BlobStore
     shape: Shape
-    notes: Notes | None
-    """None if the rows come from a stored copy."""
+    notes: Notes
     chunks: Sequence[Chunk] = field(default_factory=list)
     rows: int = 0
+    is_copy: bool = False
+    """Whether the rows come from a stored copy."""
 
     @property
     def is_slow_to_parse(self) -> bool:
-        return self.notes is not None and self.notes.format not in _QUICK_FORMATS
+        return not self.is_copy and self.notes.format not in _QUICK_FORMATS
 
     def tables(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         for chunk in self.chunks:
@@ -78,7 +79,7 @@ class TextReader:
         for path in self._spilled:
             path.unlink(missing_ok=True)
 
-    def read(self, source: Path | bytes, name: str) -> Text:
+    def read(self, source: Path | bytes, name: str, *, legacy: bool = False) -> Text:
         chunks: list[Chunk] = []
         rows = 0
 
@@ -88,7 +89,7 @@ class TextReader:
             self._held += table.get_total_buffer_size()
             chunks.append(table if self._held <= _HELD_BYTES else self._spill(table))
 
-        shape, notes = read_file(source, name, self._settings, take)
+        shape, notes = read_file(source, name, self._settings.as_legacy() if legacy else self._settings, take)
         return Text(self._blobs, shape, notes, chunks, rows)
 
     def _spill(self, table: pa.Table) -> Path:

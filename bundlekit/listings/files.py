@@ -12,6 +12,8 @@ from bundlekit.context.context import Context
 from bundlekit.files.checks import check_days, fault_of
 from bundlekit.files.extracts import UniqueNames, extract_name, extracts_of
 from bundlekit.files.preparing import prepared
+from bundlekit.files.proving import balance_gaps
+from bundlekit.files.questions import proof_in_words
 from bundlekit.merging.strategies import resolve
 from bundlekit.store import Fetch, Part, StoredFile
 from bundlekit.values.days import compact_day
@@ -30,6 +32,7 @@ _FILES: SchemaDict = {
     "start": pl.Date,
     "end": pl.Date,
     "account": pl.String,
+    "proof": pl.String,
     "note": pl.String,
 }
 _EXTRACTS: SchemaDict = {
@@ -71,6 +74,7 @@ def _file_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, 
         made[id] += rows
         used[id] += text_rows
     continued = {file.stored.continues: f"Continued by file {file.id}." for file in files.live}
+    gaps = {gap.later_file: str(gap) for gap in balance_gaps(files.live)}
     for file in files.files:
         stored, line = file.stored, _line(file.stored)
         if stored.status == "Complete" or (stored.refusal and file.live):
@@ -87,7 +91,11 @@ def _file_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, 
             }
         line |= {} if file.problem else {"start": file.range[0], "end": file.range[1]}
         note = file.problem.in_words() if file.problem else (file.live and stored.refusal) or continued.get(file.id)
-        yield file.label, file.range, line | {"account": stored.account, "note": note}
+        yield (
+            file.label,
+            file.range,
+            line | {"account": stored.account, "proof": proof_in_words(file), "note": note or gaps.get(file)},
+        )
 
 
 def _fetch_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, date], Line]]:

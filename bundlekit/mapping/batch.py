@@ -1,5 +1,6 @@
 """Runs a recipe on a frame of text rows, and accounts for each of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Final
 
@@ -27,6 +28,18 @@ class Mapped:
     """FILE, ROW, DAY, field, value and message: a row for each field that failed."""
     dropped: pl.DataFrame = field(default_factory=pl.DataFrame)
     """As `rows`, for the text rows that a filter dropped: what they would have given."""
+
+    def without(self, numbers: Sequence[int], reason: str) -> "Mapped":
+        """Count some text rows as filtered, whatever they gave. Unlike dropped rows, they replace nothing."""
+        chosen = pl.col(ROW).is_in(numbers)
+        places = pl.concat(rows.filter(chosen).select(*_PLACE) for rows in (self.rows, self.filtered, self.errors))
+        left_out = places.unique([FILE, ROW]).with_columns(reason=pl.lit(reason))
+        return Mapped(
+            self.rows.filter(~chosen),
+            pl.concat([self.filtered.filter(~chosen), left_out]).sort(FILE, ROW),
+            self.errors.filter(~chosen),
+            self.dropped.filter(~chosen) if self.dropped.height else self.dropped,
+        )
 
 
 def _both(mask: pl.Series | None, other: pl.Series) -> pl.Series:

@@ -6,9 +6,11 @@ from datetime import date, datetime, timedelta
 from typing import Final, Literal
 
 from bundlekit.files.file import File
+from bundlekit.files.proving import balance_gaps
 from bundlekit.merging.requests import is_requested
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import span_of, stated_range
+from bundlekit.proofs import BalanceGap
 from bundlekit.store import Account
 from bundlekit.values.days import Range, days_of
 
@@ -47,7 +49,21 @@ def coverage_of(resolution: Resolution, asked: Range) -> Coverage:
         lacking = [own for own in found.values() if own[day] == "missing"]
         for own in lacking if len(some) >= len(lacking) else ():
             own[day] = min(some, key=_ORDER.__getitem__)
+    for gap in balance_gaps(resolution.chosen):
+        _mark_gap(
+            found, gap, {name for file in (gap.earlier_file, gap.later_file) for name in names.get(file, {}).values()}
+        )
     return found
+
+
+def _mark_gap(coverage: Coverage, gap: BalanceGap[File], accounts: set[str]) -> None:
+    """Mark the days on which the lost transactions may lie. Between the statements, another file may have them."""
+    named = [name for name in accounts if name and name in gap.later.account] or coverage.keys() & accounts or coverage
+    first, last = gap.days
+    for days in map(coverage.__getitem__, named):
+        for day in [day for day in days if first <= day <= last]:
+            if days[day] != "held" or first == gap.earlier.end:
+                days[day] = "missing"
 
 
 def summary_of(coverage: Coverage) -> dict[date, DayState]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bundlekit.files.batches import Batch, Step, split
-from bundlekit.files.checks import check_dated, check_days, check_file, row_errors
+from bundlekit.files.checks import check_dated, check_file, check_text, row_errors
 from bundlekit.files.conversions import Columns
 from bundlekit.files.file import File
 from bundlekit.merging.resolution import Resolution
@@ -64,7 +64,7 @@ def check_pieces(pieces: Sequence[Piece], *, whole_files: bool = False) -> None:
     for resolution, alike in groupby(sorted(pieces, key=lambda one: id(one.resolution)), lambda one: one.resolution):
         own = list(alike)
         for piece in own:
-            check_days(resolution.files, piece.file) if piece.file.text else check_file(resolution.files, piece.file)
+            (check_text if piece.file.text else check_file)(resolution.files, piece.file)
             if piece.file in resolution.refusals:
                 raise resolution.refusals[piece.file]
         _check_conflicts(resolution, own, whole_files)

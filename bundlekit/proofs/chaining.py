@@ -4,19 +4,28 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Generic, Protocol, TypeVar
 
-from bundlekit.proofs.findings import Period
 from bundlekit.reading.layout.totals import figure
+from bundlekit.store import BalancePeriod
+
+
+class Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
+
+
+File = TypeVar("File", bound=Labelled)
 
 
 @dataclass(frozen=True)
-class BalanceGap:
+class BalanceGap(Generic[File]):
     """Transactions are missing between two statements of an account."""
 
-    earlier_file: str
-    earlier: Period
-    later_file: str
-    later: Period
+    earlier_file: File
+    earlier: BalancePeriod
+    later_file: File
+    later: BalancePeriod
 
     @property
     def days(self) -> tuple[date, date]:
@@ -26,16 +35,17 @@ class BalanceGap:
 
     def __str__(self) -> str:
         return (
-            f"{self.earlier_file} closes at {figure(self.earlier.closing)} on {self.earlier.end}, but {self.later_file}"
-            f" opens at {figure(self.later.opening)} on {self.later.start}: a statement is missing between them."
+            f"{self.earlier_file.label} closes at {figure(self.earlier.closing)} on {self.earlier.end}, but"
+            f" {self.later_file.label} opens at {figure(self.later.opening)} on {self.later.start}:"
+            " transactions are missing between them."
         )
 
 
-def gaps_between(periods: Iterable[tuple[str, Period]]) -> list[BalanceGap]:
-    """Return the gaps among files' periods. Periods that overlap have none, whatever their balances."""
-    accounts: defaultdict[str, list[tuple[str, Period]]] = defaultdict(list)
-    for file, period in periods:
-        accounts[period.account].append((file, period))
+def gaps_between(periods: Iterable[tuple[File, object, BalancePeriod]]) -> list[BalanceGap[File]]:
+    """Each period comes after its file and what else tells its account. Periods that overlap have no gap."""
+    accounts: defaultdict[object, list[tuple[File, BalancePeriod]]] = defaultdict(list)
+    for file, owner, period in periods:
+        accounts[owner, period.account].append((file, period))
     gaps = []
     for own in accounts.values():
         own.sort(key=lambda pair: (pair[1].start, pair[1].end))

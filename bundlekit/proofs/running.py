@@ -11,7 +11,7 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.proofs.figures import ACCOUNT, AMOUNT, BALANCE, as_decimal, readings, spelled
-from bundlekit.proofs.findings import Difference, Period, Proof
+from bundlekit.store import BalancePeriod, Difference, Proof
 from bundlekit.values.frames import DAY, ROW
 
 TOPIC: Final = "the running balance"
@@ -120,13 +120,13 @@ class _Chain:
         days = [(each["first"][DAY], each["last"][DAY]) for each in self.accounts.values()]
         return any(first and last and first != last and (first < last) != self.oldest_first for first, last in days)
 
-    def periods(self) -> tuple[Period, ...]:
+    def periods(self) -> tuple[BalancePeriod, ...]:
         found = []
         for name, account in self.accounts.items():
             first, last = (account["first"], account["last"])[:: 1 if self.oldest_first else -1]
             if account["start"] and last[BALANCE] - first["before"] == account["moved"]:
                 balances = as_decimal(first["before"]), as_decimal(last[BALANCE])
-                found.append(Period(name, *balances, account["start"], account["end"]))
+                found.append(BalancePeriod(name, *balances, account["start"], account["end"]))
         return tuple(found)
 
 
@@ -171,4 +171,6 @@ class RunningBalanceCheck:
             f"in row {step[ROW]} an amount of {spelled(step[AMOUNT])} leads to a balance of {spelled(step[BALANCE])}"
         )
         beside = "no row shows" if step["beside"] is None else f"the balance before is {spelled(step['beside'])}, not"
-        return Proof(differences=(Difference(TOPIC, f"{detail}, but {beside} {spelled(step['before'])}", step[ROW]),))
+        detail += f", but {beside} {spelled(step['before'])}" + f" ({len(broken):,} rows don't fit)" * (len(broken) > 1)
+        figures = str(len(broken)), spelled(sum(each["before"] for each in broken))
+        return Proof(differences=(Difference(TOPIC, detail, figures, step[ROW]),))

@@ -1,14 +1,15 @@
 """Rows against the opening and closing balances of a file's statements."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any, Final
 
 import polars as pl
 
 from bundlekit.proofs.figures import AMOUNT, CURRENCY, LEFT_OUT, as_whole, readings, spelled
-from bundlekit.proofs.findings import Difference, Period, Proof
 from bundlekit.reading import Statement
+from bundlekit.store import BalancePeriod, Difference, Proof
 from bundlekit.values.frames import DAY, ROW
 
 TOPIC: Final = "the closing balance"
@@ -46,7 +47,10 @@ class StatementCheck:
         periods = tuple(filter(None, (_period(*pair) for pair in pairs)))
         verdicts = [_verdict(*pair) for pair in pairs]
         if differences := [each for each in verdicts if isinstance(each, Difference)]:
-            return Proof((), (differences[0],), periods)
+            # Accepting the first must not pass over another statement that differs later.
+            figures = tuple(figure for each in differences for figure in each.figures)
+            more = f", and {len(differences) - 1:,} more of its statements differ" * (len(differences) > 1)
+            return Proof((), (replace(differences[0], detail=differences[0].detail + more, figures=figures),), periods)
         return Proof((TOPIC,) if any(verdicts) else (), (), periods)
 
 
@@ -67,14 +71,17 @@ def _verdict(statement: Statement, sums: dict[str, Any]) -> Difference | bool:
         f"the opening balance{whose} of {spelled(opening)} and rows of {spelled(mapped)} come to"
         f" {spelled(opening + mapped)}, but it closes at {spelled(closing)}"
     )
-    return Difference(TOPIC, detail, statement.rows[0] if statement.rows else None)
+    figures = spelled(opening + mapped), spelled(closing)
+    return Difference(TOPIC, detail, figures, statement.rows[0] if statement.rows else None)
 
 
-def _period(statement: Statement, sums: dict[str, Any]) -> Period | None:
+def _period(statement: Statement, sums: dict[str, Any]) -> BalancePeriod | None:
     # An opening balance is often dated on the day before the first row, or on the last statement's closing day.
     start: date | None = statement.opening_date or sums.get("start") or statement.closing_date
     end: date | None = statement.closing_date or sums.get("end") or start
     if start is None or end is None:
         return None
     account = " ".join(filter(None, (statement.account, statement.currency)))
-    return Period(account, statement.opening, statement.closing, min(start, end), end, bool(statement.opening_date))
+    return BalancePeriod(
+        account, statement.opening, statement.closing, min(start, end), end, bool(statement.opening_date)
+    )

@@ -8,8 +8,8 @@ from math import isqrt
 import polars as pl
 
 from bundlekit.proofs.figures import AMOUNT, as_whole, spelled
-from bundlekit.proofs.findings import Difference, Proof
 from bundlekit.reading import StatedTotal
+from bundlekit.store import Difference, Proof
 
 TOPIC = "the stated total"
 _UNIT, _CENT = as_whole(Decimal(1)), as_whole(Decimal("0.01"))
@@ -18,9 +18,9 @@ _UNIT, _CENT = as_whole(Decimal(1)), as_whole(Decimal("0.01"))
 class TotalCheck:
     """A total may cover all rows or only those that the filters keep, and may have the signs that the mapping adds."""
 
-    def __init__(self, totals: Mapping[str, tuple[StatedTotal, int]], *, each: bool, partial: bool) -> None:
+    def __init__(self, totals: Mapping[str, tuple[StatedTotal, int]], *, each: bool) -> None:
         """`totals` has the figures by the frame's column. With `each`, all must agree; else one is enough."""
-        self._totals, self._each, self._partial = totals, each, partial
+        self._totals, self._each = totals, each
         self._all: Counter[str] = Counter()
         self._kept: Counter[str] = Counter()
         self._rows = 0
@@ -35,12 +35,11 @@ class TotalCheck:
         differing = [name for name in telling if not self._agrees(name)]
         if not differing or (not self._each and len(differing) < len(telling)):
             return Proof((TOPIC,) if telling else ())
-        if self._partial:
-            return Proof()
         total, stated = self._totals[differing[0]]
         place = f"row {total.row}" if total.row else "it"
         detail = f"{place} states {spelled(stated)} for {total.column}, but the rows add up to"
-        return Proof(differences=(Difference(TOPIC, f"{detail} {spelled(self._all[differing[0]])}", total.row),))
+        figures = spelled(stated), spelled(self._all[differing[0]])
+        return Proof(differences=(Difference(TOPIC, f"{detail} {figures[1]}", figures, total.row),))
 
     def _agrees(self, name: str) -> bool:
         total, stated = self._totals[name]

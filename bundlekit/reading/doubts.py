@@ -1,14 +1,20 @@
 """The questions about what the reader could not settle by itself."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from bundlekit.errors import Answer, Question, Remedy
 from bundlekit.reading.layout.totals import figure
 from bundlekit.reading.shape import Doubt
+from bundlekit.values.fingerprints import fingerprint
+
+TOTAL: Final = "total"
+"""The kind of the answer which says that some rows are totals."""
 
 
 def topic_of(doubt: Doubt) -> str:
-    return f"total in row {doubt.rows[0]}"
+    """Name a doubt, so that its answer doesn't pass to other rows when the file is read differently."""
+    return f"total in row {doubt.rows[0]} ({fingerprint(doubt.rows, doubt.text)})"
 
 
 def total_question(doubt: Doubt, file: str, file_ids: tuple[int, ...] = ()) -> Question:
@@ -16,10 +22,10 @@ def total_question(doubt: Doubt, file: str, file_ids: tuple[int, ...] = ()) -> Q
     one = len(doubt.rows) == 1
     which = f"Row {doubt.rows[0]}" if one else f"Row {doubt.rows[0]} and {len(doubt.rows) - 1:,} more like it"
     labels = {
-        "total": "It is a total: leave it out" if one else "They are totals: leave them out",
+        TOTAL: "It is a total: leave it out" if one else "They are totals: leave them out",
         "data": "It is data: count it" if one else "They are data: count them",
     }
-    sums = {"total": doubt.without_rows, "data": doubt.with_rows}
+    sums = {TOTAL: doubt.without_rows, "data": doubt.with_rows}
     answers = [
         Answer(
             label,
@@ -28,11 +34,11 @@ def total_question(doubt: Doubt, file: str, file_ids: tuple[int, ...] = ()) -> Q
             topic=topic_of(doubt),
             details={"rows": list(doubt.rows)},
             total=doubt.column and f"{doubt.column} {figure(sums[kind])}",
-            reach="This file alone",
+            reach="It holds for this file only.",
         )
         for kind, label in labels.items()
     ]
-    either = f" {doubt.column} adds up to {figure(sums['data'])} as data, else to {figure(sums['total'])}."
+    either = f" {doubt.column} adds up to {figure(sums['data'])} as data, else to {figure(sums[TOTAL])}."
     cause = f"{file}: {which} may be {'a total' if one else 'totals'}, or data: {doubt.text!r}."
     return Question(
         cause + either if doubt.column else cause,

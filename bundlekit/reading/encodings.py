@@ -11,6 +11,7 @@ _BEYOND_ASCII: Final = re.compile(rb"[\x80-\xff]+")
 _WORD: Final = re.compile(rb"[@-{}-\xff]+")
 _IMPLAUSIBLE: Final = re.compile(r"[\ufffd\x80-\x9f]|[a-z]{2}[\u0370-\u06ff]|[\u0370-\u06ff][a-z]{2}")
 """A byte that the encoding lacks, or a word of two alphabets."""
+_ASCII: Final = bytes(range(32, 127))
 _STEP: Final = 4096
 _SAMPLE_BYTES: Final = 2**18
 _LEAD_OF_WESTERN: Final = 1.15
@@ -33,6 +34,20 @@ def is_utf8(chunk: bytes) -> bool:
     start = _first_beyond_ascii(chunk)
     runs = [match[0] for match in islice(_BEYOND_ASCII.finditer(chunk, start, start + 2 * _STEP), 9)]
     return chunk.startswith(codecs.BOM_UTF8) or 2 * sum(not run.decode(errors="ignore") for run in runs) <= len(runs)
+
+
+def is_strictly_utf8(chunk: bytes) -> bool:
+    """The chunk may end within a letter."""
+    try:
+        codecs.getincrementaldecoder("utf-8")().decode(chunk)
+    except UnicodeError:
+        return False
+    return True
+
+
+def is_eight_bit(encoding: str) -> bool:
+    """Return whether an encoding writes ASCII as it is, and other letters with bytes beyond it that aren't UTF-8."""
+    return not encoding.startswith(("utf", "iso2022", "hz")) and _ASCII.decode(encoding, "replace") == _ASCII.decode()
 
 
 def likely_encodings(chunk: bytes) -> list[tuple[str, str]]:

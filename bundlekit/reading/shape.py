@@ -76,6 +76,8 @@ class StatedTotal(Frozen):
     text: str
     """The figure as the file spells it, which also tells how it was rounded."""
     row: int | None = None
+    scoped: bool = False
+    """Whether its label says what it is the total of, as `Total: Account` does."""
 
 
 class Statement(Frozen):

@@ -17,7 +17,7 @@ from typing import IO, Any, cast
 
 from bundlekit.errors import Question, ReadError, Remedy
 from bundlekit.reading import limits
-from bundlekit.reading.encodings import WESTERN, is_utf8, likely_encodings, utf16
+from bundlekit.reading.encodings import WESTERN, is_eight_bit, is_strictly_utf8, is_utf8, likely_encodings, utf16
 from bundlekit.settings.models import ReadSettings
 
 CHUNK_BYTES = 4 * 2**20
@@ -205,11 +205,16 @@ def named(name: str) -> Iterator[None]:
 
 
 class Text:
-    """A source as UTF-8. Unless an encoding is given, the first bytes that aren't ASCII decide."""
+    """A source as UTF-8. The first bytes that aren't ASCII decide its encoding.
+
+    A setting speaks for the files that aren't in Unicode, since a datastream may get both kinds.
+    """
 
     def __init__(self, source: Source, settings: ReadSettings) -> None:
         self.source = source
-        self.encoding = codecs.lookup(settings.encoding).name if settings.encoding else utf16(source.head)
+        self._given = codecs.lookup(settings.encoding).name if settings.encoding else None
+        is_final = self._given and (settings.legacy or not is_eight_bit(self._given))
+        self.encoding = self._given if is_final else utf16(source.head)
         self.alternatives: list[tuple[str, str]] = []
         """The encodings that fit, each with a sample, if there is more than one."""
         self._legacy = settings.legacy
@@ -234,6 +239,8 @@ class Text:
                 chunk, first = following, False
 
     def _detect(self, chunk: bytes) -> str:
+        if self._given:
+            return "utf-8" if is_strictly_utf8(chunk) else self._given
         if is_utf8(chunk):
             return "utf-8"
         if self._legacy:

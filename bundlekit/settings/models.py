@@ -109,6 +109,9 @@ class ReadSettings(Model):
 
     legacy: ClassVar[bool] = False
 
+    def as_legacy(self) -> "ReadSettings":
+        return LegacyReadSettings(**self.model_dump(exclude_none=True))
+
 
 class LegacyReadSettings(ReadSettings):
     """For a file that release 0.1.0 stored. It must give the same rows as it did then, and raise no doubts."""
@@ -132,8 +135,11 @@ class ProofSettings(Model):
     """The column with the account's balance after each row."""
     net: Texts = ()
     """The column with what a row's gross amount and fees come to."""
-    partial: bool = False
-    """The totals that a file states also cover rows outside the export."""
+    partial: bool | Literal["scoped"] = False
+    """The stated totals also cover rows outside the export. `scoped`: only those named like `Total: Account` do."""
+
+    def is_partial(self, *, scoped: bool) -> bool:
+        return scoped if self.partial == "scoped" else self.partial
 
 
 class WriteSettings(Model):

@@ -2,6 +2,7 @@
 
 from bundlekit.store.blobs import BlobStore, rows_folder, write_atomically
 from bundlekit.store.cache import Cache
+from bundlekit.store.findings import BalancePeriod, Difference, Proof
 from bundlekit.store.garbage import lease
 from bundlekit.store.records import (
     Account,
@@ -27,16 +28,19 @@ from bundlekit.store.tables import DataFile, Table
 
 __all__ = [
     "Account",
+    "BalancePeriod",
     "BlobStore",
     "Cache",
     "DataFile",
     "Day",
     "DayCount",
+    "Difference",
     "Extent",
     "Fetch",
     "Origin",
     "Part",
     "Pending",
+    "Proof",
     "Reading",
     "Record",
     "Removal",

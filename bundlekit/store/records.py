@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from bundlekit.settings.fields import FieldType
 from bundlekit.settings.models import Period
+from bundlekit.store.findings import Proof
 from bundlekit.store.journal import Kind
 
 Status = Literal["Not processed", "Complete", "Deleted"]
@@ -60,6 +61,10 @@ class Reading:
     """The range that the file's title gives."""
     copy: tuple[Extent, ...] | None = None
     """Its rows as text, for the formats that are slow to parse."""
+    doubts: tuple[str, ...] = ()
+    """The topics of its groups of rows that may be totals."""
+    encodings: tuple[tuple[str, str], ...] = ()
+    """If its encoding is in doubt: those that fit, each with a sample."""
 
 
 class DayCount(NamedTuple):
@@ -103,6 +108,9 @@ class Typed:
     """The rows' dates with their end dates, if these show periods that aren't spread."""
     other_period: Period | None = None
     """The period that the dates of a spread file show, if it isn't the one that they were spread by."""
+    doubts: tuple[str, ...] = ()
+    """The reading's doubts whose rows were not left out."""
+    proof: Proof | None = None
 
     @property
     def keys(self) -> set[str]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+import bundlekit as bk
+
 
 @pytest.fixture
 def statement(stream):
@@ -153,3 +155,40 @@ def test_words_stay_text_in_the_formulas(statement):
     feed.answer(feed.suggest_mapping().questions[0].answers[1])
 
     assert abs(total(feed)) == 80
+
+
+def test_an_open_proposal_stops_process_until_it_is_answered(statement):
+    feed = statement("Amount (EUR),Sign|20,P|100,U")
+    feed.configure(**feed.suggest_mapping().settings)
+
+    with pytest.raises(bk.Question, match="Which of P and U is money out") as raised:
+        feed.process()
+    feed.answer(raised.value.answers[0]).process()
+
+    assert feed.table()["amount"].tolist() in ([-2000, 10000], [2000, -10000])
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_taking_answers_back_undoes_their_mapping(statement, applied):
+    feed = statement("Amount,Status,Fee|20,Completed,1|100,Failed,0")
+    feed.configure(**(feed.suggest_mapping().settings if applied else {}))
+    before, (fee, currency) = feed.settings, feed.suggest_mapping().questions
+    feed.answer(fee.answers[0]).answer(currency.answers[0])
+    assert total(feed) == 19
+
+    feed.answer(fee.answers[1])
+    assert total(feed) == 20
+
+    feed.take_back(feed.answers()["id"][0])
+    assert "amount" not in feed.settings.mapping
+    assert "In which currency" in feed.questions()[0].cause
+
+    feed.take_back()
+    assert feed.settings == before
+
+
+def test_taking_an_answer_back_keeps_what_was_edited_since(statement):
+    feed = statement("Amount,Shop|20,a")
+    feed.answer(feed.suggest_mapping().questions[0].answers[0]).configure(**{"mapping.account_name": "Shop"})
+
+    assert feed.take_back().settings.mapping == {"account_name": "Shop"}

@@ -48,3 +48,5 @@ mapping:
   cost: Cost
   conversions: Conversions
   conversion_value: Conv. value
+# `Total: Account` also covers removed campaigns, and those that the report's filter hides.
+proof: {partial: scoped}

@@ -196,8 +196,9 @@ def _about_totals(classification: Classification, doubts: list[list[Candidate]],
         total, comparison = found
         notes["total_check"] = comparison.sentence(total.row, names)
         notes["total_matches"] = not comparison.differing
+        scoped = total.label is not None and total.label.strength in ("certain", "scoped")
         notes["totals"] = [
-            StatedTotal(column=name, text=total.cells[at].strip(), row=total.row)
+            StatedTotal(column=name, text=total.cells[at].strip(), row=total.row, scoped=scoped)
             for at, name, value in zip(layout.additive, names, total.stated, strict=True)
             if value is not None
         ]

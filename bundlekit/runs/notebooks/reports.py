@@ -67,7 +67,9 @@ def _readable(notebook: NotebookNode) -> NotebookNode:
 def _step(step: Step) -> str:
     files = step.inputs.files
     listing = pl.DataFrame(
-        {"datastream": name, "file": file.label, "SHA-256": file.hash[:16]} for name, file in files[:_MOST_FILES]
+        {"datastream": name, "file": file.label, "SHA-256": file.hash[:16]}
+        | ({"proof": step.proofs.get(file.id, "")} if step.proofs else {})
+        for name, file in files[:_MOST_FILES]
     )
     more = f"<p>The receipt lists {len(files) - _MOST_FILES:,} more.</p>" if len(files) > _MOST_FILES else ""
     facts = f"{counted(step.outcome.rows, 'row')} in {step.title}, from {counted(len(files), 'file')}."

@@ -75,6 +75,8 @@ class Step(BaseModel):
     """Why a replay may differ, if that was known when the step was recorded."""
     outcome: Outcome
     inputs: Inputs
+    proofs: dict[int, str] = {}
+    """By file id, how its rows compare with the totals and balances that it states."""
 
     @property
     def title(self) -> str:

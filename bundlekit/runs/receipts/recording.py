@@ -8,6 +8,8 @@ from bundlekit.bundling import FetchResult
 from bundlekit.collecting import Collected
 from bundlekit.context.context import Context
 from bundlekit.context.hooks import hooks
+from bundlekit.files.file_set import FileSet
+from bundlekit.files.questions import proof_in_words
 from bundlekit.runs.receipts import minimal_inputs, outcomes
 from bundlekit.runs.receipts.inputs import inputs_of
 from bundlekit.runs.receipts.models import Receipt, Step
@@ -38,6 +40,7 @@ class Recorder:
             else:
                 step = _collection(context, result) if isinstance(result, Collected) else self._table(context, name)
             if step:
+                step.proofs = _proofs(context, step)
                 receipt = Receipt.read(self._folder)
                 receipt.steps.append(step)
                 receipt.write(self._folder)
@@ -50,6 +53,12 @@ class Recorder:
         self._tables[name] = state.table
         inputs = inputs_of(context, name, minimal_inputs.deciding_ids(context, name, minimal_inputs.of_table(name)))
         return Step(kind="table", datastream=name, outcome=outcomes.of_table(context, name), inputs=inputs)
+
+
+def _proofs(context: Context, step: Step) -> dict[int, str]:
+    ids = {file.id for _, file in step.inputs.files}
+    files = (file for name in step.inputs.datastreams for file in FileSet.load(context, name).live if file.id in ids)
+    return {file.id: proof for file in files if (proof := proof_in_words(file))}
 
 
 def _fetch(context: Context, result: FetchResult) -> Step:

@@ -1,4 +1,4 @@
-"""What the checks of one file found."""
+"""What checking a file against its own totals and balances found. It is stored with the file's typed rows."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -11,11 +11,13 @@ class Difference:
     """What the rows differ from, such as `the closing balance`."""
     detail: str
     """A clause with both figures."""
+    figures: tuple[str, ...]
+    """The figures that tell it from another difference."""
     row: int | None = None
 
 
 @dataclass(frozen=True)
-class Period:
+class BalancePeriod:
     """The days between two known balances of an account."""
 
     account: str
@@ -32,7 +34,7 @@ class Proof:
     agreements: tuple[str, ...] = ()
     """What the rows agree with."""
     differences: tuple[Difference, ...] = ()
-    periods: tuple[Period, ...] = ()
+    periods: tuple[BalancePeriod, ...] = ()
 
     def __add__(self, other: "Proof") -> "Proof":
         return Proof(
@@ -41,5 +43,5 @@ class Proof:
 
     def __str__(self) -> str:
         """Such as `agrees with the closing balance`. It is empty if the file states nothing."""
-        topics = {"differs from": [each.topic for each in self.differences], "agrees with": self.agreements}
+        topics = {"agrees with": self.agreements, "differs from": [each.topic for each in self.differences]}
         return "; ".join(f"{verb} {' and '.join(names)}" for verb, names in topics.items() if names)
