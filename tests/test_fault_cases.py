@@ -74,8 +74,8 @@ def test_large_merge(project):
 
 
 def rolling(csv):
-    first = csv("Day,Campaign,Cost", *(f"2026-04-0{day},1,1" for day in range(1, 8)), name="z.csv")
-    second = csv("Day,Campaign,Cost", *(f"2026-04-0{day},1,2" for day in range(2, 9)), name="a.csv")
+    first = csv("Day,Campaign,Cost", *(f"2026-04-0{day},1,100" for day in range(1, 8)), name="z.csv")
+    second = csv("Day,Campaign,Cost", *(f"2026-04-0{day},1,102" for day in range(2, 9)), name="a.csv")
     os.utime(second, (0, 0))
     return [first, second]
 
@@ -85,7 +85,7 @@ def test_rolling_export(project, csv, step):
     ads = project.add("ads", mapping=ADS, overlap="newest")
     load(ads, *rolling(csv)[::step])
     fetched = project.add("all", bundle={"datastreams": ["ads"]}).fetch("2026-04-01", "2026-04-30")
-    assert ads.table()["cost"].tolist() == fetched.to_pandas()["cost"].tolist() == [1] + [2] * 7
+    assert ads.table()["cost"].tolist() == fetched.to_pandas()["cost"].tolist() == [100] + [102] * 7
 
 
 def test_rolling_export_with_no_setting(project, csv):
@@ -93,7 +93,7 @@ def test_rolling_export_with_no_setting(project, csv):
     ads.collect(rolling(csv))
     bundle = project.add("all", bundle={"datastreams": ["ads"]})
     for attempt in (lambda: bundle.fetch("2026-04-01", "2026-04-30"), ads.process):
-        with pytest.raises(bk.Question, match=r"z\.csv and a\.csv.*2026-04-02.*overlap: newest.*overlap: keep"):
+        with pytest.raises(bk.Question, match=r"z\.csv and a\.csv.*2026-04-02 to 2026-04-07"):
             attempt()
 
 
@@ -118,8 +118,8 @@ def test_two_accounts(project, csv):
     lines = ["2026-04-01,North,Brand,10", "2026-04-01,South,Brand,20"]
     with pytest.raises(bk.Question, match="overlap"):
         load(ads, *(csv("Day,Account,Campaign,Cost", line, name="Campaign report.csv") for line in lines))
-    ads.configure(**{"mapping.account_name": "Account"}).process()
-    assert sorted(rows(ads, "account_name", "cost")) == [("North", 10), ("South", 20)]
+    ads.configure(**{"mapping.account_id": "Account"}).process()
+    assert sorted(rows(ads, "account_id", "cost")) == [("North", 10), ("South", 20)]
 
 
 def test_downloaded_twice(project, csv):

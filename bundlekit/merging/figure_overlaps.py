@@ -8,7 +8,14 @@ from functools import cached_property
 from bundlekit.errors import Remedy
 from bundlekit.merging import legacy
 from bundlekit.merging.accounts import Likeness, name_words
-from bundlekit.merging.figures import TOLERANCE, Similarity, compare, compare_subjects, supersede_counterparts
+from bundlekit.merging.figures import (
+    TOLERANCE,
+    Similarity,
+    compare,
+    compare_subjects,
+    supersede_counterparts,
+    supersede_subjects,
+)
 from bundlekit.merging.pairs import Pair
 from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import stated_range
@@ -108,7 +115,9 @@ class FigureOverlap(Overlap):
     def _replace(self, kind: str, details: Details) -> None:
         pair, scopes = self.pair, self.pair.scopes or {}
         loser = pair.newer if kind == "older" else pair.older
-        if kind == "merge" or details.get("by_rows"):
+        if details.get("by_subjects"):
+            supersede_subjects(pair, loser, details.get("renames", {}))
+        elif kind == "merge" or details.get("by_rows"):
             supersede_counterparts(pair, loser, details.get("renames", {}))
         elif pair.can_cut(loser):
             pair.cut(loser, scopes.get(loser))
@@ -156,6 +165,9 @@ class FigureOverlap(Overlap):
             merge = f"{new} corrects its own rows, and the further rows of {old} stay"
             options["merge"] += [Option("merge", merge + named, details=renames)] * bool(renames)
             options["merge"].append(Option("merge", merge))
+            if subjects.has_gaps[1] and subjects.only_older:
+                label = f"{new} is a re-export of some campaigns, and replaces all of their rows on {days}{named}"
+                options["merge"].append(Option("merge", label, details={"by_subjects": True, **renames}))
         if pair.can_cut(pair.newer):
             options["older"].append(
                 Option("older", f"{new} is an older export, and only adds the days that {old} lacks")
@@ -167,6 +179,9 @@ class FigureOverlap(Overlap):
                 )
                 is_filtered |= not subjects.only_older and subjects.only_newer >= subjects.shared
                 options["older"].insert(not is_filtered, Option("older", label, details={"by_rows": True, **renames}))
+            if subjects.has_gaps[0] and subjects.only_newer:
+                label = f"{new} is an older export, and adds the days and campaigns that {old} lacks{named}"
+                options["older"].append(Option("older", label, details={"by_subjects": True, **renames}))
         if not (found.shared and self._is_one_account and pair.can_cut(pair.older)):
             options["both"].append(Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS))
         return [*options.pop(self._likeliest(bool(renames))), *(one for rest in options.values() for one in rest)]

@@ -108,6 +108,12 @@ def supersede_counterparts(pair: Pair, loser: File, renames: Renames) -> None:
     pair.resolution.supersede(loser, f"{pair.slot}:rows:{loser.id}", [*pair.facts(), renames], choosers)
 
 
+def supersede_subjects(pair: Pair, loser: File, renames: Renames) -> None:
+    """Take from one file, on all shared days, the campaigns or other subjects that the other has on any of them."""
+    choose = partial(_of_subjects, _keeps_days(pair), loser is pair.older, dict(renames), list(pair.sides(loser)))
+    pair.resolution.supersede(loser, f"{pair.slot}:subjects:{loser.id}", [*pair.facts(), renames], [choose])
+
+
 @dataclass(frozen=True)
 class Subjects:
     """How the campaigns, or whatever the rows are about, of two files compare."""
@@ -116,6 +122,8 @@ class Subjects:
     shared: int
     only_older: int
     only_newer: int
+    has_gaps: tuple[bool, bool]
+    """Whether the older, and the newer, lacks a row of a subject that both have."""
 
 
 def compare_subjects(pair: Pair) -> Subjects:
@@ -224,10 +232,25 @@ def _compared_ids(files: Sequence[Batch]) -> tuple[bool, bool]:
 
 
 def _counterparts(by_day: bool, older_loses: bool, renames: Renames, sides: tuple[Side, Side]) -> pl.DataFrame:
-    old, new = _keyed(sides, by_day)
-    old = old.with_columns(pl.col(_SUBJECT).replace(dict(renames))) if renames else old
-    loser, winner = (old, new) if older_loses else (new, old)
+    loser, winner = _loser_and_winner(by_day, older_loses, renames, sides)
     return loser.join(winner, on=[_SUBJECT, _TIME], how="semi", nulls_equal=True)
+
+
+def _of_subjects(by_day: bool, older_loses: bool, renames: Renames, parts: Sequence[tuple[Side, Side]]) -> pl.DataFrame:
+    keyed = partial(_loser_and_winner, by_day, older_loses, renames)
+    subjects = pl.concat(keyed(sides)[1].select(_SUBJECT).unique() for sides in parts)
+    return pl.concat(keyed(sides)[0].join(subjects, _SUBJECT, "semi").select(FILE, ROW, PART, DAY) for sides in parts)
+
+
+def _loser_and_winner(
+    by_day: bool, older_loses: bool, renames: Renames, sides: tuple[Side, Side]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    old, new = _keyed(sides, by_day)
+    return (_renamed(old, renames), new) if older_loses else (new, _renamed(old, renames))
+
+
+def _renamed(rows: pl.DataFrame, renames: Renames) -> pl.DataFrame:
+    return rows.with_columns(pl.col(_SUBJECT).replace(dict(renames))) if renames else rows
 
 
 def _subjects(by_day: bool, sides: tuple[Side, Side]) -> Subjects:
@@ -242,5 +265,11 @@ def _subjects(by_day: bool, sides: tuple[Side, Side]) -> Subjects:
         for was, now, _ in close.sort("gap", _SUBJECT, f"{_SUBJECT}_new").iter_rows():
             if was not in renames and now not in renames.values() and len(renames) < 10 * _MOST_SUBJECTS:
                 renames[was] = now
-    paired = len(renames)
-    return Subjects(renames, counts[0] - counts[1] + paired, counts[1] - paired, counts[2] - paired)
+    paired, old = len(renames), _renamed(old, renames)
+    old_gaps, new_gaps = (
+        not other.join(one, _SUBJECT, "semi").join(one, [_SUBJECT, _TIME], "anti", nulls_equal=True).is_empty()
+        for one, other in ((old, new), (new, old))
+    )
+    return Subjects(
+        renames, counts[0] - counts[1] + paired, counts[1] - paired, counts[2] - paired, (old_gaps, new_gaps)
+    )

@@ -57,7 +57,9 @@ def _settle(resolution: Resolution, overlaps: Sequence[Overlap], index: DayIndex
     answered = [(overlap, answer) for overlap in overlaps if (answer := overlap.pair.answer())]
     for overlap, answer in sorted(answered, key=lambda both: both[1].kind == "both"):
         overlap.settle(str(answer.kind), answer.details)
-    remaining = [overlap for overlap in overlaps if not overlap.pair.answer() and not overlap.settle_by_proof()]
+    unanswered = [overlap for overlap in overlaps if not overlap.pair.answer()]
+    waiting = [overlap for overlap in unanswered if overlap.needs_account]
+    remaining = [overlap for overlap in unanswered if overlap in waiting or not overlap.settle_by_proof()]
     accounts, carried = resolution.accounts, [(overlap, overlap.carried_answer()) for overlap in remaining]
     evident = [(one, kind) for one, kind in carried if kind and not accounts.apart(one.pair.older, one.pair.newer)]
     # A file that looks like a re-export of two accounts at once is no evident case.
@@ -69,7 +71,7 @@ def _settle(resolution: Resolution, overlaps: Sequence[Overlap], index: DayIndex
         pair = overlap.pair
         if (known := accounts.apart(pair.older, pair.newer)) and overlap.is_as_separate_as(known):
             overlap.settle("both", {}, is_answer=False)
-        elif overlap.is_open:
+        elif overlap.is_open and not (overlap in waiting and overlap.settle_by_proof()):
             overlap.leave_open()
             index.remove(pair.older, index.days(pair.span.first, pair.span.last))
     for overlap in overlaps:

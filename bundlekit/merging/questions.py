@@ -80,6 +80,11 @@ class Overlap(ABC):
     def is_open(self) -> bool:
         return True
 
+    @property
+    def needs_account(self) -> bool:
+        """Whether to look for proof only after the other overlaps, which may show whose the newer file is."""
+        return False
+
     def order_signs(self) -> Iterator[str]:
         """Yield what says that the file which was collected later is not the newer one."""
         older, newer = self.pair.older, self.pair.newer
@@ -127,7 +132,7 @@ def _question(pair: Pair, asking: Callable[[Pair], Asking], settle: Settle) -> Q
         said = Answer(option.label, option.setting, option.value, option.kind, ids, asked.topic, option.details)
         answers.append(replace(said, total=f"{total_of(sides, pair)} in the two files", reach=option.reach))
     totals = ""
-    if pair.span.first <= pair.span.last:
+    if pair.span.first <= pair.span.last and pair.has_rows(pair.older):
         old, new = (total_of([pair.side(file, pair.days(file), None)], pair) for file in files)
         totals = f" Where they overlap, {pair.older.label} has {old} and {pair.newer.label} has {new}."
     return Question(

@@ -55,6 +55,13 @@ class TransactionOverlap(Overlap):
     def distance(self) -> float:
         return -self.matches.count("same", "alike")
 
+    @property
+    def needs_account(self) -> bool:
+        """Two shops may both count their orders, so an id that comes back means little."""
+        pair = self.pair
+        is_comparable = pair.resolution.accounts.are_several and pair.scopes is not None
+        return is_comparable and bool(self.matches.count("moved")) and not self._agrees
+
     def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
         pair, found, accounts = self.pair, self.matches, self.pair.resolution.accounts
         moved = answer.kind if (answer := pair.answer(MOVED)) else "both" if kind == "both" else None

@@ -27,35 +27,35 @@ def costs(ads, bundle):
     return fetched
 
 
-def test_files_with_other_dimensions_and_other_totals_both_count(ads, bundle, csv):
+def answer(ads, kind):
+    (question,) = ads.questions()
+    ads.answer(next(one for one in question.answers if one.kind == kind))
+
+
+def test_other_campaign_names_prove_nothing(ads, bundle, csv):
     ads.collect([csv(HEADER, "2021-03-01,N,Brand,1"), csv(HEADER, "2021-03-01,S,Generic,2")])
+    answer(ads, "both")
     assert costs(ads, bundle) == [1, 2]
     assert ads.extracts()["name"].tolist() == ["ads-20210301.csv", "ads-20210301_2.csv"]
 
 
-def test_a_renamed_campaign_with_the_same_total_is_a_question(ads, bundle, csv):
-    ads.collect([csv(HEADER, "2021-03-01,N,Brand,1"), csv(HEADER, "2021-03-01,N,Brand 2021,1.00")])
-    with pytest.raises(bk.Question, match="same totals") as question:
-        bundle.fetch(*MARCH)
-    ads.answer(question.value.answers[0])
-    assert costs(ads, bundle) == [1]
+@pytest.mark.parametrize("field", ["account_id", "campaign_id"])
+def test_other_ids_are_proof_and_the_same_id_is_a_question(ads, bundle, csv, field):
+    ads.configure(**{f"mapping.{field}": "Account"})
+    ads.collect([csv(HEADER, "2021-03-01,7,Brand,1"), csv(HEADER, "2021-03-01,8,Brand,2")])
+    assert costs(ads, bundle) == [1, 2]
+    ads.collect(csv(HEADER, "2021-03-01,007,Renamed,4"))
+    answer(ads, "newer")
+    assert costs(ads, bundle) == [2, 4]
 
 
-def test_ids_are_the_dimensions_where_there_are_any(ads, bundle, csv):
-    ads.configure(**{"mapping.campaign_id": "Account"})
-    ads.collect([csv(HEADER, "2021-03-01,7,Brand,1"), csv(HEADER, "2021-03-01,7,Renamed,2")])
-    with pytest.raises(bk.Question, match=r"row 2 of .* and row 2 of .* have campaign_id '7'"):
-        bundle.fetch(*MARCH)
-
-
-def test_without_a_mapping_the_columns_that_are_no_numbers_are_the_dimensions(project, csv):
+def test_without_a_mapping_the_columns_that_are_no_numbers_say_what_a_row_is_about(project, csv):
     raw = project.add("raw")
-    raw.collect([csv("Date,Shop,Sales", "2021-03-01,north,1"), csv("date,Shop,Sales", "2021-03-01,south,2")])
+    raw.collect(csv("Date,Shop,Sales", "2021-03-01,north,1", "2021-03-01,south,2"))
+    raw.collect(csv("date,Shop,Sales", "2021-03-01,north,3"))
+    answer(raw, "merge")
     raw.process()
-    raw.collect(csv("Date,Shop,Sales", "2021-03-01,north,3"))
-    with pytest.raises(bk.Question, match="Shop 'north'"):
-        raw.process()
-    assert raw.table()["Sales"].tolist() == ["1", "2"]
+    assert sorted(raw.table()["Sales"]) == ["2", "3"]
 
 
 def test_a_bundle_stops_only_for_an_overlap_that_it_matched(ads, bundle, csv):
@@ -74,7 +74,7 @@ def test_keep_counts_both(ads, bundle, csv):
 
 def test_newest_replaces_a_day_per_account(ads, bundle, csv):
     ads.configure(overlap="newest", **{"mapping.account_name": "Account"})
-    ads.collect(csv(HEADER, "2021-03-01,N,Brand,1", "2021-03-01,N,Gone,2", "2021-03-01,S,Brand,4"))
+    ads.collect(csv(HEADER, "2021-03-01,N,Brand,1", "2021-03-01,S,Brand,4"))
     ads.collect(csv(HEADER, "2021-03-01,N,Brand,8"))
     assert costs(ads, bundle) == [4, 8]
     assert ads.extracts()["status"].tolist() == ["imported", "imported"]
@@ -89,6 +89,7 @@ def test_a_file_without_a_date_key_is_replaced_whole_or_not_at_all(ads, bundle, 
     ads.configure(mapping=mapping, overlap="newest")
     ads.collect(csv("Account,Campaign,Cost", "N,Brand,1"), start="2021-03-01", end="2021-03-07")
     ads.collect(csv("Account,Campaign,Cost", "N,Brand,2"), start="2021-03-01", end="2021-03-14")
+    answer(ads, "newer")
     assert costs(ads, bundle) == [2]
 
     ads.collect(csv("Account,Campaign,Cost", "N,Brand,4"), start="2021-03-10", end="2021-03-20")
@@ -131,7 +132,7 @@ def test_a_bundle_takes_the_rows_that_the_strategy_keeps(ads, bundle, csv, strat
     assert costs(ads, bundle) == expected
 
 
-def test_contests_give_the_same_rows_in_many_small_batches_and_buckets(ads, bundle, csv, monkeypatch):
+def test_upserts_give_the_same_rows_in_many_small_batches_and_buckets(ads, bundle, csv, monkeypatch):
     monkeypatch.setattr("bundlekit.files.batches.BATCH_ROWS", 7)
     monkeypatch.setattr("bundlekit.merging.upserts.BUCKET_ROWS", 10)
     ads.configure(write={"strategy": "upsert", "keys": ["date", "campaign_name"]})
@@ -177,6 +178,7 @@ def test_newest_replaces_an_account_whose_new_rows_are_filtered_or_that_has_a_na
     )
     ads.collect(csv(f"{HEADER},Id", "2021-03-01,N,a,1,", "2021-03-01,S,a,2,", "2021-03-01,W,a,4,7"))
     ads.collect(csv(f"{HEADER},Id", "2021-03-01,N,a,0,", "2021-03-01,West,a,8,7"))
+    answer(ads, "newer")
     assert costs(ads, bundle) == [2, 8]
 
 

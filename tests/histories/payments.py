@@ -1,0 +1,107 @@
+"""A world of shops or bank accounts, whose payments are booked, edited and refunded."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from downloads import Download
+
+ZONES = ["UTC", "Europe/Berlin", "America/Los_Angeles"]
+PAYERS = ["Subscription", "Top-up", "Gift card", "Shoes", "Books", "Repair", "Tickets"]
+FIELDS = {
+    "Id": "transactionid",
+    "Time": "timestamp",
+    "Account": "account_id",
+    "Kind": "kind",
+    "Text": "description",
+    "Status": "status",
+    "Currency": "currency",
+}
+
+
+@dataclass(eq=False)
+class Payment:
+    id: str
+    at: datetime
+    cents: int
+    kind: str
+    text: str
+    edited: datetime | None = None
+
+
+@dataclass(eq=False)
+class Account:
+    id: str
+    name: str
+    currency: str
+    payments: list
+
+
+class PaymentWorld:
+    columns = ("amount", "description")
+
+    def __init__(self, chance, start, accounts, *, steady):
+        self.chance, self.steady = chance, steady
+        self.ids = chance.choice(["unique", "unique", "counted", "counted", "none", "NONREF"])
+        self.zone, self.own_zone = chance.choice(ZONES), chance.choice(ZONES)
+        self.has_offsets = chance.random() < 0.5
+        currencies = chance.choice([["EUR"] * 3, ["EUR", "USD", "GBP"]])
+        self.accounts = [
+            Account(f"acct_{at + 1}", f"Shop {market}", currencies[at], list(self._payments(start)))
+            for at, market in enumerate(["DE", "FR", "IT"][:accounts])
+        ]
+        self.names_accounts = chance.random() < 0.3
+        self.rows_tell_accounts = self.ids == "unique"
+        self.header = [*(name for name in FIELDS if name != "Account" or self.names_accounts), "Amount"]
+        mapping = {FIELDS[name]: name for name in self.header[:-1]} | {"amount": "=TO_MINOR_UNITS(Amount, Currency)"}
+        self.settings = {"mapping": mapping, "timezone": self.own_zone}
+
+    def _payments(self, start):
+        chance, at = self.chance, datetime.combine(start - timedelta(30), time.min, UTC)
+        has_ids = self.ids in ("unique", "counted")
+        for number in range(1001, 1250):
+            at += timedelta(seconds=chance.randint(60, 24 * 3600))
+            ids = {"unique": f"txn_{chance.getrandbits(40):x}", "counted": f"{number:06}", "none": ""}
+            cents = chance.choice([999, 999, 4900, chance.randint(100, 20_000)])
+            payment = Payment(ids.get(self.ids, self.ids), at, cents, "payment", chance.choice(PAYERS))
+            if has_ids and not self.steady and chance.random() < 0.04:
+                payment.edited = at + timedelta(hours=chance.randint(1, 100))
+            yield payment
+            if not has_ids and chance.random() < 0.05:
+                yield Payment(payment.id, at + timedelta(seconds=chance.randint(0, 20)), cents, "payment", payment.text)
+            for part in range(chance.choices([0, 1, 2], [90, 8, 0 if self.steady else 2])[0]):
+                later = at + timedelta(days=1 + 3 * part, seconds=chance.randint(0, 86_400))
+                yield Payment(payment.id, later, -cents // chance.randint(2, 4), "refund", payment.text)
+
+    def change(self):
+        self.chance.choice(self.accounts).name += " Ltd"
+
+    def download(self, name, accounts, first, last, now, *, unusual=None):
+        zone = ZoneInfo(self.chance.choice(ZONES) if unusual == "zone" and self.has_offsets else self.own_zone)
+        start, end = datetime.combine(first, time.min, zone), min(now, datetime.combine(last, time.max, zone))
+        is_filtered, lines, facts = unusual == "filtered", [], {}
+        texts = self.chance.sample(PAYERS, 2) if is_filtered else PAYERS
+        payments = sorted(((one, account) for account in accounts for one in account.payments), key=lambda x: x[0].at)
+        for payment, account in payments:
+            if start <= payment.at <= end and payment.text in texts:
+                cents = payment.cents + 300 * bool(payment.edited and payment.edited < now)
+                at = payment.at.astimezone(zone)
+                status = "pending" if now - payment.at < timedelta(1) else "paid"
+                cells = (at if self.has_offsets else at.replace(tzinfo=None), account.id, payment.kind, payment.text)
+                row = dict(zip(FIELDS, (payment.id, *cells, status, account.currency), strict=True))
+                lines.append([*(row[column] for column in self.header[:-1]), Decimal(cents).scaleb(-2)])
+                facts[payment] = (cents, payment.text)
+        return Download(
+            name, now, frozenset(accounts), last, self.header, facts.__contains__, is_filtered, [], lines, facts
+        )
+
+    def is_true(self, answer, earlier, later):
+        """Tell whether an answer is what a person would say who knows how two files came about."""
+        if earlier.accounts.isdisjoint(later.accounts):
+            return answer.kind == "both"
+        if answer.topic and all(earlier.facts[one] == later.facts[one] for one in earlier.facts.keys() & later.facts):
+            return answer.kind == "both"
+        if later.taken < earlier.taken:
+            return answer.kind == "older"
+        return answer.kind == ("merge" if later.is_filtered else "newer")

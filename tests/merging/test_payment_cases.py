@@ -1,0 +1,93 @@
+"""Payments, orders and bank statements that overlap, each with its right total."""
+
+import pytest
+
+HEADER = "Id,At,Sum,Currency"
+STRIPE = "balance_transaction_id,created,gross,fee,currency,reporting_category"
+
+
+def camt(statement, *entries):
+    """Each entry is its day of March, its amount and its reference."""
+    lines = [
+        f'<Ntry><Amt Ccy="EUR">{abs(amount)}</Amt><CdtDbtInd>{"DBIT" if amount < 0 else "CRDT"}</CdtDbtInd>'
+        f"<Sts>BOOK</Sts><BookgDt><Dt>2026-03-{day:02}</Dt></BookgDt><NtryRef>{at}</NtryRef>"
+        f"{f'<AcctSvcrRef>{reference}</AcctSvcrRef>' if reference else ''}<AddtlNtryInf>{text}</AddtlNtryInf></Ntry>"
+        for at, (day, amount, reference, text) in enumerate(entries, 1)
+    ]
+    return [
+        '<Document xmlns="urn:iso:std:iso:20022:tech:xsd:camt.053.001.02"><BkToCstmrStmt>',
+        f"<Stmt><Id>{statement}</Id><Acct><Id><IBAN>NL00BANK0123456789</IBAN></Id></Acct>",
+        *lines,
+        "</Stmt></BkToCstmrStmt></Document>",
+    ]
+
+
+def test_a_time_that_has_lost_its_seconds_is_the_same(routine):
+    stripe = routine(preset="stripe_balance")
+    for time in ("10:15:42", "10:15"):
+        stripe.collect(STRIPE, f"txn_1,2026-03-01 {time},10.00,0.50,eur,charge")
+    assert stripe.values("amount") == [-50, 1000]
+
+
+def test_a_report_for_another_zone_is_a_question(routine):
+    stripe = routine(preset="stripe_balance")
+    for time in ("10:15:42", "02:15:42"):
+        stripe.collect(STRIPE, f"txn_1,2026-03-01 {time},10.00,0.50,eur,charge")
+    assert "another time" in stripe.answer("newer").cause
+    assert stripe.values("amount") == [-50, 1000]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "amount"),
+    [
+        ("A3,2026-03-01 10:00,30.00", "A3,2026-03-01 10:00,33.00", 3300),
+        ("A1,2026-03-01,-20", "A1,2026-03-02,-21", -2100),
+    ],
+)
+def test_an_id_that_comes_back_with_another_amount_is_a_question(payments, before, after, amount):
+    payments.collect(HEADER, f"{before},EUR")
+    payments.collect(HEADER, f"{after},EUR")
+    assert payments.answer("newer").answers[0].kind == "newer"
+    assert payments.values("amount") == [amount]
+
+
+def test_a_second_partial_refund_is_a_further_transaction(payments):
+    payments.collect(HEADER, "R1,2026-03-01 10:00,-5,EUR")
+    payments.collect(HEADER, "R1,2026-03-03 10:00,-7,EUR")
+    payments.answer("both")
+    assert payments.values("amount") == [-700, -500]
+
+
+def test_the_same_order_number_of_two_shops_in_two_currencies(payments):
+    for currency in ("EUR", "USD"):
+        payments.collect(HEADER, f"1001,2026-03-01 10:00,49.00,{currency}")
+    assert payments.values("currency") == ["EUR", "USD"]
+
+
+def test_two_shops_that_both_count_their_orders_ask_once(payments):
+    def orders(shop, first, last):
+        days = range(first, last + 1)
+        return [HEADER, *(f"{1000 + day + 5 * shop},2026-03-{day:02} 1{shop}:00,{shop + 1},EUR" for day in days)]
+
+    for week, (first, last) in enumerate([(1, 14), (8, 21), (15, 28)]):
+        for shop in (0, 1):
+            payments.collect(*orders(shop, first, last), name="orders.csv")
+        if not week:
+            payments.answer("both")
+        assert payments.total("amount") == 300 * last
+
+
+def test_a_statements_id_is_no_transactions_id(routine):
+    bank = routine(preset="camt053")
+    bank.collect(*camt("S1", (1, -5, None, "Fee")), name="1.xml")
+    bank.collect(*camt("S2", (1, -5, None, "Fee"), (2, -1, None, "Stamp")), name="2.xml")
+    assert bank.total("amount") == -600
+
+
+@pytest.mark.parametrize("reference", [None, "NONREF"])
+@pytest.mark.parametrize("pages", [1, 2])
+def test_two_payers_of_one_amount_on_one_day(routine, reference, pages):
+    bank, entries = routine(preset="camt053"), [(1, 9.99, reference, text) for text in ("Invoice 1", "Invoice 2")]
+    for page in range(pages):
+        bank.collect(*camt("S1", *entries[page::pages]), name=f"page{page}.xml")
+    assert bank.total("amount") == 1998
