@@ -131,7 +131,10 @@ def _settle(blobs: BlobStore, folder: str, upsert: Upsert, keys: Sequence[str]) 
     superseded = superseded.unique([FILE, ROW, PART]) if repeats.height or len(replaced) > 1 else superseded
     counts = repeats.filter(pl.col(PART) == 0).group_by(FILE, pl.col(DAY).cast(pl.String)).len()
     duplicates = Counter({(file, day): count for file, day, count in counts.rows()})
-    found = Upserted(store_superseded(blobs, folder, superseded), defaultdict(list), duplicates)
+    # Days that are compared apart go out of date apart, so no list may hold rows of two.
+    lists = superseded.partition_by(DAY) if upsert.by_day else [superseded]
+    losses = [loss for one in lists for loss in store_superseded(blobs, folder, one)]
+    found = Upserted(losses, defaultdict(list), duplicates)
     if upsert.write.on_duplicate == "refuse":
         for (file,), own in twins.partition_by(FILE, as_dict=True).items():
             found.twins[file].append(blobs.new_key("scratch"))

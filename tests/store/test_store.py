@@ -100,6 +100,10 @@ def test_cancelling_at_any_step_changes_nothing(project, ads, csv, verb):
     assert project.check().ok
 
 
+def holding(column, folder):
+    return next(path for path in folder.iterdir() if column in pl.read_parquet_schema(path))
+
+
 def change_a_cost(path):
     pl.read_parquet(path).with_columns(pl.col("cost") * 2).write_parquet(path)
 
@@ -107,10 +111,10 @@ def change_a_cost(path):
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
-        ("copies/*", lambda path: path.unlink()),
-        ("copies/*", lambda path: path.write_bytes(b"junk")),
-        ("copies/*", lambda path: pl.read_parquet(path).with_columns(c2=pl.lit("9")).write_parquet(path)),
-        ("errors/*", lambda path: path.unlink()),
+        ("rows/*", lambda folder: holding("cost", folder).unlink()),
+        ("rows/*", lambda folder: holding("cost", folder).write_bytes(b"junk")),
+        ("rows/*", lambda folder: change_a_cost(holding("cost", folder))),
+        ("rows/*", lambda folder: holding("value", folder).unlink()),
         ("tables/*/*.parquet", lambda path: path.unlink()),
         ("tables/*/*.parquet", change_a_cost),
         ("tables/*/_delta_log/*.json", lambda path: path.write_text("{")),
@@ -178,3 +182,16 @@ def test_deleted_files_are_freed_only_when_asked(project, csv):
     raw.process()
     assert raw.table()["x"].tolist() == ["keep-me"]
     assert project.check().ok
+
+
+def test_a_deletion_brings_back_rows_that_were_compared_together_with_another_days(project, csv):
+    write = {"strategy": "upsert", "keys": ["date", "campaign_id"]}
+    ads = project.add("ads", mapping={"date": "Day", "campaign_id": "Campaign", "cost": "Cost"}, write=write)
+    ads.collect(csv(HEADER, "2026-04-01,a,1", "2026-04-01,b,2", "2026-04-02,a,4", "2026-04-02,b,8"))
+    ads.collect([csv(HEADER, "2026-04-01,a,16"), csv(HEADER, "2026-04-02,a,32", name="wrong.csv")])
+    ads.process()
+    ads.delete("wrong.csv")
+
+    fetched = project.add("all", bundle={"datastreams": ["ads"]}).fetch(20260401, 20260402)
+
+    assert sorted(fetched.to_polars()["cost"]) == sorted(costs(ads)) == [2, 4, 8, 16]
