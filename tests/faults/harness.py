@@ -2,27 +2,43 @@
 
     uv run python tests/faults/harness.py --rounds 200 [--fault kill|ctrl-c|full-disk] [--writers 4] [--seed 1]
 
-Afterwards the project must open, every call that returned must have lasted, and the table and a fetch must hold
-exactly the rows that the files give.
+Afterwards the project must open, every call that returned must have lasted, and the tables and a fetch must hold
+exactly the rows that the files give. At the end of each project, the same must hold once its catalog is lost.
 """
 
 import argparse
+import multiprocessing
+import os
 import random
 import resource
+import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count, pairwise
 from pathlib import Path
 
 import bundlekit as bk
-from bundlekit.errors import BundleError, StoreError
+from bundlekit.errors import BundleError, Question, StoreError
 
 APRIL = ("2026-04-01", "2026-04-30")
+MAPPING = {"date": "Day", "campaign_id": "Campaign", "cost": "Cost"}
 ROUNDS_PER_PROJECT = 10
-STATUS_AFTER = {"collect": {"Not processed", "Complete"}, "delete": {"Deleted"}, "restore": {"Complete"}}
+VERBS = ["collect", "collect", "process", "process", "fetch", "bundle", "delete", "restore", "compact", "answer"]
+CALLS_ON_A_FULL_DISK = 20
+STATUS_AFTER = {
+    "collect": {"Not processed", "Complete"},
+    "delete": {"Deleted"},
+    "restore": {"Not processed", "Complete"},
+}
+SHOP_TOTALS = {"newer": 180, "merge": 180, "older": 20, "both": 200}
+
+# Writers are forked from a server that has done the imports. It must not run Polars, whose threads no fork survives.
+processes = multiprocessing.get_context("forkserver")
+processes.set_forkserver_preload(["bundlekit.project", "deltalake", "pandas"])
 
 
 def rows_of(name):
@@ -32,45 +48,73 @@ def rows_of(name):
     return {(day, str(one)): chance.randrange(10**6) for day in range(first, first + 3) for one in campaigns}
 
 
-def write_forever(folder, writer, disk_fills):
-    """The child. It says what it begins, and that it is done."""
-    import deltalake  # noqa: F401 - so that the interruptions fall in the work and not in this import
+def write_export(path, rows):
+    lines = (f"2026-04-{day:02},{campaign},{cost}\n" for (day, campaign), cost in rows.items())
+    path.write_text("Day,Campaign,Cost\n" + "".join(lines))
+    return path
 
-    project, chance, mine = bk.Project(folder), random.Random(writer), []
+
+def new_project(folder):
+    """`ads` takes the writers' files. `shop` has two that overlap, and the writers keep changing the answer."""
+    project = bk.Project.create(folder)
+    project.add("ads", mapping=MAPPING, write={"strategy": "upsert", "keys": ["date", "campaign_id"]})
+    project.add("all", bundle={"datastreams": ["ads"]})
+    shop = project.add("shop", mapping=MAPPING)
+    for cost in (10, 90):
+        shop.collect(write_export(folder / f"shop{cost}.csv", {(1, "1"): cost, (2, "1"): cost}))
+    return project
+
+
+def write(folder, writer, held, disk_fills, pipe):
+    """The writer. It says what it begins, and that it is done. `held` are the files that are its own so far."""
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    project, chance = bk.Project(folder), random.Random(writer)
+    with suppress(KeyboardInterrupt):
+        for number in range(CALLS_ON_A_FULL_DISK) if disk_fills else count():
+            verb = chance.choice(VERBS) if held else "collect"
+            if verb == "collect":
+                write_export(folder / (name := f"{writer}-{number}.csv"), rows_of(name))
+            else:
+                name = chance.choice(list(SHOP_TOTALS) if verb == "answer" else held)
+            if disk_fills and held:
+                # Writes past this size fail, as they do on a full disk.
+                resource.setrlimit(resource.RLIMIT_FSIZE, (int(2 ** chance.uniform(9, 18)), resource.RLIM_INFINITY))
+            pipe.send(("begin", verb, name))
+            try:
+                perform(project, verb, name)
+            except StoreError:
+                if not disk_fills:
+                    raise
+                pipe.send(("failed", verb, name))
+            else:
+                held += [name] * (verb == "collect")
+                pipe.send(("done", verb, name))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+
+def perform(project, verb, name):
     ads = project["ads"]
-    for number in range(30):
-        lines = (f"2026-04-{day:02},{one},{cost}\n" for (day, one), cost in rows_of(f"{writer}-{number}.csv").items())
-        (folder / f"{writer}-{number}.csv").write_text("Day,Campaign,Cost\n" + "".join(lines))
-    print("ready", flush=True)
-    for number in range(30):
-        verbs = ["collect", "collect", "process", "process", "fetch", "delete", "restore", "compact"]
-        verb = chance.choice(verbs) if mine else "collect"
-        name = f"{writer}-{number}.csv" if verb == "collect" else chance.choice(mine)
-        if disk_fills:
-            # Writes past this size fail, as they do on a full disk.
-            room = int(2 ** chance.uniform(9, 17)) if mine else resource.RLIM_INFINITY
-            resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
-        print("begin", verb, name, flush=True)
-        try:
-            perform(project, ads, verb, name)
-        except StoreError:
-            if not disk_fills:
-                raise
-            print("failed", verb, name, flush=True)
-        else:
-            mine += [name] * (verb == "collect")
-            print("done", verb, name, flush=True)
+    calls = {
+        "collect": lambda: ads.collect(project.folder / name),
+        "delete": lambda: ads.delete(name),
+        "restore": lambda: ads.restore(name),
+        "process": ads.process,
+        "fetch": lambda: fetched_rows(project),
+        "bundle": project["all"].process,
+        "compact": project.compact,
+        "answer": lambda: answer(project, name),
+    }
+    calls[verb]()
 
 
-def perform(project, ads, verb, name):
-    if verb == "collect":
-        ads.collect(project.folder / name)
-    elif verb in ("delete", "restore"):
-        getattr(ads, verb)(name)
-    elif verb == "fetch":
-        fetched_rows(project)
-    else:
-        ads.process() if verb == "process" else project.compact()
+def answer(project, kind):
+    shop = project["shop"]
+    with project.context().store.writing():
+        if len(shop.answers()):
+            shop.take_back()
+        shop.answer(next(one for one in shop.questions()[0].answers if one.kind == kind))
+        shop.process()
 
 
 def fetched_rows(project):
@@ -80,22 +124,36 @@ def fetched_rows(project):
         return []
 
 
-def verify(folder, journals, allowed):
-    """`allowed` holds each file's possible statuses, with None for a file that may be absent."""
-    for journal in journals:
-        for (phase, verb, name), ending in zip(journal, [*journal[1:], [None]], strict=False):
-            if phase == "begin" and verb in STATUS_AFTER:
-                certain = ending[0] == "done"
-                allowed[name] = STATUS_AFTER[verb] | (set() if certain else allowed.get(name, {None}))
-    project = bk.Project(folder)
-    statuses = dict(project["ads"].files()[["name", "status"]].to_numpy().tolist())
-    assert len(statuses) == len(project["ads"].files()), "a file was stored twice"
+def calls_in(journal):
+    """Yield each call that was begun: its verb, its file, and whether it returned."""
+    for (phase, verb, name), (ending, _, _) in pairwise([*journal, (None, None, None)]):
+        if phase == "begin":
+            yield verb, name, ending == "done"
+
+
+def allow(journals, allowed):
+    """Work out each file's possible statuses, with None for a file that may be absent."""
+    for calls in [list(calls_in(journal)) for journal in journals]:
+        for verb, name, returned in calls:
+            if verb in STATUS_AFTER:
+                allowed[name] = STATUS_AFTER[verb] | (set() if returned else allowed.get(name, {None}))
+            elif verb == "process" and returned:
+                for own in {name for verb, name, _ in calls if verb in STATUS_AFTER} & allowed.keys():
+                    allowed[own] = {"Complete" if one == "Not processed" else one for one in allowed[own]}
+    if any(verb == "process" for journal in journals for verb, _, _ in calls_in(journal)):
+        for statuses in (statuses for statuses in allowed.values() if "Not processed" in statuses):
+            statuses.add("Complete")
+
+
+def verify(project, allowed):
+    files = project["ads"].files()
+    statuses = dict(files[["name", "status"]].to_numpy().tolist())
+    assert len(statuses) == len(files), "a file was stored twice"
     for name in allowed.keys() | statuses.keys():
         assert statuses.get(name) in allowed[name], f"{name} is {statuses.get(name)}, not one of {allowed[name]}"
-    for journal in journals:
-        processed = [at for at, line in enumerate(journal) if line[:2] == ["done", "process"]]
-        for _, verb, name in (line for line in journal[: max(processed, default=0)] if line[0] == "done"):
-            assert verb != "collect" or statuses[name] != "Not processed", f"the processing of {name} was lost"
+        allowed[name] = {statuses.get(name)}
+    live = files[files["status"] != "Deleted"]
+    assert ((live["status"] == "Complete") == live["processed_at"].notna()).all(), "a restored file changed its status"
 
     def expected(*counting):
         rows = {}
@@ -106,36 +164,81 @@ def verify(folder, journals, allowed):
     def found(rows):
         return Counter((day.day, campaign, cost) for day, campaign, cost in rows)
 
-    table = project["ads"].scan(columns=["date", "campaign_id", "cost"]).collect().rows()
-    assert found(table) == expected("Complete"), "the table differs from its files"
-    assert found(fetched_rows(project)) == expected("Complete", "Not processed"), "a fetch differs from the files"
+    def table(name):
+        return found(project[name].scan(columns=["date", "campaign_id", "cost"]).collect().rows())
+
+    assert table("ads") == expected("Complete"), "the table differs from its files"
+    assert (fetched := found(fetched_rows(project))) == expected("Complete", "Not processed"), "a fetch differs"
+    assert not fetched or table("all") == fetched, "the bundle's table differs from its fetch"
+
+
+def verify_answer(project, journals):
+    """Either the question is open, or the table has the total of the saved answer."""
+    calls = [call for journal in journals for call in calls_in(journal) if call[0] == "answer"]
+    kinds = project["shop"].answers()["kind"].tolist()
+    if calls and len(journals) == 1 and calls[-1][2]:
+        assert kinds == [calls[-1][1]], f"the answer {calls[-1][1]} was lost"
+    try:
+        project["shop"].process()
+    except Question:
+        assert not kinds, "an answered question was asked again"
+        answer(project, "both")
+    else:
+        assert [project["shop"].table()["cost"].sum()] == [SHOP_TOTALS[kind] for kind in kinds]
+
+
+def check(project, allowed, journals):
+    verify(project, allowed)
+    if any(verb == "answer" for journal in journals for _, verb, _ in journal):
+        verify_answer(project, journals)
     assert (checkup := project.check()).ok, checkup
 
 
-def interrupt(folder, name, arguments, chance):
-    children = [
-        subprocess.Popen(
-            [sys.executable, __file__, "--child", str(folder), f"{name}w{number}", arguments.fault],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            # A shell starts its background jobs with Ctrl-C ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        for number in range(arguments.writers)
-    ]
-    for child in children:
-        assert child.stdout.readline() == "ready\n", child.stderr.read()
-    for child in children if arguments.fault != "full-disk" else ():
-        time.sleep(chance.uniform(0, 0.7))
-        child.send_signal(signal.SIGKILL if arguments.fault == "kill" else signal.SIGINT)
-    journals = []
-    for child in children:
-        with child:
-            output, errors = child.stdout.read(), child.stderr.read()
-        assert child.returncode in (0, -signal.SIGKILL, -signal.SIGINT), errors
-        journals.append([words for line in output.splitlines() if len(words := line.split()) == 3])
-    return journals
+def interrupt(folder, writer, held, fault, seconds):
+    """Start a writer, interrupt it in one of its first calls, and return what it said.
+
+    `seconds` learns how long each verb takes, so that all parts of a call are hit on any machine.
+    """
+    chance, (receiver, sender) = random.Random(f"{writer} {fault}"), processes.Pipe(duplex=False)
+    child = processes.Process(target=write, args=(folder, writer, held, fault == "full-disk", sender))
+    child.start()
+    sender.close()
+    journal, last, began = [], 2 * chance.choice([0, 1, 1, 2, 3]), None
+    with receiver, suppress(EOFError):
+        while True:
+            journal.append(receiver.recv())
+            phase, verb, _ = journal[-1]
+            if phase == "done" and len(journal) <= last:
+                seconds[verb] += (time.monotonic() - began - seconds[verb]) / 4
+            began = time.monotonic()
+            if fault != "full-disk" and len(journal) == last + 1:
+                time.sleep(chance.uniform(0, seconds[verb]))
+                os.kill(child.pid, signal.SIGKILL if fault == "kill" else signal.SIGINT)
+            elif fault == "ctrl-c" and len(journal) > last + 20:
+                # Python drops a Ctrl-C that arrives in a finalizer.
+                os.kill(child.pid, signal.SIGINT)
+    child.join()
+    assert child.exitcode in (0, -signal.SIGKILL, -signal.SIGINT), f"{writer} ended with {child.exitcode}: {journal}"
+    return journal
+
+
+def run_project(folder, rounds, arguments, seconds):
+    """Yield the verb of each call that was interrupted."""
+    project, allowed = new_project(folder), {}
+    for number in rounds:
+
+        def one_writer(at, number=number):
+            held = sorted(name for name, statuses in allowed.items() if f"w{at}-" in name and None not in statuses)
+            return interrupt(folder, f"s{arguments.seed}r{number}w{at}", held, arguments.fault, seconds)
+
+        with ThreadPoolExecutor(arguments.writers) as threads:
+            journals = list(threads.map(one_writer, range(arguments.writers)))
+        allow(journals, allowed)
+        check(project, allowed, journals)
+        yield from (verb for journal in journals for verb, _, returned in calls_in(journal) if not returned)
+    (folder / "data" / "catalog.sqlite").unlink()
+    assert (checkup := project.check(repair=True)).ok, checkup
+    verify(project, allowed)
 
 
 def main():
@@ -145,23 +248,16 @@ def main():
     parser.add_argument("--writers", type=int, default=1)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    chance, interrupted = random.Random(arguments.seed), Counter()
-    with tempfile.TemporaryDirectory() as root:
-        for number in range(arguments.rounds):
-            if number % ROUNDS_PER_PROJECT == 0:
-                project, allowed = bk.Project.create(Path(root, str(number))), {}
-                write = {"strategy": "upsert", "keys": ["date", "campaign_id"]}
-                project.add("ads", mapping={"date": "Day", "campaign_id": "Campaign", "cost": "Cost"}, write=write)
-                project.add("all", bundle={"datastreams": ["ads"]})
-            journals = interrupt(project.folder, f"s{arguments.seed}r{number}", arguments, chance)
-            verify(project.folder, journals, allowed)
-            interrupted.update(journal[-1][1] for journal in journals if journal and journal[-1][0] == "begin")
-            interrupted.update(line[1] for journal in journals for line in journal if line[0] == "failed")
-    print(f"{arguments.rounds} rounds passed. Interrupted calls: {dict(interrupted)}")
+    interrupted, seconds = Counter(), defaultdict(lambda: 0.1)
+    for first in range(0, arguments.rounds, ROUNDS_PER_PROJECT):
+        rounds = range(first, min(first + ROUNDS_PER_PROJECT, arguments.rounds))
+        # A project that fails is left there to be looked at.
+        folder = Path(tempfile.mkdtemp(prefix="bundlekit-faults-"))
+        print(f"Rounds {first + 1} to {rounds.stop} in {folder}", flush=True)
+        interrupted.update(run_project(folder, rounds, arguments, seconds))
+        shutil.rmtree(folder)
+    print(f"{arguments.rounds} rounds passed. Interrupted calls: {dict(interrupted.most_common())}")
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--child"]:
-        write_forever(Path(sys.argv[2]), sys.argv[3], sys.argv[4] == "full-disk")
-    else:
-        main()
+    main()
