@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance, updates
 from bundlekit.context.context import Context
-from bundlekit.context.ownership import mark_added, mark_removed
+from bundlekit.context.ownership import check_claimed, mark_added, mark_removed
 from bundlekit.datastream import Datastream
 from bundlekit.errors import UsageError
 from bundlekit.listings.files import list_datastreams
@@ -160,6 +160,7 @@ class Project:
                 raise UsageError(f"The name {new!r} is taken, in the project file or in the store. Choose another.")
             # After a kill between these two steps, or a renaming by hand, the same call finishes the job.
             if old in self:
+                check_claimed(self.settings, self._store, old)
                 self._file.save(lambda text: renamed(text, old, new))
             maintenance.forget(self.context(), new, {})
             self._store.catalog.rename(old, new)
@@ -169,6 +170,7 @@ class Project:
         """Take a datastream out of the project file. Unless `with_data`, adding it again brings its data back."""
         with self._store.writing():
             if with_data:
+                check_claimed(self.settings, self._store, name)
                 maintenance.check_unneeded(self.context(), name, receipt_needs(self.folder).originals)
             removal = Removal(workspace_known=False)
             if name in self or name not in self._store.catalog.names():

@@ -290,7 +290,7 @@ def test_two_writers(project, csv):
 
 
 @pytest.mark.parametrize(
-    ("dies_in", "status"), [("store.Store._conclude", "Complete"), ("tables.Table.commit", "Not processed")]
+    ("dies_in", "status"), [("store.Store.conclude", "Complete"), ("tables.Table.commit", "Not processed")]
 )
 def test_crash(project, csv, dies_in, status):
     ads = project.add("ads", mapping=ADS)

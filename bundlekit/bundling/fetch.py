@@ -51,8 +51,9 @@ def explain(context: Context, name: str, asked: Range) -> pl.DataFrame:
 def fetch(context: Context, name: str, asked: Range, one_off: Mapping[str, Any] | None = None) -> FetchResult:
     """`one_off` holds the bundle settings in which the context differs from the project file."""
     with context.store.writing():
+        fetches = fetches_of(context, name)
         result = _result(context, name, asked, context.store.catalog.next_file_id())
-        state, fetches = context.store.catalog.register(name), fetches_of(context, name)
+        state = context.store.catalog.register(name)
         file_name = extract_name(name, asked[0], state.id).removesuffix(".csv") + ".parquet"
         record = Fetch(
             id=result.id,

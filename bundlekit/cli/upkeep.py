@@ -9,7 +9,7 @@ from bundlekit.cli.app import HERE, Folder, Json, command, open_project, show
 
 @command("Upkeep")
 def check(
-    repair: Annotated[bool, typer.Option("--repair", help="Rebuild damaged copies and tables.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild what is lost or damaged.")] = False,
     folder: Folder = HERE,
     as_json: Json = False,
 ) -> None:

@@ -16,6 +16,12 @@ def check_ownership(settings: ProjectSettings, store: Store, name: str, state: S
         _check_same_workspace(name, state.removed.workspace, settings.datastreams[name].workspace)
 
 
+def check_claimed(settings: ProjectSettings, store: Store, name: str) -> None:
+    """Ask before moving or freeing data that may be a removed namesake's."""
+    if state := store.state(name):
+        check_ownership(settings, store, name, state)
+
+
 def _check_not_renamed(settings: ProjectSettings, store: Store, name: str) -> None:
     catalog, is_bundle = store.catalog, settings.datastreams[name].bundle is not None
     gone = [state.name for state in catalog.states() if state.name not in settings.datastreams and not state.removed]
@@ -65,7 +71,8 @@ def settle_ownership(store: Store, name: str, answer: Answer) -> None:
 
 
 def mark_removed(store: Store, name: str, removal: Removal) -> None:
-    if state := store.state(name):
+    """Data that is still a removed namesake's stays so."""
+    if (state := store.state(name)) and not (state.removed and state.removed.workspace_known):
         store.catalog.save(state.id, [state.model_copy(update={"removed": removal})])
 
 

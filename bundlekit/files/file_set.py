@@ -47,7 +47,7 @@ class FileSet:
         With `as_text`, files also get their columns as they are, and filters drop nothing.
         """
         catalog, zone, settings = context.store.catalog, context.zone, context.stream(name)
-        state, live, answers = context.state(name), live or {}, catalog.answers(name)
+        state, live, answers = context.state(name), live or {}, catalog.answers(name, among=context.only)
         files = [
             File(stored, stored.created.astimezone(zone).date(), live.get(stored.id, stored.status != "Deleted"))
             for stored in catalog.files(name)

@@ -1,6 +1,5 @@
 """Verifies the originals, their typed rows, the catalog and the tables, and rebuilds what can be."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,7 +19,9 @@ from bundlekit.merging.strategies import resolve
 from bundlekit.output.display import Report, counted
 from bundlekit.settings.graph import DependenceGraph
 from bundlekit.store import BlobStore, Store, StoredFile
+from bundlekit.store.journal import History, JournalError
 from bundlekit.store.originals import key_of
+from bundlekit.store.rebuilding import complete_journal
 from bundlekit.tables.updating import entries_of, is_behind, rebuild
 
 _DERIVED = ("reading", "typed", "as_text")
@@ -64,6 +65,7 @@ def check(context: Context, *, repair: bool) -> Checkup:
         result.repaired.append("the catalog was rebuilt from the journal beside the originals.")
     catalog = context.store.catalog
     with context.store.writing():
+        _check_journal(context.store, result, repair)
         _check_unknown_originals(context, result, repair)
         order = [vertex.name for vertex in DependenceGraph(context.settings).in_order()]
         for name in sorted(catalog.names(), key=lambda name: order.index(name) if name in order else -1):
@@ -85,9 +87,32 @@ def check(context: Context, *, repair: bool) -> Checkup:
 def _catalog_fault(store: Store) -> str | None:
     try:
         damage = store.catalog.damage()
+        with store.writing():
+            journalled = _journalled(store)
+            if not damage and journalled is not None and journalled.facts != store.catalog.history().facts:
+                damage = ["it differs from the journal"]
     except CatalogError as error:
         return str(error)
     return f"The catalog is damaged: {damage[0]}. `bundlekit check --repair` rebuilds it." if damage else None
+
+
+def _journalled(store: Store) -> History | None:
+    try:
+        return store.journal.history()
+    except JournalError:
+        return None
+
+
+def _check_journal(store: Store, result: Checkup, repair: bool) -> None:
+    if _journalled(store) is not None:
+        return
+    if repair:
+        complete_journal(store.catalog, store.journal)
+        result.repaired.append("the journal was written anew from the catalog.")
+    else:
+        result.problems.append(
+            "The journal is damaged, so a lost catalog could not be rebuilt. `bundlekit check --repair` writes it anew."
+        )
 
 
 def _check_unknown_originals(context: Context, result: Checkup, repair: bool) -> None:
@@ -102,9 +127,7 @@ def _check_unknown_originals(context: Context, result: Checkup, repair: bool) ->
         return
     folder.mkdir(exist_ok=True)
     for key in unknown:
-        with blobs.reading(key) as path:
-            shutil.copyfile(path, folder / key.rpartition("/")[2])
-        blobs.remove(key)
+        context.store.originals.hand_back(key, folder)
     result.repaired.append(f"{problem} They are now in {folder}, to be collected again.")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -78,8 +78,13 @@ class Catalog:
     def fetches(self, name: str) -> list[Fetch]:
         return list(map(Fetch.model_validate_json, self._records(name, "fetch")))
 
-    def answers(self, name: str) -> list[SavedAnswer]:
-        return list(map(SavedAnswer.model_validate_json, self._records(name, "answer")))
+    def answers(self, name: str, among: Collection[int] | None = None) -> list[SavedAnswer]:
+        """With `among`, only those about these files and deleted ones, since an answer outlasts a deletion."""
+        answers = list(map(SavedAnswer.model_validate_json, self._records(name, "answer")))
+        if among is None or not answers:
+            return answers
+        others = {file.id for file in self.files(name) if file.status != "Deleted" and file.id not in among}
+        return [one for one in answers if others.isdisjoint(one.file_ids) and any(id in among for id in one.file_ids)]
 
     def hashes(self, name: str | None = None, *, purged: bool = True) -> set[str]:
         """Return the hashes of the originals of one datastream or of all, with or without the purged ones."""

@@ -8,7 +8,8 @@ from typing import Final
 
 from pydantic import ValidationError
 
-from bundlekit.errors import StoreError
+from bundlekit.errors import CatalogError, StoreError
+from bundlekit.store.remedies import CHECK_THE_DISK, repair
 
 FORMAT_VERSION: Final = 2
 
@@ -37,11 +38,10 @@ def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
         is_there = path.exists() and path.stat().st_size > 0
         with closing(sqlite3.connect(path if create or is_there else ":memory:", 600)) as database:
             yield database
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"The catalog {path} can't be used: {error}.", CHECK_THE_DISK) from error
     except (sqlite3.Error, ValidationError) as error:
-        raise StoreError(
-            f"The catalog {path} can't be used: {error}. Check the disk's space and rights; "
-            "if the file is damaged, `bundlekit check --repair` rebuilds it."
-        ) from error
+        raise CatalogError(f"The catalog {path} is damaged: {error}.", repair("Rebuild it from the journal")) from error
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """Upgrades a store that release 0.1.0 wrote. Until one rename puts the new catalog in place, the old store is whole."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from bundlekit.errors import CatalogError, Remedy
 from bundlekit.settings.models import ProjectSettings
@@ -15,11 +16,14 @@ from bundlekit.store.catalog import Catalog, parts_entry
 from bundlekit.store.database import replacing, transaction
 from bundlekit.store.originals import FOLDER, Originals, key_of
 from bundlekit.store.records import Fetch, Part, Record, Removal, StoredFile, StoredRows, StreamState, TableState
+from bundlekit.store.remedies import repair
 from bundlekit.store.tables import Table
 from bundlekit.workers.local import reporter
 
 Old = dict[str, Any]
 """A record of format 1."""
+
+_DERIVED_FILE: Final = re.compile(r"\w+/[0-9a-f]{32}\.parquet")
 
 
 def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_old: bool = False) -> None:
@@ -39,11 +43,7 @@ def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_
             raise CatalogError(
                 f"The catalog {path} is older than the table of {name}. Nothing was changed.",
                 Remedy("Put back a newer copy of it"),
-                Remedy(
-                    "Or go on with this one, and get back the originals that it doesn't know",
-                    call="check",
-                    keywords={"repair": True},
-                ),
+                repair("Or go on with this one, and get back the originals that it doesn't know"),
             )
     _compress(blobs, {file["hash"] for own in files.values() for file in own.values()})
     fetched = _last_fetches({name: list(files[id].values()) for id, (name, _) in streams.items()}, settings)
@@ -60,13 +60,18 @@ def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_
 
 
 def remove_replaced(blobs: BlobStore) -> None:
-    """Remove the plain originals that have a compressed twin, and the text copies, once the new catalog is in place."""
+    """Remove the plain originals that have a whole compressed twin, and the text copies.
+
+    Call it once the new catalog is in place.
+    """
     keys = set(blobs.keys(FOLDER))
-    for key in keys:
-        if f"{key}.zst" in keys:
+    for key in sorted(keys):
+        if key_of(hash := key.rpartition("/")[2]) in keys and Originals(blobs).is_whole(hash):
             blobs.remove(key)
     for folder in ("copies", "errors"):
-        blobs.remove_all(folder)
+        # A storage of format 2 may lie in a folder that has others' files under these names.
+        if all(map(_DERIVED_FILE.fullmatch, derived := blobs.keys(folder))) and derived:
+            blobs.remove_all(folder)
 
 
 def record_of(old: Mapping[str, Any]) -> StoredFile | Fetch:
@@ -86,7 +91,7 @@ def _compress(blobs: BlobStore, hashes: set[str]) -> None:
     report = reporter("Upgrading the store")
     for done, hash in enumerate(sorted(hashes)):
         report(done, len(hashes))
-        if blobs.exists(plain := f"{FOLDER}/{hash}") and not blobs.exists(key_of(hash)):
+        if blobs.exists(plain := f"{FOLDER}/{hash}") and not Originals(blobs).is_whole(hash):
             with blobs.reading(plain) as path:
                 Originals(blobs).write(hash, path)
     report(len(hashes), len(hashes))

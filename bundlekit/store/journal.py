@@ -10,7 +10,7 @@ from typing import Any, Final, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from bundlekit.errors import StoreError
+from bundlekit.errors import Remedy, StoreError
 from bundlekit.store.blobs import BlobStore
 
 FOLDER: Final = "journal"
@@ -18,6 +18,10 @@ FOLDER: Final = "journal"
 Kind = Literal["datastream", "file", "fetch", "answer"]
 LogLine = tuple[int, str, str, str]
 """A datastream's id, the time, the action and the message."""
+
+
+class JournalError(StoreError):
+    """An entry of the journal is missing or damaged."""
 
 
 class Fact(BaseModel):
@@ -64,7 +68,7 @@ class Journal:
         return self.blobs.exists(_key(number))
 
     def numbers(self) -> list[int]:
-        return [int(found[1]) for key in self.blobs.keys(FOLDER) if (found := re.search(r"/([0-9]+)\.json$", key))]
+        return [int(found[1]) for key in self.blobs.keys(FOLDER) if (found := re.search(r"/([0-9]{9})\.json$", key))]
 
     def write(self, number: int, entry: Entry) -> None:
         self.blobs.write(_key(number), entry.model_dump_json(exclude_defaults=True).encode())
@@ -92,9 +96,10 @@ class Journal:
         try:
             return Entry.model_validate_json(self.blobs.read(_key(number)))
         except (FileNotFoundError, ValidationError):
-            raise StoreError(
+            raise JournalError(
                 f"{self.blobs.location(_key(number))} is missing or damaged, so the catalog can't be rebuilt. "
-                "Put back a copy of that file, or the newest copy of the catalog. No original was removed."
+                "No original was removed.",
+                Remedy("Put back a copy of that file, or the newest copy of the catalog"),
             ) from None
 
 

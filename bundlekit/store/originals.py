@@ -104,6 +104,16 @@ class Originals:
                 out.writelines(verified())
             yield path
 
+    def hand_back(self, key: str, folder: Path) -> None:
+        """Move any file of the originals' folder to a local one, as the bytes that were collected."""
+        name = key.rpartition("/")[2]
+        is_packed = key == key_of(hash := name.removesuffix(".zst")) and self.is_whole(hash)
+        with self.blobs.reading(key) as path, (folder / (hash if is_packed else name)).open("wb") as out:
+            out.writelines(self._unpacked(hash) if is_packed else _chunks(path))
+            out.flush()
+            os.fsync(out.fileno())
+        self.blobs.remove(key)
+
     def head(self, hash: str) -> bytes:
         """Return an original's first few megabytes."""
         with self._stream(hash) as stream:

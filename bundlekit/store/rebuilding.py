@@ -5,11 +5,12 @@ import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bundlekit.errors import CatalogError, Remedy
+from bundlekit.errors import CatalogError
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.database import FORMAT_VERSION, replacing, version_of
 from bundlekit.store.journal import Entry, Journal
 from bundlekit.store.records import RECORDS, Record, StreamState
+from bundlekit.store.remedies import repair
 
 
 def verify(path: Path, journal: Journal) -> None:
@@ -28,7 +29,7 @@ def verify(path: Path, journal: Journal) -> None:
         raise CatalogError(
             f"The catalog {path} {fault}, so it doesn't know all originals in {journal.blobs.location('originals')}. "
             "Nothing was changed.",
-            Remedy("Rebuild it from the journal", call="check", keywords={"repair": True}),
+            repair("Rebuild it from the journal"),
         )
 
 

@@ -58,7 +58,11 @@ def snapshot(store: Store, datastream: str, ids: Collection[int]) -> Snapshot | 
         number=state.id,
         files=[FileRecord(**file) for file in files],
         fetches=[fetch.model_copy(update={"taken": {}, "stored_rows": None}) for fetch in fetches],
-        answers=[one for one in catalog.answers(datastream) if one.file_ids and all(id in ids for id in one.file_ids)],
+        answers=[
+            # The label may name a deleted file, which is no input and must not be shared.
+            one if all(id in ids for id in one.file_ids) else one.model_copy(update={"label": one.kind or ""})
+            for one in catalog.answers(datastream, among=ids)
+        ],
     )
 
 

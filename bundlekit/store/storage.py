@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Final
 
-from bundlekit.errors import CatalogError, StoreError
+from bundlekit.errors import CatalogError, Remedy, StoreError
 from bundlekit.store.blobs import AREAS, BlobStore
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.originals import key_of
+from bundlekit.store.remedies import repair
 from bundlekit.store.s3 import S3BlobStore
 
 _OWNER: Final = "owner.txt"
@@ -33,8 +34,9 @@ def check_owner(blobs: BlobStore, project: Path) -> bool:
 def check_empty(blobs: BlobStore) -> None:
     if any(map(blobs.is_used, AREAS)):
         raise CatalogError(
-            f"The storage {blobs.location('')} holds files that this project's catalog doesn't know. Use an empty "
-            "one. If they are this project's, `bundlekit check --repair` rebuilds the catalog from them."
+            f"The storage {blobs.location('')} holds files that this project's catalog doesn't know.",
+            Remedy("Use an empty one"),
+            repair("If they are this project's, rebuild the catalog from them"),
         )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock, Timeout
 
-from bundlekit.errors import Remedy, StoreError
+from bundlekit.errors import StoreError
 from bundlekit.settings.models import ProjectSettings
 from bundlekit.store import format_1
 from bundlekit.store.blobs import BlobStore
@@ -20,6 +20,7 @@ from bundlekit.store.journal import Journal
 from bundlekit.store.originals import Originals
 from bundlekit.store.rebuilding import complete_journal, rebuild_catalog, verify
 from bundlekit.store.records import Pending, StreamState
+from bundlekit.store.remedies import CHECK_THE_DISK, repair
 from bundlekit.store.storage import blobs_at, check_empty, check_owner, claim
 from bundlekit.store.tables import DataFile, Table
 from bundlekit.workers.local import reporter
@@ -43,7 +44,7 @@ class Store:
         self.folder = project / "data"
         self.catalog_path = self.folder / "catalog.sqlite"
         self.blobs = blobs_at(project, self._settings.storage) if self._settings.storage else BlobStore(self.folder)
-        self.originals, self._journal = Originals(self.blobs), Journal(self.blobs)
+        self.originals, self.journal = Originals(self.blobs), Journal(self.blobs)
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -52,17 +53,17 @@ class Store:
             self._verify()
             if version_of(self.catalog_path) == 1:
                 self._upgrade()
-        return Catalog(self.catalog_path, self._journal)
+        return Catalog(self.catalog_path, self.journal)
 
     def rebuild_catalog(self) -> None:
         """Replace a catalog that is missing, damaged or old with what the journal says."""
         with self.explained(), self._locked():
             if self._settings.storage:
                 check_owner(self.blobs, self.folder.parent)
-            if version_of(self.catalog_path) == 1 and not self._journal.numbers():
+            if version_of(self.catalog_path) == 1 and not self.journal.numbers():
                 self._upgrade(even_if_old=True)
             else:
-                rebuild_catalog(self.catalog_path, self._journal)
+                rebuild_catalog(self.catalog_path, self.journal)
 
     @property
     def is_writing(self) -> bool:
@@ -79,9 +80,9 @@ class Store:
             self._verify()
             if self._settings.storage:
                 claim(self.blobs, self.catalog)
-            if (last := self.catalog.last_entry) and not self._journal.has(last):
+            if (last := self.catalog.last_entry) and not self.journal.has(last):
                 format_1.remove_replaced(self.blobs)
-                complete_journal(self.catalog, self._journal)
+                complete_journal(self.catalog, self.journal)
             self._clear_scratch()
             self.blobs.prepare()
             try:
@@ -107,8 +108,8 @@ class Store:
         except (OSError, pl.exceptions.ComputeError) as error:
             raise StoreError(
                 f"The data in {self.blobs.location('')} can't be read or written: {error}.",
-                Remedy("Check the disk's space and rights"),
-                Remedy("Rebuild what is missing or damaged", call="check", keywords={"repair": True}),
+                CHECK_THE_DISK,
+                repair("Rebuild what is missing or damaged"),
             ) from error
 
     def state(self, name: str) -> StreamState | None:
@@ -156,14 +157,14 @@ class Store:
         is_unmarked = self._settings.storage and not check_owner(self.blobs, self.folder.parent)
         if is_unmarked and not self.catalog_path.exists():
             check_empty(self.blobs)
-        verify(self.catalog_path, self._journal)
+        verify(self.catalog_path, self.journal)
 
     def _upgrade(self, *, even_if_old: bool = False) -> None:
         with self._locked():
             if version_of(self.catalog_path) == 1:
                 format_1.upgrade(self.catalog_path, self.blobs, self._settings, even_if_old=even_if_old)
                 format_1.remove_replaced(self.blobs)
-                complete_journal(Catalog(self.catalog_path), self._journal)
+                complete_journal(Catalog(self.catalog_path), self.journal)
 
     def _clear_scratch(self) -> None:
         if self.originals.unclaimed():

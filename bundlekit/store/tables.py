@@ -22,6 +22,7 @@ import polars as pl
 from bundlekit.errors import StoreError
 from bundlekit.settings.fields import DATE_TEXT, FieldType
 from bundlekit.store.blobs import BlobStore
+from bundlekit.store.remedies import CHECK_THE_DISK, repair
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -153,8 +154,9 @@ class Table:
             yield
         except (DeltaError, OSError) as error:
             raise StoreError(
-                f"The table at {self.location} can't be used: {error}. Check the disk's space and rights; "
-                "`bundlekit check --repair` rebuilds a damaged table."
+                f"The table at {self.location} can't be used: {error}.",
+                CHECK_THE_DISK,
+                repair("Rebuild it if it is damaged"),
             ) from error
 
 

@@ -245,7 +245,7 @@ def _for_files(context: Context, name: str, state: StreamState, request: Request
         ),
         inputs_of_files(files, contents.complete),
         conversions[0].columns if conversions else None,
-        files=records_after(files, contents, request.again),
+        files=records_after(files, contents, request.again if request.reread else ()),
         refused={file.label: error for file, error in contents.refused.items()},
         failed={file.label: sum(count.failed for count in file.days.values()) for file in failing},
         failure=row_errors(files, failing[0]) if failing else None,

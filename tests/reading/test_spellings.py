@@ -137,6 +137,13 @@ def test_unix_time_is_no_date_unless_it_is_midnight(column):
     assert column("1776038400", "1776120000").typed("date", "Value") == [APRIL_13, None]
 
 
+@pytest.mark.parametrize("year", ["26", "68", "69", "99"])
+def test_a_short_year_is_the_same_with_a_months_number_and_with_its_name(column, year):
+    (numbered,), (named,) = (column(text).typed("date", "Value") for text in (f"15/03/{year}", f"15 Mar {year}"))
+    assert numbered == named
+    assert f"{named:%d %m %y}" == f"15 03 {year}"
+
+
 def test_a_short_year_among_long_ones_is_this_century(column):
     assert column("13/04/2026", "03/04/26").typed("date", "Value") == [APRIL_13, APRIL_3]
 

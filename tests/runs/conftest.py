@@ -28,6 +28,17 @@ def report(csv):
 
 
 @pytest.fixture
+def answer():
+    """Give each open question of a datastream the answer of one kind."""
+
+    def answer_all(stream, kind):
+        while questions := stream.questions():
+            stream.answer(next(one for one in questions[0].answers if one.kind == kind))
+
+    return answer_all
+
+
+@pytest.fixture
 def recording():
     """Record calls as a run's kernel does, without the seconds that a kernel takes to start. Gives the run's name."""
     numbers = count(1)

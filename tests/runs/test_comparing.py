@@ -17,8 +17,9 @@ def first(ads, report, fetched):
     return fetched(ads)
 
 
-def test_a_restatement_is_traced_to_its_file(ads, report, fetched, first):
+def test_a_restatement_is_traced_to_its_file(ads, report, fetched, first, answer):
     ads["search"].collect(report("late.csv", "2026-03-02,a,2.75"))
+    answer(ads["search"], "newer")
     second = fetched(ads)
 
     comparison = ads.compare(first, second)
@@ -54,8 +55,9 @@ def test_only_the_days_of_both_ranges_are_compared(ads, fetched, first):
         ads.compare(fetched(ads, "2026-03-01", "2026-03-01"), fetched(ads, "2026-03-02", "2026-03-02"))
 
 
-def test_a_change_of_text_alone_is_no_sameness(ads, report, fetched, first):
+def test_a_change_of_text_alone_is_no_sameness(ads, report, fetched, first, answer):
     ads["search"].collect(report("renamed.csv", "2026-03-02,spring,2.00"))
+    answer(ads["search"], "newer")
 
     comparison = ads.compare(first, fetched(ads))
 
@@ -63,11 +65,12 @@ def test_a_change_of_text_alone_is_no_sameness(ads, report, fetched, first):
     assert "No day's totals differ" in repr(comparison)
 
 
-def test_tables_are_compared_with_currencies_apart(project, csv, recording):
+def test_tables_are_compared_with_currencies_apart(project, csv, recording, answer):
     shop = project.add("shop", mapping={"date": "Day", "currency": "Code", "cost": "Cost"}, overlap="newest")
     runs = []
     for name, euros, dollars in (("one.csv", 5, 7), ("two.csv", 7, 5)):
         shop.collect(csv("Day,Code,Cost", f"2026-03-01,EUR,{euros}", f"2026-03-01,USD,{dollars}", name=name))
+        answer(shop, "newer")
         with recording(project) as run:
             shop.process()
         runs.append(run)

@@ -82,7 +82,8 @@ def test_a_failed_run_keeps_its_notebook_and_gives_the_cause(ads, report):
     outcome = CliRunner().invoke(app, ["run", "bundle", "--project", str(ads.folder)])
 
     assert outcome.exit_code == 1
-    assert outcome.stderr.startswith("Error: search: march.csv, row 2") and "Traceback" not in outcome.stderr
+    assert outcome.stderr.startswith("Error: search: ") and "march.csv, row 2" in outcome.stderr
+    assert "Traceback" not in outcome.stderr
     run = ads.find_run(ads.runs()["run"][0])
     assert not run.ok
     assert "oops" in run.notebook.read_text("utf-8") and "The run failed." in run.report.read_text("utf-8")

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 from zipfile import ZipFile
 
+import pyarrow as pa
 import pytest
 
 import bundlekit as bk
@@ -26,6 +27,11 @@ def run(ads, report, csv, fetched):
     return fetched(ads)
 
 
+def unpacked(path, content):
+    codec = {".zst": "zstd", ".gz": "gzip"}.get(Path(path).suffix)
+    return pa.CompressedInputStream(pa.BufferReader(content), codec).read() if codec else content
+
+
 def shell(*command, cwd, **environment):
     outer = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "VIRTUAL_ENV")}
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=outer | environment, capture_output=True, text=True)
@@ -36,7 +42,7 @@ def shell(*command, cwd, **environment):
 def test_a_shared_folder_holds_the_run_s_files_and_nothing_else(ads, run, tmp_path, contents):
     shared = ads.share(run, tmp_path / "public", git="https://example.org/bundlekit.git@v1")
 
-    held = contents(shared.folder)
+    held = {path: unpacked(path, content) for path, content in contents(shared.folder).items()}
     assert shared.files["file"].to_list() == ["march.csv", "a|b <i>.csv"]
     assert {path for path in held if Path(path).parent.name == "originals"} == {
         str(Path(path)) for path in shared.files["path"]
@@ -59,7 +65,7 @@ def test_sharing_writes_nothing_when_it_cannot_be_right(ads, run, tmp_path):
     with pytest.raises(UsageError, match="login") as caught:
         ads.share(run, tmp_path / "public", git=f"https://{SECRET}@example.org/bundlekit.git")
     assert SECRET not in str(caught.value)
-    (ads.folder / "data" / "originals" / run.receipt.result.inputs.files[0][1].hash).write_text("other")
+    (ads.folder / "data" / "originals" / f"{run.receipt.result.inputs.files[0][1].hash}.zst").write_text("other")
     with pytest.raises(RunError, match=r"march\.csv in search is damaged"):
         ads.share(run, tmp_path / "public")
 

@@ -66,7 +66,7 @@ def exports(tmp_path, monkeypatch):
     return folder
 
 
-def job(folder, exports, cluster=None, storage=None):
+def work(folder, exports, cluster=None, storage=None):
     bk.Project.create(folder).configure(storage=storage)
     project = bk.Project(folder, cluster=cluster)
     ads = project.add(
@@ -76,9 +76,17 @@ def job(folder, exports, cluster=None, storage=None):
         errors="skip",
     )
     ads.collect(exports)
-    fetched = project.add("all", bundle={"datastreams": ["ads"]}).fetch(*APRIL)
+    fetched = project.add("all", bundle={"datastreams": ["ads"]}, filters=["campaign_id <> '7'"]).fetch(*APRIL)
     ads.process()
     ads.delete("3.csv")
+    return ads, fetched
+
+
+def job(folder, exports, cluster=None, storage=None):
+    return results(*work(folder, exports, cluster, storage))
+
+
+def results(ads, fetched):
     counts = ads.files()[["name", "status", "used", "duplicates", "errors"]].to_numpy().tolist()
     return (
         fetched.to_polars().rows(),
@@ -96,9 +104,11 @@ def expected(tmp_path, exports):
 
 
 def test_a_cluster_gives_the_same_rows_and_the_driver_touches_none(tmp_path, exports, expected, client, monkeypatch):
-    for step in ("files.batches.Batch.scan", "files.text.TextReader.read", "store.blobs.BlobStore.put"):
-        monkeypatch.setattr(f"bundlekit.{step}", None)
-    assert job(tmp_path / "project", exports, client) == expected
+    with monkeypatch.context() as patch:
+        for step in ("files.batches.Batch.scan", "files.text.TextReader.read", "store.blobs.BlobStore.put"):
+            patch.setattr(f"bundlekit.{step}", None)
+        done = work(tmp_path / "project", exports, client)
+    assert results(*done) == expected
 
 
 @pytest.mark.parametrize("step", ["Collecting ads", "Fetching all", "Writing ads"])

@@ -23,7 +23,9 @@ def test_its_files_tables_and_errors_are_there(project):
     ]
     assert ads.table(lineage=True)[["cost", "dt_file"]].to_numpy().tolist() == [[1, "april.csv"], [20, "restated.csv"]]
     assert ads.errors()["value"].tolist() == ["lots"]
-    assert project["all"].table()["cost"].tolist() == [1, 20]
+    # A bundle takes waiting files too, and its table follows its members on the days that it has fetched.
+    assert project["all"].table()["cost"].tolist() == [1, 20, 4]
+    assert ads.files()["status"].tolist()[-1] == "Not processed"
     assert project["shop"].table()["amount"].tolist() == [1999]
     assert project.check().ok
 

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from bundlekit.errors import CatalogError
 
 HEADER = "Day,Campaign,Cost"
 MAPPING = {"date": "Day", "campaign_id": "Campaign", "cost": "Cost"}
-FACTS = ["id", "name", "collected_at", "status", "used"]
+FACTS = ["id", "name", "collected_at", "processed_at", "rows", "status", "used"]
 
 
 def originals(project):
@@ -21,11 +22,13 @@ def originals(project):
 
 def everything(project):
     ads = project["ads"]
-    return ads.files()[FACTS].to_numpy().tolist(), ads.scan(lineage=True).collect().rows()
+    return ads.files()[FACTS].astype(str).to_numpy().tolist(), ads.scan(lineage=True).collect().rows()
 
 
-@pytest.mark.parametrize("loss", ["missing", "empty", "junk", "older"])
-@pytest.mark.parametrize("storage", [None, "../elsewhere"])
+@pytest.mark.parametrize(
+    ("loss", "storage"),
+    [*product(["missing", "older"], [None, "../elsewhere"]), *product(["empty", "junk", "torn"], [None])],
+)
 def test_every_call_stops_and_repair_brings_all_files_back(project, csv, loss, storage):
     project.configure(storage=storage)
     catalog = project.folder / "data" / "catalog.sqlite"
@@ -46,12 +49,13 @@ def test_every_call_stops_and_repair_brings_all_files_back(project, csv, loss, s
 
     catalog.unlink()
     if loss != "missing":
-        catalog.write_bytes({"empty": b"", "junk": b"junk" * 5000, "older": yesterday}[loss])
+        torn = yesterday[:4096].ljust(len(yesterday), b"x")
+        catalog.write_bytes({"empty": b"", "junk": b"junk" * 5000, "torn": torn, "older": yesterday}[loss])
     project = bk.Project(project.folder)
     ads = project["ads"]
     calls = [ads.files, ads.table, ads.process, project.datastreams, lambda: project.compact(deleted_files=True)]
     for call in [*calls, lambda: ads.collect(csv(HEADER, "2026-04-09,1,1"))]:
-        with pytest.raises(CatalogError, match="check --repair"):
+        with pytest.raises(CatalogError, match=r"check\(repair=True\)"):
             call()
     assert not project.check().ok
 
@@ -85,6 +89,62 @@ def test_a_lost_journal_is_written_anew(project, csv):
     (project.folder / "data" / "catalog.sqlite").unlink()
     assert project.check(repair=True).ok
     assert everything(project) == before
+
+
+def test_check_notices_a_damaged_journal_while_the_catalog_can_still_mend_it(project, csv):
+    ads = project.add("ads", mapping=MAPPING)
+    ads.collect(csv(HEADER, "2026-04-01,1,10"))
+    ads.process()
+    before = everything(project)
+    min((project.folder / "data" / "journal").iterdir()).write_text("{")
+
+    assert "journal is damaged" in project.check().problems[0]
+    assert project.check(repair=True).ok
+
+    (project.folder / "data" / "catalog.sqlite").unlink()
+    assert project.check(repair=True).ok
+    assert everything(project) == before
+
+
+def test_a_record_that_the_catalog_has_lost_comes_back(project, csv):
+    project.add("ads", mapping=MAPPING).collect([csv(HEADER, f"2026-04-0{day},1,10") for day in (1, 2)])
+    with closing(sqlite3.connect(project.folder / "data" / "catalog.sqlite")) as database, database:
+        database.execute("DELETE FROM records WHERE kind = 'file' AND id = 2")
+    project.compact(deleted_files=True)
+
+    assert "differs from the journal" in project.check().problems[0]
+    assert project.check(repair=True).ok
+    assert project["ads"].files()["rows"].tolist() == [1, 1]
+
+
+def test_an_original_that_neither_catalog_nor_journal_knows_is_kept_and_can_be_collected_again(project, csv, tmp_path):
+    ads, data = project.add("ads", mapping=MAPPING), project.folder / "data"
+    ads.collect(csv(HEADER, "2026-04-01,1,10"))
+    backup = shutil.copytree(data, tmp_path / "backup", ignore=shutil.ignore_patterns("originals"))
+    ads.collect(newer := csv(HEADER, "2026-04-02,1,20"))
+    shutil.rmtree(data / "journal")
+    shutil.copytree(backup, data, dirs_exist_ok=True)
+    ads.process()
+    project.compact(deleted_files=True)
+
+    assert "1 original of which nothing is known" in project.check().problems[0]
+    assert project.check(repair=True).ok
+
+    (recovered,) = (data / "recovered").iterdir()
+    assert recovered.read_bytes() == newer.read_bytes()
+    ads.collect(recovered)
+    ads.process()
+    assert ads.table()["cost"].sum() == 30
+
+
+def test_writing_a_journal_anew_leaves_other_folders_of_a_storage_alone(project, csv, tmp_path):
+    (own := tmp_path / "shared" / "errors" / "mine.txt").parent.mkdir(parents=True)
+    own.write_text("mine")
+    project.configure(storage="../shared")
+    project.add("ads", mapping=MAPPING).collect(csv(HEADER, "2026-04-01,1,10"))
+    shutil.rmtree(tmp_path / "shared" / "journal")
+    project["ads"].process()
+    assert own.read_text() == "mine"
 
 
 def test_originals_whose_catalog_was_lost_before_there_was_a_journal_are_handed_back(tmp_path):
