@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from bundlekit.bundling.rows import day_in_bundle
+from bundlekit.bundling.rows import rows_by_day
 from bundlekit.bundling.steps import OWN_DAY, OwnRules
 from bundlekit.context.context import Context
 from bundlekit.errors import MappingError, Remedy
@@ -36,7 +36,7 @@ def count_rows(context: Context, label: str, pieces: Sequence[Piece]) -> Counts:
         if any(isinstance(step, OwnRules) for step in piece.steps):
             ruled.append(piece)
         else:
-            counts.rows.update({(piece.file.id, day_in_bundle(piece, day)): piece.rows(day) for day in piece.days})
+            counts.rows.update({(piece.file.id, day): count for day, count in rows_by_day([piece]).items()})
     step = partial(_counted, {piece.file.id: piece.file.label for piece in ruled})
     for part in context.workers.map(step, small_batches_of(ruled), label):
         counts.rows.update(part.rows)

@@ -88,12 +88,13 @@ def _result(context: Context, name: str, asked: Range, id: int) -> FetchResult:
     report(0, 1)
     rows = bundle_rows(context, name, days_of(*asked))
     rows.check()
-    if not any(one.matches for one in rows.taken):
+    coverage = rows.coverage(asked)
+    if not (any(one.matches for one in rows.taken) or _is_known_to_be_empty(rows, coverage, asked)):
         reasons = " ".join(_why_nothing(rows, one, asked) for one in rows.taken)
         cause = f"{name}: no extract matches {span(*asked)}. {reasons}"
         raise BundleError(cause, Remedy("List them all", call="explain"), datastream=name)
     counts = {member: count_rows(context, f"Fetching {name}", pieces) for member, pieces in rows.by_member.items()}
-    coverage, fork = rows.coverage(asked), context.store.catalog.register(name).id
+    fork = context.store.catalog.register(name).id
     report(1, 1)
     extracts = _extract_rows(rows, counts) if not rows.settings.concatenate else {}
     return FetchResult(
@@ -111,6 +112,13 @@ def _result(context: Context, name: str, asked: Range, id: int) -> FetchResult:
         _fork=fork,
         _coverage=coverage,
     )
+
+
+def _is_known_to_be_empty(rows: BundleRows, coverage: Mapping[str, Coverage], asked: Range) -> bool:
+    """Tell whether files cover some of the days and have no rows for any, which is a result and no fault."""
+    held = (day for one in rows.taken for extract in one.member.extracts if extract.live for day in extract.holds)
+    states = {state for member in coverage.values() for days in member.values() for state in days.values()}
+    return bool(states - {"missing"}) and not any(_is_inside(asked, day) for day in held)
 
 
 def _extract_rows(rows: BundleRows, counts: Mapping[str, Counts]) -> dict[date, int]:
@@ -161,6 +169,8 @@ def _superseded_rows(taken: Taken) -> tuple[int, int]:
 
 def _notes(rows: BundleRows, taken: Taken, asked: Range) -> Iterator[str]:
     name, inside = taken.member.name, partial(_is_inside, asked)
+    if unfetched := taken.member.unfetched(asked):
+        yield f"{name} has not been fetched for {spans(unfetched)}, so it gives no rows there. Fetch it first."
     outside = [(extract, [day for day in extract.holds if not inside(day)]) for extract, _ in taken.matches]
     if reaching := [f"{extract.name} ({spans(days)})" for extract, days in outside if days]:
         yield f"{name} has matched extracts that reach outside the range: {listed(reaching, 3)}."

@@ -223,9 +223,10 @@ class FetchResult(Report):
             if member.empty_days:
                 yield f"{member.name} is known to have no rows on {spans(member.empty_days)}."
             accounts = self._coverage[member.name]
+            whose = "its member" if self._rows.context.written(member.name).bundle else "the account"
             for account, days in list(accounts.items())[: 10 * (len(accounts) > 1)]:
                 if missing := [day for day, state in days.items() if state == "missing"]:
-                    yield f"{member.name} lacks {spans(missing)} for the account {account}."
+                    yield f"{member.name} lacks {spans(missing)} for {whose} {account}."
 
     def _parts(self) -> list[str | pl.DataFrame]:
         headline = f"{self.bundle}, {span(self.start, self.end)}: {counted(self.rows, 'row')}"

@@ -8,6 +8,7 @@ from datetime import date
 from functools import cached_property
 from itertools import combinations
 
+from bundlekit.bundling.accounts import AccountFilter
 from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.bundling.matching import matched_days
 from bundlekit.bundling.steps import Join, OwnRules, has_own_rules
@@ -18,8 +19,9 @@ from bundlekit.files.checks import check_days, fault_of
 from bundlekit.files.conversions import Columns
 from bundlekit.files.extracts import Extract, extract_name, extracts_of
 from bundlekit.files.file import File
+from bundlekit.files.mapping import ACCOUNT_FIELDS
 from bundlekit.files.preparing import prepared
-from bundlekit.merging.coverage import Coverage, coverage_of
+from bundlekit.merging.coverage import AccountTest, Coverage, coverage_of
 from bundlekit.merging.requests import without_continued
 from bundlekit.merging.selection import Piece, check_pieces
 from bundlekit.merging.strategies import check_placeable, resolve
@@ -56,7 +58,12 @@ class Member(ABC):
         """Return the columns that it has on any day, or raise if it has no mapping."""
 
     @abstractmethod
-    def coverage(self, asked: Range) -> Coverage: ...
+    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
+        """Return the state of each day, for the accounts that no outer filter keeps out."""
+
+    def unfetched(self, asked: Range) -> list[date]:
+        """Return the days on which an inner bundle passes on nothing, whatever its members hold."""
+        return []
 
     def is_superseded(self, extract: Extract) -> bool:
         return False
@@ -106,8 +113,8 @@ class FileMember(Member):
             raise _no_mapping(self.name)
         return [conversion.columns for conversion in conversions]
 
-    def coverage(self, asked: Range) -> Coverage:
-        return coverage_of(self._resolution, asked)
+    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
+        return coverage_of(self._resolution, asked, lambda account: any(test(account) for test in kept_out))
 
     def fault(self, extract: Extract) -> BundlekitError | None:
         return fault_of(self._files, extract.file) if extract.file else None
@@ -119,11 +126,7 @@ class BundleMember(Member):
     def __init__(self, context: Context, name: str, *, strict: bool) -> None:
         self.name, self._days = name, fetched_days(context, name, counting_fetches(context, name))
         self._rows, state = bundle_rows(context, name, list(self._days), strict=strict), context.state(name)
-        rows = Counter[date]()
-        for piece in self._rows.pieces:
-            rows.update(
-                {day_in_bundle(piece, day): piece.rows(day) for day in piece.days if day or not piece.file.dated}
-            )
+        rows = rows_by_day(self._rows.pieces)
         self.extracts = []
         for day in sorted(rows):
             fetch, days = self._days.get(day) or max(self._days.values(), key=lambda one: one.id), frozenset([day])
@@ -142,12 +145,15 @@ class BundleMember(Member):
             raise _no_mapping(self.name)
         return [self._rows.columns] if self._days else []
 
-    def coverage(self, asked: Range) -> Coverage:
-        found = (
-            (inner, account, days) for inner, own in self._rows.coverage(asked).items() for account, days in own.items()
-        )
+    def unfetched(self, asked: Range) -> list[date]:
+        return [day for day in days_of(*asked) if day not in self._days]
+
+    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
+        is_remapped = not self._rows.context.rules(self.name).fields.keys().isdisjoint(ACCOUNT_FIELDS)
+        members = self._rows.coverage(asked, () if is_remapped else kept_out)
+        found = ((inner, account, days) for inner, own in members.items() for account, days in own.items())
         return {
-            f"{inner} {account}".strip(): {
+            f"{inner} ({account})" if account else inner: {
                 day: state if day in self._days else "missing" for day, state in days.items()
             }
             for inner, account, days in found
@@ -180,6 +186,14 @@ def extracts_to_match(context: Context, name: str) -> list[Extract]:
 def day_in_bundle(piece: Piece, day: Day) -> date:
     """A file without a date key stands on the first day of its range."""
     return day or piece.file.range[0]
+
+
+def rows_by_day(pieces: Iterable[Piece]) -> Counter[date]:
+    """Count the rows before a bundle's steps. Those that lack their day never pass."""
+    rows = Counter[date]()
+    for piece in pieces:
+        rows.update({day_in_bundle(piece, day): piece.rows(day) for day in piece.days if day or not piece.file.dated})
+    return rows
 
 
 def on_days(pieces: Iterable[Piece], days: Collection[date]) -> list[Piece]:
@@ -237,11 +251,7 @@ class BundleRows:
 
     def passed_on(self, member: Member, pieces: Sequence[Piece]) -> list[Piece]:
         """Add the bundle's steps to pieces of a member."""
-        datasource = self.context.stream(member.name).datasource or member.name
-        marks, has_rules = (
-            {DT_DATASTREAM: member.name, DT_DATASOURCE: datasource},
-            has_own_rules(self.context.rules(self.name)),
-        )
+        marks, has_rules = self._marks(member), has_own_rules(self.context.rules(self.name))
         steps: dict[object, tuple[Step, ...]] = {}
         passed = []
         for piece in pieces:
@@ -257,7 +267,7 @@ class BundleRows:
         found = ((one.member, [extract for extract, on in one.matches if on == day]) for one in self.taken)
         return [piece for member, extracts in found for piece in self.passed_on(member, member.pieces(extracts))]
 
-    def coverage(self, asked: Range) -> dict[str, Coverage]:
+    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> dict[str, Coverage]:
         """Return each member's coverage. A day whose extracts don't match is missing, whatever they hold."""
         found: dict[str, Coverage] = {}
         for one in self.taken:
@@ -265,7 +275,9 @@ class BundleRows:
                 days = {day for _, day in one.matches}
                 found[one.member.name] = {"": {day: "held" if day in days else "missing" for day in days_of(*asked)}}
                 continue
-            found[one.member.name] = one.member.coverage(asked)
+            marks = {} if isinstance(one.member, BundleMember) else self._marks(one.member)
+            own = AccountFilter(self.joined, self.context.rules(self.name), marks)
+            found[one.member.name] = one.member.coverage(asked, [*kept_out, own.keeps_out])
             matched = {day for extract, _ in one.matches for day in extract.holds}
             unmatched = {day for extract in one.member.extracts if extract.live for day in extract.holds} - matched
             for states in found[one.member.name].values():
@@ -279,6 +291,9 @@ class BundleRows:
             step.conversion.check("its members' rows")
         if _reaches_one_twice(self.context, self.name):
             self._check_paths()
+
+    def _marks(self, member: Member) -> dict[str, str]:
+        return {DT_DATASTREAM: member.name, DT_DATASOURCE: self.context.stream(member.name).datasource or member.name}
 
     def _check_paths(self) -> None:
         """Refuse to take a datastream's day both directly and through an inner bundle, or through two of them."""

@@ -12,7 +12,7 @@ from typing import Any
 from bundlekit.collecting.deduplication import Call, FileDeduplicator
 from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
-from bundlekit.connectors import ALL_DAYS, Delivered, Request, open_connector
+from bundlekit.connectors import ALL_DAYS, Delivered, Request, edits, open_connector
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, SettingsError, UsageError
 from bundlekit.files.file import natural
@@ -20,7 +20,8 @@ from bundlekit.files.preparing import Preparer
 from bundlekit.files.text import in_packs
 from bundlekit.output.display import Report, counted
 from bundlekit.reading import Notes
-from bundlekit.store import Origin, rows_folder
+from bundlekit.store import Origin, StoredFile, rows_folder
+from bundlekit.values.days import days_of, spans
 from bundlekit.workers.local import Workers
 
 _MOST_LINES = 10
@@ -83,6 +84,7 @@ def collect_with_connector(
     check_connector_type(context, name)
     # Of two downloads at once, the one that began later holds the newer data.
     connector, began = open_connector(settings.connector, context.folder), _moment(context, created)
+    state = before.connector_state if before else {}
     # The download runs outside the store's lock, so a slow service holds up nobody else.
     with TemporaryDirectory(prefix="bundlekit-") as scratch:
         request = Request(
@@ -91,8 +93,9 @@ def collect_with_connector(
             today=today or context.today(),
             zone=context.settings.timezone,
             file_filter=settings.file_filter,
-            state=before.connector_state if before else {},
+            state={key: value for key, value in state.items() if key != edits.STATE_KEY},
             scratch=Path(scratch),
+            edited=edits.edited_keys(settings.connector, state),
         )
         delivery = connector.fetch(request)
         with _collecting(context, name, Call(began, today=request.today)) as collection:
@@ -101,8 +104,12 @@ def collect_with_connector(
                 if key is None:
                     raise error
                 delivery.state.get("seen", {}).pop(key, None)
-            collection.state.connector, collection.state.connector_state = settings.connector.type, delivery.state
+            collection.state.connector = settings.connector.type
+            collection.state.connector_state = delivery.state | {
+                edits.STATE_KEY: edits.fingerprints(settings.connector)
+            }
             collection.result.notes += delivery.notes
+            collection.result.notes += collection.emptied_days() if request.edited else ()
             result = collection.save()
             context.store.catalog.journal_connector_state(collection.state)
     if refused:
@@ -120,6 +127,11 @@ def check_connector_type(context: Context, name: str) -> None:
             "its files would mix two sources. Add a new datastream for that.",
             datastream=name,
         )
+
+
+def _days_with_rows(files: Sequence[StoredFile]) -> set[date]:
+    typed = (file.typed for file in files if file.typed and file.status != "Deleted")
+    return {count.day for one in typed for count in one.days if count.day}
 
 
 def _moment(context: Context, day: date | None) -> datetime:
@@ -201,6 +213,18 @@ class _Collection:
         store.catalog.save(self.state.id, [self.state, *files], self._deduplicator.derived, log)
         store.originals.claim({file.hash for file in files})
         return result
+
+    def emptied_days(self) -> Iterator[str]:
+        """Say which days had rows, and have none in the new replies. A source may have purged them."""
+        new, before = self._deduplicator.new, self._context.store.catalog.files(self._name)
+        asked = {
+            day
+            for file in new
+            if file.start and file.end and (file.typed or not file.rows)
+            for day in days_of(file.start, file.end)
+        }
+        if emptied := (asked & _days_with_rows(before)) - _days_with_rows(new):
+            yield f"{spans(emptied)} had rows, and now came back empty. To keep those, delete the new files."
 
     def _remarks(self) -> Iterator[str]:
         notes = [

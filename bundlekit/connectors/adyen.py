@@ -52,7 +52,8 @@ class Adyen(Connector):
         raise self._no_reports()
 
     def deliver(self, request: Request) -> Delivery:
-        seen: dict[str, int] = dict(request.state.get("seen", {}))
+        # Each merchant account numbers its own batches.
+        seen: dict[str, int] = {} if "merchant_account" in request.edited else dict(request.state.get("seen", {}))
         newest = max([self.settings.first_batch - 1, *seen.values()])
         files = []
         with self._client(ATTEMPTS) as client:

@@ -1,7 +1,7 @@
 """What every connector is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib import import_module
@@ -31,6 +31,8 @@ class Request:
     file_filter: str | None
     state: Mapping[str, Any]
     scratch: Path
+    edited: Sequence[str] = ()
+    """The settings that have changed since `state` was stored."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Progress:
     zone: str
     complete: set[date]
     stale: set[date]
-    """Days that were complete once, and must be fetched again."""
+    """Days that were fetched, and must be fetched again."""
 
     @classmethod
     def of(cls, request: Request, start: date | None) -> Self:
@@ -41,8 +41,8 @@ class Progress:
             {day for run in state[key] for day in days_of(*map(date.fromisoformat, run))}
             for key in ("complete", "stale")
         )
-        if state["zone"] != request.zone:
-            # The stored files were cut at another midnight.
+        if state["zone"] != request.zone or request.edited:
+            # The stored files were cut at another midnight, or are the reply to another question.
             complete, stale = set(), complete | stale
         first, checked = date.fromisoformat(state["first"]), date.fromisoformat(state["checked"])
         return cls(start or first, checked, request.zone, complete, stale)
@@ -53,7 +53,7 @@ class Progress:
         return self.stale | {day for day in days_of(self.first, today) if day >= recent or day not in self.complete}
 
     def record(self, wanted: set[date], fetched: set[date], today: date) -> None:
-        self.stale = (self.stale | (wanted & self.complete)) - fetched
+        self.stale = (self.stale | (wanted & self.complete)) - fetched | (fetched & {today})
         self.complete = (self.complete - self.stale) | {day for day in fetched if day < today}
 
     def as_state(self) -> dict[str, Any]:

@@ -109,6 +109,12 @@ class RangeConnector(Connector):
         progress = Progress.of(request, self.settings.start)
         goes_on = request.start is None and request.end is None
         wanted = self._wanted(request, progress)
+        notes = []
+        if request.edited and progress.stale:
+            wanted |= progress.stale
+            notes.append(f"The connector's {' and '.join(request.edited)} changed, so all days were asked for again.")
+        elif "complete" not in request.state and goes_on and not self.settings.start:
+            notes.append(f"Asked for {spans(wanted)}. For earlier days, give the connector a `start`.")
         with self.feed() as feed:
             job = _Job(self.title, feed, request)
             if goes_on and progress.complete:
@@ -125,7 +131,6 @@ class RangeConnector(Connector):
         progress.record(wanted - old, job.fetched, request.today)
         if goes_on:
             progress.checked = request.today
-        notes = []
         if old:
             notes.append(f"Not collected: {spans(old)}. {self.too_old}")
         if late := wanted - job.fetched - old - ({request.today} if goes_on else set()):

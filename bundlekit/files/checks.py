@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from bundlekit.errors import BundlekitError, MappingError, Remedy
+from bundlekit.errors import BundlekitError, ConnectorError, MappingError, Remedy
 from bundlekit.files import questions
 from bundlekit.files.batches import on_days, scan_extents
 from bundlekit.files.file import File
@@ -17,6 +17,13 @@ def check_days(files: FileSet, file: File) -> None:
     """Raise if it isn't known which days a file holds. That stops a fetch of any range."""
     if file.problem:
         raise questions.about_encoding(files, file) or file.problem
+    if keys := files.edited_selection:
+        raise ConnectorError(
+            f"{files.name}: the connector's {' and '.join(keys)} changed after its rows were collected.",
+            Remedy("Collect them again", call="collect"),
+            Remedy("Or undo the change"),
+            datastream=files.name,
+        )
     check_period(files, file)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from bundlekit.connectors.edits import selecting_keys
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, MappingError, Remedy
 from bundlekit.files.conversions import Conversion, reading_fingerprint
@@ -84,6 +85,13 @@ class FileSet:
         files = (file for file in self.shapes if file.stored.rows and (file.live or file.stored.processed_at))
         return next(((file.label, self.shapes[file]) for file in files), None)
 
+    @cached_property
+    def edited_selection(self) -> list[str]:
+        """The connector's settings that now choose other rows than its stored replies hold."""
+        if not (self.settings.connector and self.state and any(map(_is_a_reply, self.live))):
+            return []
+        return selecting_keys(self.settings.connector, self.state.connector_state)
+
     def find(self, reference: FileRef) -> File:
         stored = find_file(self.name, [file.stored for file in self.files], reference)
         return next(file for file in self.files if file.stored is stored)
@@ -135,6 +143,10 @@ class FileSet:
                     file.current.unfiltered(),
                     TypedRows(conversion.as_text, text) if text else None,
                 )
+
+
+def _is_a_reply(file: File) -> bool:
+    return file.stored.origin in ("request", "snapshot")
 
 
 def _order(file: File) -> tuple[object, ...]:

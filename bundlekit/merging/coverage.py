@@ -1,7 +1,7 @@
 """Which days a datastream covers, for each of its accounts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, timedelta
 from typing import Final, Literal
 
@@ -20,12 +20,14 @@ DayState = Literal["missing", "empty", "partial", "held"]
 Coverage = dict[str, dict[date, DayState]]
 """The state of each day, by account. The account is '' where nothing names one."""
 
+AccountTest = Callable[[Account], bool]
+
 _ORDER: Final[dict[DayState, int]] = {"missing": 0, "empty": 1, "partial": 2, "held": 3}
 _DORMANT: Final = timedelta(62)
 """An account that has no file this near to a range isn't expected in it."""
 
 
-def coverage_of(resolution: Resolution, asked: Range) -> Coverage:
+def coverage_of(resolution: Resolution, asked: Range, is_kept_out: AccountTest = lambda _: False) -> Coverage:
     days = days_of(*asked)
     near = max(asked[0], date.min + _DORMANT) - _DORMANT, min(asked[1], date.max - _DORMANT) + _DORMANT
     spans = {file: span_of(file) for file in resolution.chosen if file.stored.rows or stated_range(file)}
@@ -53,7 +55,9 @@ def coverage_of(resolution: Resolution, asked: Range) -> Coverage:
         _mark_gap(
             found, gap, {name for file in (gap.earlier_file, gap.later_file) for name in names.get(file, {}).values()}
         )
-    return found
+    wanted = {name for own in names.values() for account, name in own.items() if not is_kept_out(account)}
+    unwanted = {name for own in names.values() for name in own.values()} - wanted
+    return {name: states for name, states in found.items() if name not in unwanted}
 
 
 def _mark_gap(coverage: Coverage, gap: BalanceGap[File], accounts: set[str]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 
 from bundlekit.bundling.fetches import fetched_days
-from bundlekit.bundling.rows import BundleRows, bundle_rows, day_in_bundle
+from bundlekit.bundling.rows import BundleRows, bundle_rows, rows_by_day
 from bundlekit.bundling.steps import Without
 from bundlekit.context.context import Context
 from bundlekit.errors import WriteError, closest
@@ -36,9 +36,7 @@ def _upserted(rows: BundleRows, days: Mapping[date, Fetch]) -> list[Piece]:
     for key in (key for key in write.keys if not rows.columns.find(key)):
         cause = f"{name} has no {key!r}, which `write.keys` names.{closest(key, rows.columns.types)}"
         raise WriteError(cause, datastream=name, field=key)
-    sizes = Counter[Day]()
-    for piece in rows.pieces:
-        sizes.update({day_in_bundle(piece, day): piece.rows(day) for day in piece.days})
+    sizes = Counter[Day](dict(rows_by_day(rows.pieces).items()))
     ranks = {day: fetch.id for day, fetch in days.items()}
     # Each day has one fetch, so within date ranges only the rows of one fetch can share a key.
     nowhere = ((date.max, date.max), frozenset[date]())

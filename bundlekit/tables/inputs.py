@@ -24,7 +24,8 @@ def current_inputs(context: Context, name: str) -> str:
 
 def inputs_of_files(files: FileSet, chosen: Collection[File]) -> str:
     own = (f"{file.id}:{not file.problem and file.conversion and file.conversion.fingerprint}" for file in chosen)
-    return fingerprint(_settings(files.context, files.name), " ".join(sorted(own)), [one.id for one in files.answers])
+    answers = [one.id for one in files.answers]
+    return fingerprint(_settings(files.context, files.name), " ".join(sorted(own)), answers, *files.edited_selection)
 
 
 def inputs_of_bundle(context: Context, name: str, fetches: Sequence[Fetch]) -> str:

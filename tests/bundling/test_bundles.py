@@ -217,7 +217,10 @@ def test_an_outer_bundle_takes_an_inner_one_day_by_day_and_each_day_once(project
     assert outer.table()["date_yyyymmdd"].tolist() == ["20210302", "20210302", "20210303"]
 
     project["social"].collect(days(csv, 4))
-    assert "social changed after all_ads was fetched" in repr(outer.fetch(*MARCH))
+    assert outer.fetch(*MARCH).to_pandas()["cost"].sum() == 4
+    shown = repr(outer.fetch("2021-03-01", "2021-04-02"))
+    assert "all_ads has not been fetched for 2021-04-01 to 2021-04-02" in shown
+    assert "all_ads lacks 2021-03-05 to 2021-04-02 for its member social." in shown
 
 
 def test_a_later_fetch_replaces_the_days_that_it_asked_for(project, ads, csv):
@@ -320,16 +323,13 @@ def test_fetches_by_created_date_replace_what_was_collected_on_their_days(projec
         assert bundle.table()["cost"].tolist() == [1, 2]
 
 
-def test_fetches_in_two_time_zones_do_not_mix(project, csv):
+def test_a_row_that_a_change_of_zone_moves_to_another_day_counts_once(project, csv):
     project.add("shop", mapping={"timestamp": "At"}).collect(csv("At", "2021-03-01T23:30:00Z"))
     bundle = project.add("all", bundle={"datastreams": ["shop"]})
     bundle.fetch(*MARCH)
     project.configure(timezone="Europe/Amsterdam")
     bundle.fetch("2021-03-02", "2021-03-02")
-    with pytest.raises(bk.BundlekitError, match="two time zones"):
-        bundle.process()
-    bundle.fetch(*MARCH)
-    assert bundle.process().rows_after == 1
+    assert bundle.table()["date_yyyymmdd"].tolist() == ["20210302"]
 
 
 def test_a_chart_of_years_has_a_bar_for_each_month(project, ads, csv):

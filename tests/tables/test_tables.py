@@ -143,10 +143,14 @@ def test_a_refused_file_does_not_hold_up_the_others(ads, csv):
 
 def test_a_failed_rebuild_leaves_the_old_table(ads, csv):
     load(ads, csv(HEADER, "2026-04-01,1,1", "2026-04-01,2,2"))
+    location = ads.table_location
     for wrong in ({"mapping.cost": "Spend"}, {"mapping.cost": "Cost", "write": {"strategy": "upsert", "keys": "date"}}):
         with pytest.raises(bk.BundlekitError, match="stays as it was"):
             ads.configure(**wrong).process()
-        assert costs(ads) == [1, 2]
+        with pytest.raises(bk.BundlekitError, match="stays as it was"):
+            ads.table()
+        assert sorted(pl.read_delta(location)["cost"]) == [1, 2]
+    assert costs(ads.configure(write=None)) == [1, 2]
 
 
 def test_a_changed_type_or_field_changes_the_columns(project, csv):
