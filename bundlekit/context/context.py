@@ -1,6 +1,5 @@
 """What one call works with: the settings as they were when it began, the store and the workers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -10,17 +9,12 @@ from bundlekit.connectors import connector_types
 from bundlekit.context.ownership import check_ownership
 from bundlekit.errors import UsageError, closest
 from bundlekit.mapping import Rules
+from bundlekit.output.display import listed as listed
 from bundlekit.presets import with_preset
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings
 from bundlekit.store import Store, StreamState
 from bundlekit.workers.local import Workers
-
-
-def listed(names: Iterable[object], most: int = 8) -> str:
-    """Join names for a message."""
-    texts = [str(name) for name in names]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
 @dataclass(frozen=True)

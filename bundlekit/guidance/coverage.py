@@ -1,54 +1,56 @@
-"""What a fetch would find, told from the catalog alone and so quick enough to follow typing."""
+"""A bundle's coverage as calendars: one for each member, and one for each of its accounts."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Final
 
-from bundlekit.bundling.matching import matched_days
-from bundlekit.bundling.rows import extracts_to_match
-from bundlekit.context.context import Context
-from bundlekit.settings.models import BundleSettings
-from bundlekit.values.days import Range, days_of
+import polars as pl
+
+from bundlekit.merging.coverage import Coverage, DayState, summary_of
+from bundlekit.values.days import Range, days_of, spans
 
 _MOST_CELLS: Final = 92
 
 
 @dataclass(frozen=True)
-class Coverage:
-    matched: list[str]
-    """The names of the extracts that match. A fetch leaves out those of them that newer files supersede."""
-    extracts: int
-    days: frozenset[date]
+class Calendar:
+    states: Mapping[date, DayState]
+
+    def days(self, state: DayState) -> list[date]:
+        return [day for day, own in self.states.items() if own == state]
+
+    def state_of(self, days: Collection[date]) -> DayState:
+        """A run of days is partial if only some of it is there."""
+        found = {self.states.get(day, "missing") for day in days}
+        if len(found) == 1:
+            return found.pop()
+        return "partial" if found & {"missing", "partial"} else "held"
+
+    def in_words(self, name: str) -> str:
+        verbs: dict[DayState, str] = {"missing": "lacks", "partial": "has a part of", "empty": "has no rows on"}
+        gaps = [f"{verb} {spans(days)}" for state, verb in verbs.items() if (days := self.days(state))]
+        return f"{name} {'; '.join(gaps) or 'has every day'}"
 
 
-class Holdings:
-    """The extracts of one datastream, as a bundle sees them."""
-
-    def __init__(self, context: Context, name: str) -> None:
-        extracts = [one for one in extracts_to_match(context, name) if one.live]
-        self.problem = next((one.file.problem for one in extracts if one.file and one.file.problem), None)
-        self._extracts = [one for one in extracts if not (one.file and one.file.problem)]
-        self.days = frozenset(day for one in self._extracts for day in one.holds)
-
-    def coverage(self, bundle: BundleSettings, asked: Range) -> Coverage:
-        pairs = zip(self._extracts, matched_days(bundle, self._extracts, days_of(*asked)), strict=True)
-        matches = [(extract, day) for extract, day in pairs if day]
-        if bundle.match == "created_date":
-            days = {day for _, day in matches}
-        else:
-            days = {day for extract, _ in matches for day in extract.holds}
-        inside = frozenset(day for day in days if asked[0] <= day <= asked[1])
-        return Coverage([extract.name for extract, _ in matches], len(self._extracts), inside)
+def calendars(coverage: pl.DataFrame, member: str, asked: Range) -> tuple[Calendar, dict[str, Calendar]]:
+    """Return a member's calendar, and those of its accounts if it has several. Those with gaps come first."""
+    accounts: Coverage = {}
+    for account, day, state in coverage.filter(datastream=member).select("account", "day", "state").iter_rows():
+        accounts.setdefault(account, {})[day] = state
+    whole = Calendar(summary_of(accounts) or dict.fromkeys(days_of(*asked), "missing"))
+    own = [(account, Calendar(states)) for account, states in accounts.items() if len(accounts) > 1]
+    return whole, dict(sorted(own, key=lambda pair: (not pair[1].days("missing"), pair[0])))
 
 
-def held_range(holdings: Collection[Holdings]) -> Range | None:
-    """Return the first and last day that any of the datastreams holds."""
-    days = [day for one in holdings for day in one.days]
+def held_range(listings: Iterable[pl.DataFrame]) -> Range | None:
+    """Return the first and last day of the files that count, from listings of `files()`."""
+    counting = pl.col("status").is_in(["Complete", "Not processed"]) & (pl.col("rows") > 0)
+    days = [day for files in listings for end in ("start", "end") for day in files.filter(counting)[end].drop_nulls()]
     return (min(days), max(days)) if days else None
 
 
-def calendar(asked: Range) -> list[Sequence[date]]:
+def cells_of(asked: Range) -> list[Sequence[date]]:
     """Cut a range into the cells of a calendar: single days, or runs of days if there would be too many."""
     days = days_of(*asked)
     step = -(-len(days) // _MOST_CELLS)

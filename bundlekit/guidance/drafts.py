@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Final
 
-from bundlekit.context.context import Context
+from bundlekit.datastream import Datastream
 from bundlekit.errors import BundlekitError, MappingError, closest
 from bundlekit.formulas import FUNCTIONS, Function
 from bundlekit.guidance.wording import for_a_panel
@@ -31,19 +31,20 @@ _BRACKET: Final = re.compile(r"(?<!\w)(\w*)\s*\(|\)")
 class Draft:
     """Unsaved edits. They start as the mapping in force for a file's header, with the preset filled in."""
 
-    def __init__(self, context: Context, name: str, shape: Shape) -> None:
-        self.name, self.shape = name, shape
-        self._written, self._saved = context.written(name), context.stream(name, shape)
-        bare = DatastreamSettings(preset=self._saved.preset)
-        self._from_preset = with_preset(bare, context.folder, shape).mapping
+    def __init__(self, stream: Datastream, shape: Shape) -> None:
+        self.name, self.shape, self._project = stream.name, shape, stream.project
+        self._written = self._project.settings.datastreams[self.name]
+        preset, folder = stream.settings.preset, self._project.folder
+        self._saved = with_preset(self._written.model_copy(update={"preset": preset}), folder, shape)
+        self._from_preset = with_preset(DatastreamSettings(preset=preset), folder, shape).mapping
         self.mapping = first_choices(self._saved.mapping)
         self.filters = list(self._saved.filters)
         self._beside: dict[str, Any] = {}
         self.iterations = [iteration.model_dump() for iteration in self._saved.iterations]
 
-    def is_stale(self, context: Context) -> bool:
+    def is_stale(self) -> bool:
         """Tell whether the project file has other values for what this draft would save."""
-        now = context.written(self.name)
+        now = self._project.settings.datastreams[self.name]
         return now.model_dump(include=_EDITED, exclude_unset=True) != self._written.model_dump(
             include=_EDITED, exclude_unset=True
         )
@@ -115,10 +116,10 @@ class Draft:
         currency = as_formula(self.mapping.get("currency", "='EUR'"))
         self.mapping[field] = f"=CAST({column} AS SIGNED)" if already else f"=TO_MINOR_UNITS({column}, {currency})"
 
-    def faults(self, context: Context) -> dict[Place, str]:
+    def faults(self) -> dict[Place, str]:
         """Return what is wrong, in itself or for the file's header."""
         parts = {"mapping": self.mapping, "filters": tuple(self.filters), "iterations": self._iterations()}
-        rules = Rules.of(self.name, self._saved.model_copy(update=parts), context.settings)
+        rules = Rules.of(self.name, self._saved.model_copy(update=parts), self._project.settings)
         faults = dict(check_rules(rules))
         for place, source, kind, each in self._sources(rules.fields):
             if fault := self._fault(source, kind, each):
@@ -126,9 +127,9 @@ class Draft:
         blank = {("filters", at) for at, text in enumerate(self.filters) if not text.strip()}
         return {place: fault for place, fault in faults.items() if place not in blank}
 
-    def check(self, context: Context) -> None:
+    def check(self) -> None:
         """Raise the first fault, if there is one."""
-        for place, fault in self.faults(context).items():
+        for place, fault in self.faults().items():
             where = " ".join(str(step + 1) if isinstance(step, int) else step for step in place)
             raise MappingError(f"Nothing was saved. In {where}: {fault}", datastream=self.name)
 

@@ -9,9 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bundlekit.collecting import Collected
-from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, Question
-from bundlekit.guidance.overview import free_name, last_shape, slug
+from bundlekit.guidance.overview import free_name, slug
 from bundlekit.guidance.wording import for_a_panel
 from bundlekit.presets import preset_names, recognise
 from bundlekit.project import Project
@@ -30,6 +29,7 @@ class Offer:
     paths: list[Path] = field(default_factory=list)
     problem: str | None = None
     """Why the file can't be read."""
+    account: str = ""
 
     def settings(self, project: Project) -> dict[str, str] | None:
         """Return the settings to add the datastream with, or None if it is there."""
@@ -40,12 +40,12 @@ class Offer:
     def accept(self, project: Project) -> Collected:
         if (settings := self.settings(project)) is not None:
             project.add(self.name, **settings)
-        return project[self.name].collect(self.paths)
+        return project[self.name].collect(self.paths, account=self.account)
 
 
-def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
+def offers_for(project: Project, paths: Sequence[Path]) -> list[Offer]:
     """Group files by preset, or else by header. A group goes to the one datastream that has its kind, if any."""
-    titles, report = preset_names(context.folder), reporter("Recognising the files")
+    titles, report = preset_names(project.folder), reporter("Recognising the files")
     offers: dict[object, Offer] = {}
     for done, path in enumerate(paths):
         report(done, len(paths))
@@ -58,11 +58,13 @@ def offers_for(context: Context, paths: Sequence[Path]) -> list[Offer]:
             pass  # Collecting asks it again, when there is a datastream to keep the answer.
         except BundlekitError as error:
             problem = for_a_panel(error)
-        preset = recognise(shape, context.folder) if shape else None
+        preset = recognise(shape, project.folder) if shape else None
         kind = preset or (frozenset(shape.columns) if shape else path)
         if kind not in offers:
-            taken = [*context.settings.datastreams, *context.store.catalog.names(), *(o.name for o in offers.values())]
-            name = _fitting_datastream(context, preset, shape) or free_name(preset or _name_from(path), taken)
+            new = free_name(
+                project.free_name(preset or _name_from(path)), [*project, *(o.name for o in offers.values())]
+            )
+            name = _fitting_datastream(project, preset, shape) or new
             offers[kind] = Offer(name, preset, titles[preset] if preset else None, problem=problem)
         offers[kind].paths.append(path)
     return list(offers.values())
@@ -80,15 +82,14 @@ def _shape(path: Path, working: Callable[[], None]) -> Shape:
         return read_file(path, name, ReadSettings(), lambda _rows: working())[0]
 
 
-def _fitting_datastream(context: Context, preset: str | None, shape: Shape | None) -> str | None:
+def _fitting_datastream(project: Project, preset: str | None, shape: Shape | None) -> str | None:
     def fits(name: str) -> bool:
-        stream = context.written(name)
+        stream = project.settings.datastreams[name]
         if stream.bundle or shape is None:
             return False
-        last = last_shape(context, name)
-        return bool(preset and stream.preset == preset) or bool(last and set(last.columns) == set(shape.columns))
+        return bool(preset and stream.preset == preset) or set(project[name].header) == set(shape.columns) != set()
 
-    fitting = list(filter(fits, context.settings.datastreams))
+    fitting = list(filter(fits, project))
     return fitting[0] if len(fitting) == 1 else None
 
 

@@ -22,7 +22,7 @@ def question_for_a_shell(
     """Word a question with its answers, each with its total, its reach and the command that saves it."""
     remedies = (remedy_for_a_shell(one, question.datastream, folder) for one in open_remedies(question))
     lines = [" ".join([question.cause, *remedies])]
-    commands = list(_commands(question, open_questions, folder, review))
+    commands = list(answer_commands(question, open_questions, folder, review=review))
     for number, (answer, line) in enumerate(zip(question.answers, commands, strict=True), 1):
         lines += [
             "",
@@ -71,9 +71,10 @@ def _words(answers: Sequence[Answer]) -> list[str]:
     return [one.kind if one.kind and kinds[one.kind] == 1 else str(at) for at, one in enumerate(answers, 1)]
 
 
-def _commands(
-    question: BundlekitError, open_questions: Sequence[Question], folder: Path | None, review: bool
+def answer_commands(
+    question: BundlekitError, open_questions: Sequence[Question], folder: Path | None, *, review: bool = False
 ) -> Iterator[str | None]:
+    """Yield for each answer the command that saves it. There is none while the question has yet to come up."""
     id, own = question_id(question), [one for one in open_questions if one.datastream == question.datastream]
     listed = next((one.answers for one in own if question_id(one) == id), ())
     words = dict(zip((one.label for one in listed), _words(listed), strict=True))

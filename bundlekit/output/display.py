@@ -22,6 +22,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Join names for a message."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
 def without_trailing_zeros(number: pl.Expr) -> pl.Expr:
     """Shorten the text of a number that has a decimal point."""
     return number.str.strip_chars_end("0").str.strip_suffix(".")

@@ -3,8 +3,10 @@
 import shlex
 import shutil
 import sysconfig
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from keyword import iskeyword
+
+from bundlekit.errors import Answer
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,13 @@ def call(target: str, /, *arguments: object, **keywords: object) -> str:
 
 def method(datastream: str, name: str, /, *arguments: object, **keywords: object) -> str:
     return call(f"project[{datastream!r}].{name}", *arguments, **keywords)
+
+
+def answering(datastream: str, answer: Answer) -> str:
+    """Write the call that saves an answer, without what only describes it."""
+    blank = asdict(Answer("")) | {"total": answer.total, "reach": answer.reach}
+    given = call("Answer", **{name: value for name, value in asdict(answer).items() if value != blank[name]})
+    return f"from bundlekit.errors import Answer\nproject[{datastream!r}].answer({given})"
 
 
 def cron_line(shell: str) -> str:

@@ -7,19 +7,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Final, TypeVar
 
+import polars as pl
+
 from bundlekit.collecting import Collected
 from bundlekit.connectors import redact
 from bundlekit.datastream import Datastream
 from bundlekit.errors import Answer, BundlekitError, Cancelled, Question, SettingsError
 from bundlekit.files.preview import FileDetails
-from bundlekit.guidance.overview import file_labels, revision, settings_bytes
+from bundlekit.guidance.overview import settings_bytes
+from bundlekit.guidance.questions import answer_commands
 from bundlekit.guidance.shell import command
 from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
-from bundlekit.listings.files import list_datastreams
 from bundlekit.output.display import counted
-from bundlekit.panels.elements import Action, Child, Element, button, choice, el
+from bundlekit.panels.answers import answer_controls
+from bundlekit.panels.elements import Action, Child, Element, button, el
 from bundlekit.panels.parts import callout, empty
-from bundlekit.panels.snippets import Snippet, method
+from bundlekit.panels.snippets import Snippet, answering, method
 from bundlekit.project import Project
 from bundlekit.proposals import PROPOSAL
 from bundlekit.settings.models import DatastreamSettings
@@ -29,14 +32,6 @@ T = TypeVar("T")
 
 _MOST_CACHED: Final = 200
 _SAMPLE_ROWS: Final = 200
-_MOST_BUTTONS: Final = 6
-
-
-def _answer_controls(answers: Sequence[Answer], give: Callable[[Answer], None]) -> list[Child]:
-    """Offer the likeliest answers as buttons, and any others in a list."""
-    others = {str(at): answer.label for at, answer in enumerate(answers) if at >= _MOST_BUTTONS}
-    listed = others and choice("Other answers", "", {"": "Other…", **others}, lambda at: give(answers[int(at)]))
-    return [*(button(answer.label, partial(give, answer)) for answer in answers[:_MOST_BUTTONS]), listed or None]
 
 
 @dataclass(frozen=True)
@@ -61,9 +56,13 @@ class PanelState:
         self._seen: bytes | None = None
         self._cache: dict[Hashable, Any] = {}
 
+    def current_revision(self) -> object:
+        """A file system with coarse times may not show an edit, so the settings count by their bytes."""
+        return self.project.revision, settings_bytes(self.project)
+
     def note_revision(self) -> None:
         """Record the state of the project before drawing, and drop the cached values if it has changed."""
-        now = revision(self.project)
+        now = self.current_revision()
         if now != self.revision or len(self._cache) > _MOST_CACHED:
             self.revision, self._cache = now, {}
         self._seen = settings_bytes(self.project)
@@ -76,7 +75,31 @@ class PanelState:
         return value
 
     def listing(self) -> list[dict[str, Any]]:
-        return self.cached("datastreams", lambda: records_of(list_datastreams(self.project.context())))
+        return self.cached("datastreams", lambda: records_of(pl.DataFrame(self.project.datastreams())))
+
+    def files(self, name: str) -> pl.DataFrame:
+        return self.cached(("listing", name), lambda: pl.DataFrame(self.project[name].files()))
+
+    def questions(self, name: str) -> list[Question]:
+        return self.cached(("questions", name), lambda: self.project[name].questions())
+
+    def show_problem(self, error: BundlekitError) -> None:
+        self.confirmation, self.alert = None, self.problem(error)
+
+    def asking(self, name: str) -> Child:
+        """Point to a datastream's open questions, if it has any."""
+        if not (questions := self.questions(name)):
+            return None
+        first = questions[0]
+        about = " and ".join(first.files) or first.file
+        heading = el("strong", f"{first.datastream} has a question" + (f" about {about}." if about else "."))
+        more = f" {len(questions) - 1:,} more may follow." if len(questions) > 1 else ""
+        words = el("p", heading, f" The rows in question can't be used until it is answered.{more}")
+        return callout("warn", words, actions=button("Answer", partial(self.show_problem, first), "primary"))
+
+    def take_back(self, name: str, id: int) -> None:
+        self.edit(lambda: self.project[name].take_back(id))
+        self.done("Took the answer back.", method(name, "take_back", id), self.command("answer", name, take_back=id))
 
     def go(self, title: str, name: str | None = None) -> None:
         self.title, self.name = title if title in self.titles else self.title, name or self.name
@@ -139,8 +162,8 @@ class PanelState:
         if isinstance(error, Cancelled):
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
-            answers = _answer_controls(error.answers, lambda answer: self._answer(name, answer, again))
-            return callout("warn", el("p", for_a_panel(error)), el("div.row", answers, self._links(error)))
+            answers = answer_controls(error.answers, lambda answer: self._answer(name, error, answer, again))
+            return callout("warn", el("p", for_a_panel(error)), answers, el("div.row", self._links(error)))
         if isinstance(error, BundlekitError):
             return callout("bad", el("p", for_a_panel(error), role="alert"), actions=self._links(error))
         headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")
@@ -155,12 +178,16 @@ class PanelState:
             texts["Files"] = f"See {counted(count, 'failed row')}"
         return [self.link(text, title, error.datastream, "link") for title, text in texts.items()]
 
-    def _answer(self, name: str, answer: Answer, again: Action | None) -> None:
-        if answer.kind == PROPOSAL:
-            self.edit(lambda: self.project[name].answer(answer))
-            self.done(f"Saved the answer in bundlekit.yml: {answer.label}.", method(name, "answer", answer))
-        else:
-            self.save(name, {str(answer.setting): answer.value})
+    def _answer(self, name: str, question: Question, answer: Answer, again: Action | None) -> None:
+        stream = self.project[name]
+        commands = list(answer_commands(question, self.questions(name), self.project.folder))
+        self.edit(lambda: stream.answer(answer))
+        saved = pl.DataFrame(stream.answers()).filter(answer=answer.label)["id"].to_list()
+        # An answer about a proposal goes on to save a mapping, which taking it back would leave.
+        is_proposal = answer.kind == PROPOSAL
+        undo = button("Undo", partial(self.take_back, name, saved[-1]), "link") if saved and not is_proposal else None
+        shell = None if is_proposal else commands[question.answers.index(answer)]
+        self.done(f"Saved the answer: {answer.label}.", answering(name, answer), shell, undo)
         if again:
             self.attempt(again)
 
@@ -207,7 +234,15 @@ class StreamPage(PanelPage):
         return None
 
     def file_labels(self) -> dict[int, str]:
-        return self.state.cached(("files", self.name), lambda: file_labels(self.project.context(), self.name))
+        return self.state.cached(("files", self.name), lambda: self.stream.file_labels)
+
+    def version(self) -> object:
+        """Return a value that holds for as long as a preview of this datastream's table does."""
+        revision = self.state.cached(("revision", self.name), lambda: self.stream.revision)
+        return revision, next(entry for entry in self.state.listing() if entry["name"] == self.name)
+
+    def is_behind(self) -> bool:
+        return self.state.cached(("behind", self.name), self.stream.is_behind)
 
     def details(self, file: int | None = None) -> FileDetails:
         first_rows = partial(self.stream.details, file, limit=_SAMPLE_ROWS)

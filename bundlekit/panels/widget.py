@@ -12,7 +12,6 @@ from typing import Any, ClassVar, Final
 from anywidget import AnyWidget
 
 from bundlekit.errors import Cancelled
-from bundlekit.guidance.overview import revision
 from bundlekit.locations.assets import asset
 from bundlekit.panels.elements import Element, serialised
 from bundlekit.panels.frame import Frame
@@ -46,9 +45,8 @@ class Panel(AnyWidget):
     pages: ClassVar[Sequence[type[PanelPage]]]
 
     def __init__(self, project: Project, datastream: str | None = None) -> None:
-        if datastream is not None:
-            project.context().written(datastream)
-        self._state = PanelState(project, [page.title for page in self.pages], datastream, self._download)
+        name = None if datastream is None else project[datastream].name
+        self._state = PanelState(project, [page.title for page in self.pages], name, self._download)
         super().__init__()
         self._frame = Frame(self._state, self.pages)
         self._controls: dict[str, Element] = {}
@@ -94,7 +92,7 @@ class Panel(AnyWidget):
 
     def _handle(self, message: Message) -> None:
         kind, state = message["kind"], self._state
-        if kind == "look" and revision(state.project) == state.revision:
+        if kind == "look" and state.current_revision() == state.revision:
             return
         if kind == "chunk" and self._keep_chunk(message):
             self.send({"kind": "done", "id": message["id"]})

@@ -94,6 +94,10 @@ class Screen:
     def code(self, language):
         return next(text_of(n) for n in nodes(self.tree) if n["attributes"].get("aria-label") == language)
 
+    def squares(self, label):
+        calendar = next(n for n in nodes(self.tree) if n["attributes"].get("aria-label", "").startswith(label))
+        return [square["attributes"]["class"].removeprefix("day-") for square in calendar["children"]]
+
     def rows(self, label):
         part = next(node for node in nodes(self.tree) if node["attributes"].get("aria-label") == label)
         lines = (node for node in nodes(part) if node["tag"] == "tr")

@@ -149,7 +149,7 @@ def test_an_overlap_is_answered_and_the_file_previewed_processed_and_undone(lab,
     click(bench, f"Add {exports['restated'][0].name}")
     click(bench, "Write", "tab")
     click(bench, "Preview changes")
-    click(bench, "The newer file is a re-export: it replaces those days")
+    click(bench, f"{exports['restated'][0].name} is a re-export, and replaces 2026-03-25 to 2026-03-31")
     figure(bench, "Changed").to_have_text(re.compile("[1-9]"))
     assert (google.settings.overlap, google.table()["cost"].sum()) == ("newest", before)
 
@@ -168,3 +168,36 @@ def test_an_overlap_is_answered_and_the_file_previewed_processed_and_undone(lab,
     click(bench, "Delete 1 file")
     status(bench).to_contain_text("Deleted 1 file")
     assert google.table()["cost"].sum() == before
+
+
+def test_a_second_account_is_named_and_a_wrong_answer_taken_back(lab, folder, csv):
+    def report(name, cost, *days):
+        return csv("Day,Campaign,Cost", *(f"2026-03-0{day},Brand,{cost}" for day in days), name=name)
+
+    project = bk.Project.create(folder)
+    ads = project.add("ads", mapping={"date": "Day", "campaign_name": "Campaign", "cost": "Cost"})
+    ads.collect(report("de.csv", 10, 1, 2, 3), account="DE")
+    project.add("all", bundle={"datastreams": ["ads"]})
+    bench = lab(project)
+
+    drag_in(bench, [report("fr.csv", 50, 1, 2)])
+    bench.get_by_label("Account of fr.csv").fill("FR")
+    click(bench, "Add fr.csv")
+    click(bench, "Bundle", "tab")
+    expect(bench.get_by_role("img", name="ads, FR, lacks 2026-03-03")).to_be_visible()
+    click(bench, "Fetch")
+    figure(bench, "Cost").to_have_text("130.00")
+
+    ads.collect(report("de2.csv", "10.25", 3, 4), account="DE")
+    expect(bench.get_by_text("The last fetch is out of date")).to_be_visible()
+    click(bench, "Fetch again")
+    expect(bench.get_by_role("group", name="Answers")).to_contain_text("cost 40.25")
+    click(bench, "de2.csv is an older export, and only adds the days that de.csv lacks")
+    figure(bench, "Cost").to_have_text("140.25")
+
+    click(bench, "Files", "tab")
+    click(bench, "ads", "tab")
+    click(bench, "Take back answer 1")
+    click(bench, "Answer")
+    click(bench, "de2.csv is a re-export, and replaces 2026-03-03")
+    assert ads.answers()["kind"].tolist() == ["newer"]

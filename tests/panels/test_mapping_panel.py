@@ -17,7 +17,7 @@ def test_a_mapping_with_a_filter_and_iterations_is_tested_before_it_is_saved(sho
     screen.set("Field of Sum", "amount")
     screen.click("Whole units: 12.50", "Add a filter", "Add an iteration")
     screen.set("Filter 1", "Status = 'Done'")
-    screen.set("FileDeduplicator account", "6100")
+    screen.set("Ledger account", "6100")
     screen.set("Set a field here…", "amount")
     screen.set("Formula for amount in iteration 1", "TO_MINOR_UNITS(Fee, 'EUR')")
     screen.click("Add an iteration", "Test mapping")
@@ -87,10 +87,9 @@ def test_an_unsaved_mapping_cannot_overwrite_an_outside_edit(show, project, shop
 
 
 def test_no_preset_opens_with_faults_or_changes_on_the_demo(demo_project):
-    context = demo_project.context()
     for name in ("google", "meta", "tiktok", "paypal"):
-        draft = Draft(context, name, demo_project[name].details().shape)
-        assert (draft.faults(context), draft.changes()) == ({}, {})
+        draft = Draft(demo_project[name], demo_project[name].details().shape)
+        assert (draft.faults(), draft.changes()) == ({}, {})
 
 
 def test_a_mapping_over_an_array_has_no_faults(project, csv):
@@ -98,7 +97,7 @@ def test_a_mapping_over_an_array_has_no_faults(project, csv):
     orders = project.add("orders", mapping=mapping, iterations=[{"for_each": "lines"}])
     orders.collect(csv('[{"id": 1, "lines": [{"count": 2, "price": 1.5}]}]', name="orders.json"))
     assert orders.test_mapping().rows["cost"].tolist() == [3]
-    assert Draft(project.context(), "orders", orders.details().shape).faults(project.context()) == {}
+    assert Draft(orders, orders.details().shape).faults() == {}
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,13 @@ def test_matches_and_coverage_follow_the_pattern_and_agree_with_the_fetch(show, 
     screen.set("Pattern", "(")
     assert "not a regular expression" in screen.text
     screen.set("Pattern", "^(meta|tiktok)-%Y%m%d")
-    assert "google 0 of 31 extracts match meta 4 of 31" in screen.text
+    assert "google 0 of 31 extracts taken meta 4 of 31" in screen.text
     assert "4 days missing meta Complete tiktok 2 days missing" in screen.text
 
     screen.click("Fetch", "Totals")
 
     assert demo_project["all_ads"].settings.bundle.pattern == "^(meta|tiktok)-%Y%m%d"
-    missing = {row[0]: row[-1] for row in screen.rows("Result")[-3:]}
+    missing = {row[0]: row[-3] for row in screen.rows("Result")[-3:]}
     assert missing == {"google": "2026-03-16 to 2026-03-19", "meta": "", "tiktok": "2026-03-17 to 2026-03-18"}
 
 
@@ -161,6 +161,7 @@ def test_a_run_is_started_replayed_compared_and_shared(show, demo_project, expor
     assert screen.attribute("Compare two", "disabled")
     screen.set(f"Select {name}", True)
     screen.click("Compare two")
+    assert "Compared" in screen.text
     assert [row[4] for row in screen.rows("Comparison")] == ["20,467.43", "20,442.46", "-24.97"]
 
     screen.click(f"Share {name}")

@@ -1,25 +1,25 @@
 """A bundle's members, what they hold for a range, and its fetch."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Final
 
 import polars as pl
 
 from bundlekit.bundling import pattern_fault
-from bundlekit.guidance.coverage import Coverage, Holdings, calendar, held_range
-from bundlekit.guidance.overview import free_name, likely_members
+from bundlekit.guidance.coverage import calendars, cells_of, held_range
+from bundlekit.guidance.overview import likely_members
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, labelled, text_box
+from bundlekit.panels.pages.calendars import Cells, account_rows, axis, calendar_row
 from bundlekit.panels.pages.fetch_view import FetchView
-from bundlekit.panels.parts import empty, fold, pill, section
+from bundlekit.panels.parts import callout, empty, fold, pill, section
 from bundlekit.panels.snippets import call, method
 from bundlekit.panels.state import PanelState, StreamPage
 from bundlekit.panels.viewer import Viewer
 from bundlekit.settings.models import DEFAULT_PATTERN, BundleSettings, DatastreamSettings
 from bundlekit.settings.relations import why_no_member
-from bundlekit.values.days import Range, as_range, days_of, relative_range, span, spans
+from bundlekit.values.days import Range, as_range, relative_range, span
 
 _MATCHES: Final = {"pattern": "Pattern", "created_date": "Created date", "scheduled_date": "Scheduled date"}
 _MATCH_HINTS: Final = {
@@ -31,10 +31,9 @@ _RANGES: Final = ("all days held", "yesterday", "last 7 days", "last 30 days", "
 
 
 def start_bundle(state: PanelState) -> None:
-    context = state.project.context()
-    streams = context.settings.datastreams
-    members = likely_members(context) or list(streams)[:1]
-    name, workspace = free_name("bundle", [*streams, *context.store.catalog.names()]), streams[members[0]].workspace
+    streams = state.project.settings.datastreams
+    members = likely_members(state.project) or list(streams)[:1]
+    name, workspace = state.project.free_name("bundle"), streams[members[0]].workspace
     settings = {**({"workspace": workspace} if workspace else {}), "bundle": {"datastreams": members}}
     state.edit(lambda: state.project.add(name, **settings))
     state.go("Bundle", name)
@@ -49,6 +48,7 @@ class BundlePage(StreamPage):
         self._start = self._end = ""
         self._pattern: str | None = None
         self._fetched: FetchView | None = None
+        self._fetched_for: object = None
         self._explaining, self._explanation = False, Viewer(state, "the extracts")
 
     @classmethod
@@ -85,31 +85,47 @@ class BundlePage(StreamPage):
         )
         fetch = button("Fetch", self._fetch, "primary")
         return [
+            self.state.guarded(partial(self.state.asking, self.name)),
             section(
                 "Members",
-                "Tick the datastreams to join. An empty square is a day without data.",
+                "Tick the datastreams to join. The squares show the days that each covers.",
                 self.state.guarded(self._members),
                 el("div.row.range", dates[0], el("span.muted", "to"), dates[1], quick, el("div.grow"), fetch),
                 start <= end and self.state.guarded(self._options),
             ),
-            self._fetched is not None and self.state.guarded(self._fetched.draw),
+            self.state.guarded(self._result),
         ]
 
-    def _holdings(self, name: str) -> Holdings:
-        return self.state.cached(("holdings", name), lambda: Holdings(self.project.context(), name))
+    def _inputs(self) -> object:
+        """Return all that decides which rows a fetch gives. It is never cached, since a download relies on it."""
+        return self.stream.revision, self._bundle, self._days()
 
-    def _coverage(self, name: str) -> Coverage:
-        bundle, asked = self._bundle, as_range(*self._days())
-        return self.state.cached(
-            ("coverage", name, bundle, asked), lambda: self._holdings(name).coverage(bundle, asked)
-        )
+    def _is_current(self) -> bool:
+        return self._fetched_for == self._inputs()
+
+    def _result(self) -> Child:
+        if self._fetched is None:
+            return None
+        if self._is_current():
+            return self._fetched.draw()
+        text = "The range, the files or the settings have changed since, so its rows are no longer shown."
+        words = el("strong", "The last fetch is out of date"), el("p", text)
+        return callout("info", words, actions=button("Fetch again", self._fetch))
+
+    def _held(self) -> Range | None:
+        return held_range(map(self.state.files, self._bundle.datastreams))
+
+    def _listed(self, what: Callable[..., Any]) -> pl.DataFrame:
+        """Return `coverage` or `explain` for the range and the pattern on screen."""
+        days, pattern = self._days(), self._bundle.pattern
+        return self.state.cached((self, what, days, pattern), lambda: pl.DataFrame(what(*days, pattern=pattern)))
 
     def _days(self) -> tuple[str, str]:
         """Until the user chooses, the range is all that the members hold."""
         if self._start and self._end:
             return self._start, self._end
-        held = held_range([self._holdings(name) for name in self._bundle.datastreams])
-        first, last = held or relative_range("last 7 days", self.project.context().today())
+        held = self.state.cached(("held", self.name), self._held)
+        first, last = held or relative_range("last 7 days", self.project.today())
         return str(first), str(last)
 
     def _set_day(self, which: int, day: str) -> None:
@@ -118,18 +134,17 @@ class BundlePage(StreamPage):
 
     def _set_range(self, text: str) -> None:
         self._start, self._end = (
-            ("", "") if text == _RANGES[0] else map(str, relative_range(text, self.project.context().today()))
+            ("", "") if text == _RANGES[0] else map(str, relative_range(text, self.project.today()))
         )
 
     def _save(self, key: str, value: Any) -> None:
         default = BundleSettings.model_fields[key].default
         self.state.save(self.name, {f"bundle.{key}": None if value == default else value})
-        self._fetched = None
 
     def _members(self) -> Element:
         settings, members = self.project.settings, self._bundle.datastreams
         asked = as_range(*self._days())
-        cells = calendar(asked)
+        cells = cells_of(asked)
 
         def member(name: str) -> Child:
             rest = [other for other in members if other != name]
@@ -141,30 +156,23 @@ class BundlePage(StreamPage):
             box = check(name, False, partial(self._toggle, [*members, name]), disabled=bool(barred))
             return box, el("small.rest", barred or "Not in this bundle")
 
-        axis = el("span"), el("div.axis", el("span", str(asked[0])), el("span", str(asked[1]))), el("span")
         others = [name for name in settings.datastreams if name not in (self.name, *members)]
-        return el("div.members", map(member, members), axis, map(outsider, others))
+        return el("div.members", map(member, members), axis(cells), map(outsider, others))
 
     def _toggle(self, members: list[str], _ticked: bool) -> None:
         self._save("datastreams", members)
 
-    def _calendar(self, name: str, asked: Range, cells: Sequence[Sequence[date]]) -> Child:
-        context, covered = self.project.context(), self._coverage(name).days
-        if problem := self._holdings(name).problem:
-            return el("div.rest", self.state.problem(problem))
-        if self._bundle.apply_mapping and not (context.rules(name).mapped or context.written(name).bundle):
+    def _calendar(self, name: str, asked: Range, cells: Cells) -> Child:
+        member = self.project[name]
+        if self._bundle.apply_mapping and not (member.fields or member.settings.bundle):
             mend = self.state.link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
             return el("div.row.rest", pill("No mapping", "warn"), mend)
-
-        def square(days: Sequence[date]) -> Element:
-            count = len(covered.intersection(days))
-            kind = "held" if count == len(days) else "partly" if count else "missing"
-            return el(f"span.{kind}", title=f"{span(days[0], days[-1])}: {kind}")
-
-        missing = [day for day in days_of(*asked) if day not in covered]
-        verdict = pill(f"{counted(len(missing), 'day')} missing", "warn") if missing else pill("Complete", "good")
-        said = f"{name} lacks {spans(missing)}" if missing else f"{name} has every day"
-        return el("div.calendar", map(square, cells), role="img", aria_label=said), el("span", verdict, title=said)
+        unread = self.state.files(name).filter(pl.col("start").is_null(), pl.col("status") != "Deleted")
+        if unread.height:
+            why = self.state.link("See why", "Files", name, "link", aria_label=f"See why {name} can't be fetched")
+            return el("div.row.rest", pill(f"{counted(unread.height, 'file')} can't be used yet", "warn"), why)
+        whole, accounts = calendars(self._listed(self.stream.coverage), name, asked)
+        return calendar_row(name, whole, cells), account_rows(name, accounts, cells)
 
     def _options(self) -> Element:
         bundle = self._bundle
@@ -198,7 +206,7 @@ class BundlePage(StreamPage):
             bundle.match == "pattern" and self._pattern_box(),
             el("div.stack.tight", map(self._matches, bundle.datastreams)),
             el("div", why),
-            self._explaining and self._explanation.draw((bundle, self._days()), self._explained),
+            self._explaining and self._explanation.draw((bundle, self._days()), lambda: self._explained().lazy()),
         )
 
     def _pattern_box(self) -> Element:
@@ -214,16 +222,17 @@ class BundlePage(StreamPage):
         return el("div.stack.tight", el("div.row.form", labelled(box, style="grow"), save, reset), below)
 
     def _matches(self, name: str) -> Element:
-        coverage = self._coverage(name)
-        names = el("span.samples", (el("span", one) for one in coverage.matched[:2]))
-        count = f"{len(coverage.matched):,} of {counted(coverage.extracts, 'extract')} match"
-        return el("div.row.matches", el("strong", name), pill(count, "good" if coverage.matched else "warn"), names)
+        extracts = self._explained().filter(datastream=name)
+        taken = extracts.filter("matched")["extract"]
+        names = el("span.samples", (el("span", one) for one in taken.head(2)))
+        count = f"{len(taken):,} of {counted(extracts.height, 'extract')} taken"
+        return el("div.row.matches", el("strong", name), pill(count, "good" if len(taken) else "warn"), names)
 
     def _explain(self) -> None:
         self._explaining = not self._explaining
 
-    def _explained(self) -> pl.LazyFrame:
-        return pl.DataFrame(self.stream.explain(*self._days(), pattern=self._bundle.pattern)).lazy()
+    def _explained(self) -> pl.DataFrame:
+        return self._listed(self.stream.explain)
 
     def _save_pattern(self) -> None:
         if self._pattern is not None:
@@ -233,8 +242,9 @@ class BundlePage(StreamPage):
     def _fetch(self) -> None:
         self._save_pattern()
         (start, end), self._fetched = self._days(), None
+        self._fetched_for = self._inputs()
         result = self.stream.fetch(start, end)
-        self._fetched = FetchView(self.state, result)
+        self._fetched = FetchView(self.state, result, self._is_current)
         text = f"Fetched {counted(result.rows, 'row')} for {span(result.start, result.end)}."
         self.state.done(
             text, method(self.name, "fetch", start, end), self.state.command("fetch", self.name, start=start, end=end)

@@ -6,8 +6,8 @@ from typing import Any, Final
 from pydantic.fields import FieldInfo
 
 from bundlekit.connectors import Settings, connector_types
-from bundlekit.context.context import listed
 from bundlekit.guidance.secrets import keep_secret, without_passwords
+from bundlekit.output.display import listed
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, labelled, text_box
 from bundlekit.panels.parts import callout, conflict, fold, section
 from bundlekit.panels.snippets import method
@@ -23,7 +23,7 @@ class ConnectorForm:
         self._reset()
 
     def _saved(self) -> dict[str, Any]:
-        connector = self._state.project.context().written(self._name).connector
+        connector = self._state.project.settings.datastreams[self._name].connector
         return connector.model_dump() if connector else {}
 
     def _reset(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Final
 
+from bundlekit.errors import BundlekitError
 from bundlekit.guidance.overview import free_name, workspace_tree
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon, icon_button, labelled, text_box
@@ -12,6 +13,7 @@ from bundlekit.panels.pages.next_step import NextStep
 from bundlekit.panels.parts import drop_zone, minute, pill, section
 from bundlekit.panels.snippets import call
 from bundlekit.panels.state import PanelPage, PanelState
+from bundlekit.updates import Status, StatusEntry
 
 _STEPS: Final = {
     "Drop your exports": "Known layouts are recognised and mapped for you.",
@@ -39,13 +41,23 @@ class DatastreamsPage(PanelPage):
         adding = [
             button(f"New {kind}", partial(self._begin, kind), symbol="plus") for kind in ("datastream", "workspace")
         ]
+        due = any(entry.state in ("waiting", "out of date") for entry in self._status().entries)
+        has_connector = any(stream.connector for stream in self.project.settings.datastreams.values())
+        about = "Collect from the connectors, process what waits, and bring all tables up to date"
+        update = button("Update", self._update, disabled=not (due or has_connector), title=about)
         hint = "A datastream is one feed of data. A bundle joins several into one table."
         return [
             self._dropped.draw() or NextStep(self.state).draw(),
             bool(listing or self._adding)
-            and section("Datastreams", hint, self._new_form(), self._tree(listing), actions=adding),
+            and section("Datastreams", hint, self._new_form(), self._tree(listing), actions=[adding, update]),
             drop_zone("Drop more exports here", "Each goes to the datastream of its kind.", self._dropped.receive),
         ]
+
+    def _status(self) -> Status:
+        return self.state.cached("status", self.project.status)
+
+    def _update(self) -> None:
+        self.state.done(repr(self.project.update()), "project.update()", self.state.command("update"))
 
     def _welcome(self) -> Element:
         steps = (el("li", el("strong", title), el("p.muted", text)) for title, text in _STEPS.items())
@@ -138,26 +150,41 @@ class DatastreamsPage(PanelPage):
 
     def _state(self, entry: dict[str, Any]) -> Iterator[Child]:
         name, link = entry["name"], self.state.link
-        is_bundle = entry["source"] == "bundle"
+        is_bundle, fields = entry["source"] == "bundle", self.project[name].fields
+        found = [one for one in self._status().entries if one.name == name]
+        asking, failed = ([one for one in found if one.state == state] for state in ("asking", "failed"))
+        if asking:
+            yield pill(counted(len(asking), "question"), "warn")
+            yield button("Answer", partial(self._explain, asking[0]), "link", aria_label=f"Answer for {name}")
+        if failed:
+            yield pill(counted(len(failed), "failure"), "bad")
+            yield button("See why", partial(self._explain, failed[0]), "link", aria_label=f"See why {name} failed")
+        if asking or failed:
+            return
         if not entry["files"]:
             yield pill("Not fetched yet" if is_bundle else "No files yet")
-        elif not is_bundle and not self.project.context().rules(name).mapped:
+        elif not is_bundle and not fields:
             yield pill("No mapping", "warn")
             yield link("Map it", "Mapping", name, "link", aria_label=f"Map {name}")
-        elif entry["refused"]:
-            yield pill(f"{counted(entry['refused'], 'file')} refused", "bad")
-            yield link("See why", "Files", name, "link", aria_label=f"See why {name} refused files")
+        elif any(one.state == "out of date" for one in found):
+            yield pill("Table out of date", "info")
+        elif is_bundle:
+            yield pill("Up to date", "good")
         elif entry["waiting"] == entry["files"]:
-            yield pill("Fetched" if is_bundle else "Ready to bundle or process", "good")
+            yield pill("Ready to bundle or process", "good")
         elif entry["waiting"]:
             yield pill(f"{counted(entry['waiting'], 'file')} not processed", "info")
         else:
             yield pill("Processed", "good")
-        if entry["waiting"] and not entry["refused"] and "amount" in self.project.context().rules(name).targets:
+        if entry["waiting"] and not is_bundle and "amount" in fields:
             yield link("Make transactions", "Write", name, "link", aria_label=f"Make the transactions of {name}")
         if entry["errors"]:
             yield pill(f"{counted(entry['errors'], 'row')} with errors", "bad")
             yield link("See which", "Files", name, "link", aria_label=f"See the errors of {name}")
+
+    def _explain(self, entry: StatusEntry) -> None:
+        error = entry.error or BundlekitError(entry.detail)
+        self.state.show_problem(error.amended(datastream=error.datastream or entry.name))
 
     def _toggle(self, name: str) -> None:
         self._open, self._typed = None if self._open == name else name, name

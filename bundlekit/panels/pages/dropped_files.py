@@ -22,7 +22,10 @@ class DroppedFiles:
 
     def receive(self, upload: Upload) -> None:
         paths = [path for offer in self.offers for path in offer.paths]
-        self.offers = offers_for(self._state.project.context(), [*paths, *upload.paths])
+        before = {tuple(offer.paths): offer for offer in self.offers}
+        # What was typed holds for a group of files only while no further file joins it.
+        offers = offers_for(self._state.project, [*paths, *upload.paths])
+        self.offers = [before.get(tuple(offer.paths), offer) for offer in offers]
         self._uploads.append(upload)
 
     def draw(self) -> Child:
@@ -50,8 +53,11 @@ class DroppedFiles:
         )
         where = "Into your datastream" if offer.name in self._state.project else "As a new datastream"
         target = el("label.field", el("small", where), box)
+        name_account = partial(setattr, offer, "account")
+        whose = text_box(f"Account of {names[0]}", offer.account, name_account, live=True, placeholder="Optional")
+        account = el("label.field.whose", el("small", "Account"), whose)
         add = button("Add", accept, style, aria_label=f"Add {names[0]}")
-        return el("div.item.offer", el("span.badge", icon("file")), about, target, add, leave)
+        return el("div.item.offer", el("span.badge", icon("file")), about, target, account, add, leave)
 
     def _accept(self, *offers: Offer) -> None:
         state, python, commands, collections = self._state, [], [], self._unreported
@@ -62,8 +68,9 @@ class DroppedFiles:
                 python.append(call("project.add", offer.name, **settings))
             state.name, names = offer.name, [path.name for path in offer.paths]
             collections.append(state.edit(partial(offer.accept, state.project)))
-            python.append(method(offer.name, "collect", names))
-            commands.append(state.command("collect", offer.name, *names))
+            whose = {"account": offer.account.strip()} if offer.account.strip() else {}
+            python.append(method(offer.name, "collect", names, **whose))
+            commands.append(state.command("collect", offer.name, *names, **whose))
             self._forget(offer)
         files, rows = sum(len(one.files) for one in collections), sum(one.rows for one in collections)
         text = f"Collected {counted(files, 'file')} with {counted(rows, 'row')}."

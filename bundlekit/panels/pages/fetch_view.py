@@ -1,11 +1,14 @@
 """The result of a fetch: its totals, chart and rows, ready to export."""
 
 from base64 import b64encode
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import polars as pl
 
 from bundlekit.bundling import FetchResult
+from bundlekit.errors import UsageError
 from bundlekit.guidance.overview import grand_totals, measures
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, choice, el, tabs
@@ -14,12 +17,12 @@ from bundlekit.panels.parts import callout, column_title, figures, frame_table, 
 from bundlekit.panels.snippets import Snippet, call, method
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
-from bundlekit.values.days import span
+from bundlekit.values.days import span, spans
 
 
 class FetchView:
-    def __init__(self, state: PanelState, result: FetchResult) -> None:
-        self._state, self._result = state, result
+    def __init__(self, state: PanelState, result: FetchResult, is_current: Callable[[], bool]) -> None:
+        self._state, self._result, self._is_current = state, result, is_current
         self._measures = [*measures(result), "rows"]
         self._measure, self._view = self._measures[0], "Chart"
         self._viewer = Viewer(state, "the bundle")
@@ -37,16 +40,34 @@ class FetchView:
         content = section(
             f"{counted(result.rows, 'row')} bundled",
             span(result.start, result.end),
-            [callout("warn", el("p", note)) for note in result.notes],
+            bool(warnings := [*self._gaps(), *result.notes]) and callout("warn", (el("p", text) for text in warnings)),
+            bool(left_out := self._left_out()) and el("p.muted", " ".join(left_out)),
             bool(sums)
             and figures(
                 (column_title(name).replace("_", " ").capitalize(), value, unit) for name, value, unit in sums[:10]
             ),
             el("div.row", picker, el("div.grow"), measure),
             state.guarded(views[self._view]),
-            actions=export_buttons(state, stem, result.export, self._snippet),
+            actions=export_buttons(state, stem, self._export, self._snippet),
         )
         return el("div", content, role="group", aria_label="Result", data_reveal=str(result.id))
+
+    def _gaps(self) -> Iterator[str]:
+        for member in self._result.members:
+            if member.missing_days:
+                yield f"{member.name} lacks {spans(member.missing_days)}, for at least one of its accounts."
+            if member.partial_days:
+                yield f"{member.name} has only a part of {spans(member.partial_days)}."
+
+    def _left_out(self) -> list[str]:
+        members = [member for member in self._result.members if member.replaced]
+        return [f"Other files replace {counted(member.replaced, 'row')} of {member.name}." for member in members]
+
+    def _export(self, path: Path) -> None:
+        """A click may come before the panel has noticed a change from outside."""
+        if not self._is_current():
+            raise UsageError("Nothing was exported, since the files or settings have changed. Fetch again.")
+        self._result.export(path)
 
     def _snippet(self, path: str) -> Snippet:
         name, start, end = self._result.bundle, str(self._result.start), str(self._result.end)

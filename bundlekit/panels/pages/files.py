@@ -6,11 +6,13 @@ from typing import Any, Final
 
 import polars as pl
 
+from bundlekit.errors import Question
 from bundlekit.guidance.overview import raw_rows
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, el, tabs, tick
 from bundlekit.panels.pages.changes import preview, sizes
 from bundlekit.panels.pages.mapping_test_view import TESTED_ROWS, MappingTestView
+from bundlekit.panels.pages.saved_answers import SavedAnswers
 from bundlekit.panels.parts import callout, empty, figures, minute, section, status_pill
 from bundlekit.panels.snippets import method
 from bundlekit.panels.state import PanelState, StreamPage
@@ -21,7 +23,7 @@ from bundlekit.values.zones import records_of
 
 Row = dict[str, Any]
 
-_COUNTS: Final = ("rows", "transactions", "filtered", "duplicates", "errors")
+_COUNTS: Final = ("rows", "used", "filtered", "duplicates", "replaced", "errors", "transactions")
 _DONE: Final = {"delete": "Deleted", "restore": "Restored", "reprocess": "Reprocessed"}
 
 
@@ -35,22 +37,27 @@ class FilesPage(StreamPage):
         self._view = "Raw data"
         self._deleting: tuple[object, list[int], Changes] | None = None
         self._list, self._rows = Viewer(state, "the files", 10), Viewer(state, "the rows")
-
-    def _files(self) -> pl.DataFrame:
-        """The newest first, in the columns that can be searched."""
-        return self.state.cached(("listing", self.name), lambda: pl.DataFrame(self.stream.files()).reverse())
+        self._answers = SavedAnswers(state, name)
 
     def draw(self) -> Child:
-        files = self._files()
+        files = self.state.files(self.name).reverse()
         if files.is_empty():
             goal = "Bundle" if self.stream.settings.bundle else "Source"
             text = f"Each file of {self.name} will be listed here, with what became of its rows."
-            return empty("file", "No files yet", text, self.state.link(f"Go to {goal}", goal, style="primary"))
+            go = self.state.link(f"Go to {goal}", goal, style="primary")
+            return empty("file", "No files yet", text, go), self._answers.draw()
         for file in records_of(files.filter(pl.col("id").is_in([self._open]))):
             return self._file(file)
-        if self._deleting and self._deleting[0] == self.state.revision:
+        if self._deleting and self._deleting[0] == self.version():
             return self._confirmation(*self._deleting[1:])
-        return self._listing(files)
+        return self.state.guarded(self._notice), self._listing(files), self._answers.draw()
+
+    def _notice(self) -> Child:
+        if asking := self.state.asking(self.name):
+            return asking
+        text = "These counts are from before the last change to the settings, the answers or the members."
+        mend = self.state.link("Go to Write", "Write", self.name, "link")
+        return self.is_behind() and callout("info", el("p", text), actions=mend)
 
     def _listing(self, files: pl.DataFrame) -> Element:
         on_page = set(self._list.page("files", files.lazy)[1].rows["id"])
@@ -60,10 +67,7 @@ class FilesPage(StreamPage):
                 tick("Select the files on this page", all_ticked, partial(self._tick, on_page)), self._box
             ),
             "name": ViewerColumn("File", self._name),
-            "status": ViewerColumn(
-                "Status", lambda row: [status_pill(row["status"]), el("small.moment", minute(row["processed_at"]))]
-            ),
-            "collected_at": ViewerColumn("Collected", lambda row: el("span.muted.moment", minute(row["collected_at"]))),
+            "status": ViewerColumn("Status", _status),
         } | {name: ViewerColumn(name.capitalize()) for name in _COUNTS}
         ticked = files.filter(pl.col("id").is_in(self._ticked))
         ids = {
@@ -97,15 +101,20 @@ class FilesPage(StreamPage):
             aria_label=f"Open file {row['id']}, {row['name']}",
         )
         days = row["start"] and span(row["start"], row["end"])
-        return el("div.file", link, el("small", days), row["note"] and el("small.note", row["note"], title=row["note"]))
+        about = " · ".join(filter(None, (row["account"] and f"Account {row['account']}", days)))
+        remarks = [el(f"small.{key}", row[key], title=row[key]) for key in ("proof", "note") if row.get(key)]
+        return el("div.file", link, el("small", about), remarks)
 
     def _show(self, row: Row) -> None:
         self._open, self._view = row["id"], "Errors" if row["errors"] else "Raw data"
 
     def _preview(self, ids: list[int]) -> None:
-        state, changes = self.state, self.stream.delete(ids, dry_run=True)
-        state.note_revision()
-        self._deleting = state.revision, ids, changes
+        state = self.state
+        try:
+            changes = self.stream.delete(ids, dry_run=True)
+        except Question as question:
+            raise question.amended(prefix="Nothing is deleted yet, since that would leave a question open. ") from None
+        self._deleting = self.version(), ids, changes
         shell = state.command("delete", self.name, *ids, dry_run=True)
         state.done("This is a preview: nothing was changed.", method(self.name, "delete", ids, dry_run=True), shell)
 
@@ -147,10 +156,12 @@ class FilesPage(StreamPage):
                 "No errors are on record for this file.",
             ),
         }
+        whose = f", of the account {file['account']}" if file["account"] else ""
         back = button("All files", partial(setattr, self, "_open", None), symbol="previous", data_focus=True)
         return section(
             file["name"],
-            f"File {number}, collected {minute(file['collected_at'])}",
+            f"File {number}, collected {minute(file['collected_at'])}{whose}",
+            file.get("proof") and el("p.muted", f"Proof: {file['proof']}"),
             file["note"] and callout("warn", el("p", file["note"])),
             figures((name.capitalize(), file[name], "") for name in _COUNTS),
             tabs("Views", {name: name for name in views}, self._view, self.setter("_view"), "chips"),
@@ -164,3 +175,10 @@ class FilesPage(StreamPage):
 
         test_view = self.state.cached(("trial", self.name, number), run)
         return el("p.muted", test_view.summary), test_view.draw()
+
+
+def _status(row: Row) -> Child:
+    processed = f", processed {minute(row['processed_at'])}" if row["processed_at"] else ""
+    title = f"Collected {minute(row['collected_at'])}{processed}"
+    moment = el("small.moment", minute(row["processed_at"] or row["collected_at"]), title=title)
+    return status_pill(row["status"]), moment

@@ -145,7 +145,7 @@ class FormulaEditors:
             f"Condition of iteration {number}", iteration["when"] or "", ("iterations", at, "when"), store, "Always"
         )
         settings = (
-            plain("FileDeduplicator account", "ledger_account", "None"),
+            plain("Ledger account", "ledger_account", "None"),
             plain("For each element of", "for_each", "No array"),
         )
         return el(

@@ -35,8 +35,8 @@ class MappingPage(StreamPage):
         self._search, self._new_field, self._new_type = "", "", "text"
 
     def draw(self) -> Child:
-        context = self.project.context()
-        if bundle := context.written(self.name).bundle:
+        settings = self.project.settings
+        if bundle := settings.datastreams[self.name].bundle:
             hint = "A bundle takes its fields from its members. Where one has a gap, its rows are empty in that field."
             return section("Fields by datastream", hint, self._matrix(bundle.datastreams))
         labels = self.file_labels()
@@ -48,10 +48,10 @@ class MappingPage(StreamPage):
         self._file = self._file if self._file in labels else None
         file = self.details(self._file)
         draft, editors = self._current(file), self._editors
-        editors.draft, editors.faults = draft, draft.faults(context)
-        editors.fields = {field: field for field in context.settings.field_types}
-        stale = draft.is_stale(context)
-        homes = {name: one.bundle for name, one in context.settings.datastreams.items() if one.bundle}
+        editors.draft, editors.faults = draft, draft.faults()
+        editors.fields = {field: field for field in settings.field_types}
+        stale = draft.is_stale()
+        homes = {name: one.bundle for name, one in settings.datastreams.items() if one.bundle}
         return [
             self._toolbar(draft, labels, file, stale),
             stale and conflict(self._discard),
@@ -74,9 +74,9 @@ class MappingPage(StreamPage):
 
     def _current(self, file: FileDetails) -> Draft:
         """Return the draft to edit. One with unsaved changes is kept; any other follows the project file."""
-        context, draft = self.project.context(), self._draft
-        if draft is None or (not draft.changes() and (draft.is_stale(context) or draft.shape != file.shape)):
-            draft = self._draft = Draft(context, self.name, file.shape)
+        draft = self._draft
+        if draft is None or (not draft.changes() and (draft.is_stale() or draft.shape != file.shape)):
+            draft = self._draft = Draft(self.stream, file.shape)
         draft.shape = file.shape
         return draft
 
@@ -110,7 +110,7 @@ class MappingPage(StreamPage):
 
     def _save(self, draft: Draft) -> None:
         if changes := draft.changes():
-            draft.check(self.project.context())
+            draft.check()
             self.state.save(self.name, changes)
             self.state.offer_next(NextStep(self.state).link())
         self._draft = None
@@ -226,7 +226,7 @@ class MappingPage(StreamPage):
                 else pill("Gap", "warn")
             )
 
-        matrix = self.state.cached(("matrix", *members), lambda: field_matrix(self.project.context(), members))
+        matrix = self.state.cached(("matrix", *members), lambda: field_matrix(self.project, members))
         head = [self.state.link(name, "Mapping", name, "link", aria_label=f"Map {name}") for name in members]
         rows = ([el("strong", field), *map(cell, sources.values())] for field, sources in matrix.items())
         return (

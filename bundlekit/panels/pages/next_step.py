@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from bundlekit.context.context import listed
 from bundlekit.guidance.overview import likely_members
+from bundlekit.output.display import listed
 from bundlekit.panels.elements import Child, Element, button, el
 from bundlekit.panels.pages.bundle import start_bundle
 from bundlekit.panels.parts import callout
@@ -41,14 +41,13 @@ class NextStep:
         return button(f"Bundle these {len(members)}", partial(start_bundle, self.state), style)
 
     def _unmapped(self) -> list[str]:
-        context = self.state.project.context()
         names = (one["name"] for one in self.state.listing() if one["files"] and one["source"] != "bundle")
-        return [name for name in names if not context.rules(name).mapped]
+        return [name for name in names if not self.state.project[name].fields]
 
     def _members(self) -> list[str]:
         """Return the datastreams for a project's first bundle, if there are several."""
-        context = self.state.project.context()
-        if any(stream.bundle for stream in context.settings.datastreams.values()):
+        project = self.state.project
+        if any(stream.bundle for stream in project.settings.datastreams.values()):
             return []
-        members = self.state.cached("likely members", partial(likely_members, context))
+        members = self.state.cached("likely members", partial(likely_members, project))
         return members if len(members) > 1 else []

@@ -5,7 +5,7 @@ from typing import Any, Final, get_args
 
 import polars as pl
 
-from bundlekit.errors import RunError, UsageError
+from bundlekit.errors import Remedy, RunError, UsageError
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon_button, labelled, text_box
 from bundlekit.panels.parts import callout, empty, minute, outcome_pill, pill, section, table
@@ -136,7 +136,7 @@ class SchedulesPage(PanelPage):
         ran = self.project.run_due()
         if not ran.ok:
             failures = (f"{one.task} failed: {one.error}" for one in ran.done if one.error)
-            raise RunError(ran.error or "\n".join(failures))
+            raise RunError(ran.error or "\n".join(failures), Remedy("See what is open", call="status"))
         text = f"Made {counted(len(ran.done), 'run')}." if ran.done else repr(ran)
         link = self.state.link("See the reports", "Runs", style="link") if ran.done else None
         self.state.done(text, "project.run_due()", self._command(), link)

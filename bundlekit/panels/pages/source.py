@@ -49,6 +49,7 @@ class SourcePage(StreamPage):
     def __init__(self, state: PanelState, name: str) -> None:
         super().__init__(state, name)
         self._connector = ConnectorForm(state, name)
+        self._account = ""
 
     @classmethod
     def takes(cls, stream: DatastreamSettings) -> bool:
@@ -61,8 +62,10 @@ class SourcePage(StreamPage):
         zone = drop_zone(
             f"Drop files for {self.name}", hint, self._collect, "" if has_files or settings.connector else "large"
         )
+        box = text_box("Account", self._account, self.setter("_account"), live=True, placeholder="Optional")
         return [
-            zone,
+            el("div.row.upload", zone, labelled(box, "Whose the next files are.", "whose")),
+            has_files and self.state.guarded(partial(self.state.asking, self.name)),
             has_files and self.state.guarded(self._recognised),
             self._connector.draw(),
             el("div", self._handling(settings, has_files), self._reading(settings)),
@@ -70,10 +73,13 @@ class SourcePage(StreamPage):
 
     def _collect(self, upload: Upload) -> None:
         names = [path.name for path in upload.paths]
-        collected = self.stream.collect(upload.paths)
+        whose = {"account": self._account.strip()} if self._account.strip() else {}
+        collected = self.stream.collect(upload.paths, **whose)
+        # The next files may be another account's.
+        self._account = ""
         upload.discard()
-        shell = self.state.command("collect", self.name, *names)
-        self.state.done(collected.headline, method(self.name, "collect", names), shell)
+        shell = self.state.command("collect", self.name, *names, **whose)
+        self.state.done(collected.headline, method(self.name, "collect", names, **whose), shell)
         self.state.warn_of(collected)
 
     def _recognised(self) -> Element:

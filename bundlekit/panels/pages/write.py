@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-from bundlekit.guidance.overview import has_date_key, key_choices
+from bundlekit.errors import BundlekitError, Question
+from bundlekit.guidance.overview import key_choices
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, Element, button, check, choice, el, icon_button, labelled, text_box, tick
@@ -25,7 +26,7 @@ _STRATEGIES: Final = {
     "upsert": ("Update by key", "A row replaces the stored rows with its key, or else is added."),
     "upsert_by_date_range": ("Update within its days", "The same, but rows on other days are left alone."),
 }
-_OVERLAPS: Final = {"": "Ask me", "newest": "The newer file replaces those days", "keep": "Count both"}
+_OVERLAPS: Final = {"": "Ask me", "newest": "The newer file replaces those days, unless in doubt", "keep": "Count both"}
 
 
 class WritePage(StreamPage):
@@ -41,12 +42,16 @@ class WritePage(StreamPage):
         self._processed: Confirmation | None = None
 
     def draw(self) -> Child:
-        settings, context = self.stream.settings, self.project.context()
-        listing = self.state.listing()
+        settings, listing = self.stream.settings, self.state.listing()
         entry = next(entry for entry in listing if entry["name"] == self.name)
-        fields = self.state.cached(("keys", self.name), lambda: key_choices(context, self.name))
+        fields = self.state.cached(("keys", self.name), lambda: key_choices(self.stream))
         strategy = self._wanted or settings.write.strategy
-        waiting = f"{counted(entry['waiting'], 'file')} to process" if entry["waiting"] else "no files are waiting"
+        try:
+            behind, stop = self.is_behind(), None
+        except BundlekitError as error:
+            behind, stop = True, error
+        waiting = f"{counted(entry['waiting'], 'file')} to process"
+        waiting = waiting if entry["waiting"] else "the table is out of date" if behind else "no files are waiting"
         heading = el(
             "div.grow",
             el("strong", f"{self.name}: {waiting}"),
@@ -59,11 +64,13 @@ class WritePage(StreamPage):
         )
         return [
             el("div.toolbar", heading, actions),
-            self._changes(),
+            self._changes() or self.state.guarded(partial(self.state.asking, self.name)),
             self._strategies(strategy),
             STRATEGIES[strategy].keyed and self._keys(settings, fields),
             el("div", self._rules(settings, strategy), self._skips(settings, fields)),
-            entry["table_rows"] > 0 and self.state.guarded(partial(self._table, settings)),
+            self._out_of_date(stop)
+            if behind
+            else entry["table_rows"] > 0 and self.state.guarded(partial(self._table, settings, entry["waiting"])),
         ]
 
     def _save_write(self, **changes: Any) -> None:
@@ -74,7 +81,7 @@ class WritePage(StreamPage):
         self._wanted = None
 
     def _strategies(self, chosen: str) -> Element:
-        dated = self.state.cached(("dated", self.name), lambda: has_date_key(self.project.context(), self.name))
+        dated = self.state.cached(("dated", self.name), lambda: self.stream.has_date_key)
 
         def option(key: str, title: str, text: str) -> Element:
             barred = key.endswith("by_date_range") and not dated
@@ -200,14 +207,13 @@ class WritePage(StreamPage):
     def _dry_run(self) -> None:
         self._preview = None
         changes = self.stream.process(dry_run=True)
-        self.state.note_revision()
-        self._preview = self.state.revision, changes
+        self._preview = self.version(), changes
         shell = self.state.command("process", self.name, dry_run=True)
         self.state.done("This is a preview: nothing was changed.", method(self.name, "process", dry_run=True), shell)
 
     def _changes(self) -> Child:
         """A preview holds only while the settings and the data stay as they were."""
-        if not self._preview or self._preview[0] != self.state.revision:
+        if not self._preview or self._preview[0] != self.version():
             return None
         changes = self._preview[1]
         hint = f"Processing {counted(len(changes.files), 'file')} would do this." if changes.files else None
@@ -224,7 +230,15 @@ class WritePage(StreamPage):
         self.state.done(text, method(self.name, "process"), self.state.command("process", self.name), undo)
         self._processed = self.state.confirmation
 
-    def _table(self, settings: DatastreamSettings) -> Element:
+    def _out_of_date(self, stop: BundlekitError | None) -> Element:
+        """Showing the rows would write the table, before its changes could be previewed."""
+        if stop and not isinstance(stop, Question):
+            return section("Table", None, self.state.problem(stop))
+        text = "It is out of date, so its rows aren't shown."
+        step = "Answer the question first." if stop else "Preview the changes, or process them."
+        return section("Table", None, callout("info", el("p", f"{text} {step}")))
+
+    def _table(self, settings: DatastreamSettings, waiting: int) -> Element:
         options: dict[str, Any] = {"table": True} if settings.bundle else {}
 
         def write(path: Path) -> None:
@@ -235,7 +249,8 @@ class WritePage(StreamPage):
                 method(self.name, "export", path, **options), self.state.command("export", self.name, path, **options)
             )
 
+        lacking = f"It lacks {counted(waiting, 'file')} that must still be processed." if waiting else None
         rows = self._viewer.draw("table", self.stream.scan)
-        content = section("Table", None, rows, actions=export_buttons(self.state, self.name, write, snippet))
+        content = section("Table", lacking, rows, actions=export_buttons(self.state, self.name, write, snippet))
         just_processed = self._processed is not None and self._processed is self.state.confirmation
         return el("div", content, data_reveal=str(id(self._processed)) if just_processed else None)
