@@ -1,5 +1,6 @@
 """The manual's examples run, and its tables and links are complete."""
 
+import pkgutil
 import re
 import runpy
 import shlex
@@ -107,6 +108,13 @@ def test_getting_started_runs_as_written():
     for line in blocks("docs/getting-started.md", "sh")[0].splitlines():
         result = CliRunner().invoke(app, shlex.split(line)[1:])
         assert result.exit_code == 0, result.output
+
+
+def test_the_architecture_names_what_exists():
+    packages = "|".join(path.stem for path in (ROOT / "bundlekit").iterdir())
+    named = re.findall(rf"`((?:{packages})(?:\.\w+)+)`", text("docs/architecture.md"))
+    assert len(named) > 20
+    assert all(pkgutil.resolve_name(f"bundlekit.{name}") for name in named)
 
 
 def test_the_example_project_file_is_valid(tmp_path):

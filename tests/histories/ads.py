@@ -68,12 +68,17 @@ class AdWorld:
         self.has_title = chance.random() < 0.3
         self.settings = {"mapping": {FIELDS[name]: name for name in self.header}}
         self.zone = "UTC"
+        # A column of ids that only later downloads have.
+        self.added = chance.choice([None, None, None, "Account ID", "Campaign ID"])
+        if self.added and self.added not in self.header:
+            self.settings["mapping"][FIELDS[self.added]] = [self.added, "=NULL"]
 
     def _campaign(self, name):
         return Campaign(str(self.chance.randrange(10**10, 10**11)), name, self.chance.randint(500, 30_000))
 
     def change(self):
-        """Rename a campaign or an account, or start a campaign."""
+        """Rename a campaign or an account, and perhaps add a column to the report."""
+        self.header = [name for name in FIELDS if name in (*self.header, self.added)]
         account = self.chance.choice(self.accounts)
         renamed = self.chance.choice([account, *account.campaigns])
         renamed.name += self.chance.choice([" 2026", " (new)", "_v2"])
@@ -135,9 +140,11 @@ class AdWorld:
 
     def _names_renames(self, answer, earlier, later):
         said = answer.details.get("renames", {})
-        both = [one for one in earlier.names if one in later.names and "Campaign ID" not in self.header]
+        if "Campaign ID" in earlier.header and "Campaign ID" in later.header:
+            return True
+        both = [one for one in earlier.names if one in later.names]
         true = [(earlier.names[one], later.names[one]) for one in both]
         fits = all(any(old in was and new in now for old, new in true) for was, now in said.items())
         shared = {campaign for campaign, _ in earlier.facts.keys() & later.facts.keys()}
         is_needed = any(earlier.names[one] != later.names[one] for one in both if one in shared)
-        return (fits or "Campaign ID" in self.header) and (bool(said) or not is_needed)
+        return fits and (bool(said) or not is_needed)

@@ -26,7 +26,7 @@ class Download:
     facts: dict = field(default_factory=dict)
     """What its rows are about, each with the row that a result must then have."""
     names: dict = field(default_factory=dict)
-    """What it calls each campaign."""
+    """What it calls each campaign, or the time that it gives each payment."""
     saved_as: str = "csv"
 
     def save(self, folder, modified):

@@ -43,9 +43,9 @@ class PaymentWorld:
 
     def __init__(self, chance, start, accounts, *, steady):
         self.chance, self.steady = chance, steady
-        self.ids = chance.choice(["unique", "unique", "counted", "counted", "none", "NONREF"])
+        self.ids = chance.choice(["unique", "unique", "counted", "counted", "none", "NONREF", "unmapped"])
         self.zone, self.own_zone = chance.choice(ZONES), chance.choice(ZONES)
-        self.has_offsets = chance.random() < 0.5
+        self.times = chance.choice(["with offset", "with offset", "local", "local", "days"])
         currencies = chance.choice([["EUR"] * 3, ["EUR", "USD", "GBP"]])
         self.accounts = [
             Account(f"acct_{at + 1}", f"Shop {market}", currencies[at], list(self._payments(start)))
@@ -55,6 +55,8 @@ class PaymentWorld:
         self.rows_tell_accounts = self.ids == "unique"
         self.header = [*(name for name in FIELDS if name != "Account" or self.names_accounts), "Amount"]
         mapping = {FIELDS[name]: name for name in self.header[:-1]} | {"amount": "=TO_MINOR_UNITS(Amount, Currency)"}
+        if self.ids == "unmapped":
+            del mapping["transactionid"]
         self.settings = {"mapping": mapping, "timezone": self.own_zone}
 
     def _payments(self, start):
@@ -78,29 +80,34 @@ class PaymentWorld:
         self.chance.choice(self.accounts).name += " Ltd"
 
     def download(self, name, accounts, first, last, now, *, unusual=None):
-        zone = ZoneInfo(self.chance.choice(ZONES) if unusual == "zone" and self.has_offsets else self.own_zone)
+        # With neither ids nor offsets, nothing would show which rows of another zone are the same.
+        can_tell = self.times == "with offset" or (self.times == "local" and self.ids in ("unique", "counted"))
+        zone = ZoneInfo(self.chance.choice(ZONES) if unusual == "zone" and can_tell else self.own_zone)
         start, end = datetime.combine(first, time.min, zone), min(now, datetime.combine(last, time.max, zone))
-        is_filtered, lines, facts = unusual == "filtered", [], {}
+        is_filtered, lines, facts, times = unusual == "filtered", [], {}, {}
         texts = self.chance.sample(PAYERS, 2) if is_filtered else PAYERS
         payments = sorted(((one, account) for account in accounts for one in account.payments), key=lambda x: x[0].at)
         for payment, account in payments:
             if start <= payment.at <= end and payment.text in texts:
                 cents = payment.cents + 300 * bool(payment.edited and payment.edited < now)
                 at = payment.at.astimezone(zone)
+                at = {"with offset": at, "local": at.replace(tzinfo=None), "days": at.date()}[self.times]
                 status = "pending" if now - payment.at < timedelta(1) else "paid"
-                cells = (at if self.has_offsets else at.replace(tzinfo=None), account.id, payment.kind, payment.text)
+                cells = (at, account.id, payment.kind, payment.text)
                 row = dict(zip(FIELDS, (payment.id, *cells, status, account.currency), strict=True))
                 lines.append([*(row[column] for column in self.header[:-1]), Decimal(cents).scaleb(-2)])
-                facts[payment] = (cents, payment.text)
+                facts[payment], times[payment] = (cents, payment.text), str(at)
         return Download(
-            name, now, frozenset(accounts), last, self.header, facts.__contains__, is_filtered, [], lines, facts
+            name, now, frozenset(accounts), last, self.header, facts.__contains__, is_filtered, [], lines, facts, times
         )
 
     def is_true(self, answer, earlier, later):
         """Tell whether an answer is what a person would say who knows how two files came about."""
         if earlier.accounts.isdisjoint(later.accounts):
             return answer.kind == "both"
-        if answer.topic and all(earlier.facts[one] == later.facts[one] for one in earlier.facts.keys() & later.facts):
+        shared = earlier.facts.keys() & later.facts.keys()
+        has_other_times = self.times == "local" and any(earlier.names[one] != later.names[one] for one in shared)
+        if answer.topic and not has_other_times and all(earlier.facts[one] == later.facts[one] for one in shared):
             return answer.kind == "both"
         if later.taken < earlier.taken:
             return answer.kind == "older"

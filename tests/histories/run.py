@@ -108,7 +108,10 @@ class Habits:
 
     def __init__(self, chance, world, *, steady):
         self.chance, self.world, self.numbers = chance, world, count()
-        self.days = chance.choice([7, 8, 10, 14, 14, 30])
+        self.every = 7 if steady else chance.choice([7, 7, 7, 1])
+        self.days = chance.choice([7, 8, 10, 14, 14, 30] if self.every == 7 else [1, 2, 3, 7])
+        self.joining = 0 if steady else chance.choice([0, 0, 1, 2])
+        """The round in which the further accounts are first downloaded."""
         self.until_today = chance.random() < 0.5
         self.naming = chance.choice(["account", "account and day", "counter", "day", "same"])
         self.together = world.names_accounts and chance.random() < 0.4
@@ -117,8 +120,12 @@ class Habits:
             # Otherwise nothing at all tells whose a file is, and only asking is right.
             self.naming = "account"
 
-    def weekly(self, now):
-        groups = [self.world.accounts] if self.together else [[one] for one in self.world.accounts]
+    def time_of(self, round):
+        return datetime.combine(START + timedelta(self.every * round), time(9, 30), UTC)
+
+    def regular(self, round):
+        now, accounts = self.time_of(round), self.world.accounts[: None if round >= self.joining else 1]
+        groups = [accounts] if self.together else [[one] for one in accounts]
         last = now.date() - timedelta(not self.until_today)
         return [
             self.download(group, last - timedelta(self.days - 1), last, now + timedelta(minutes=2 * at))
@@ -137,10 +144,6 @@ class Habits:
         return self.world.download(names[self.naming], accounts, first, last, now, unusual=unusual)
 
 
-def week_start(week):
-    return datetime.combine(START + timedelta(7 * week), time(9, 30), UTC)
-
-
 def deliver(user, habits, downloads):
     arrivals = [(one, one.taken) for one in downloads if one.lines]
     for some in [arrivals] if habits.in_one_call and arrivals else [[one] for one in arrivals]:
@@ -151,7 +154,7 @@ def steady_history(user, chance):
     """Ten weeks of one routine, which may ask three times and only in its first two weeks."""
     habits, asked = Habits(chance, user.world, steady=True), []
     for week in range(10):
-        deliver(user, habits, habits.weekly(week_start(week)))
+        deliver(user, habits, habits.regular(week))
         asked.append(user.questions)
     if user.questions > 3 or user.questions > asked[1]:
         raise Wrong(f"{user.questions} questions, of which {user.questions - asked[1]} after the second week")
@@ -159,16 +162,15 @@ def steady_history(user, chance):
 
 def eventful_history(user, chance):
     world, habits, late = user.world, Habits(chance, user.world, steady=False), []
-    for week in range(chance.randint(2, 4)):
-        now = week_start(week)
-        downloads = habits.weekly(now)
+    for round in range(chance.randint(2, 4)):
+        now, downloads = habits.time_of(round), habits.regular(round)
         for download in downloads:
             download.saved_as = chance.choices(["csv", "xlsx", "german"], [10, 1, 1])[0]
         held_back = [one for one in downloads if chance.random() < 0.12]
         deliver(user, habits, [one for one in downloads if one not in held_back])
         arrive_late(user, chance, late, now + timedelta(hours=1))
         late = held_back
-        for days in sorted(chance.sample(range(7), chance.choice([0, 1, 1, 2]))):
+        for days in sorted(chance.sample(range(habits.every), min(habits.every, chance.choice([0, 1, 1, 2])))):
             happen(user, habits, chance, now + timedelta(days, hours=5))
         if chance.random() < 0.3:
             world.change()

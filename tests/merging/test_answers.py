@@ -1,5 +1,8 @@
 """What a question says, and how answers are saved, carried on and taken back."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import bundlekit as bk
@@ -86,3 +89,13 @@ def test_deleting_the_file_between_two_others_asks_about_those(ads, report):
         ads.stream.delete("b.csv")
     ads.answer("newer")
     assert ads.total() == 756
+
+
+@pytest.mark.parametrize("kind", ["newer", "older", "merge", "both"])
+def test_the_manuals_worked_examples(ads, report, kind):
+    manual = (Path(__file__).parents[2] / "docs" / "files.md").read_text()
+    first, last, costs, total = re.search(rf"(\d+) to (\d+) March, (.*) \| `{kind}`.* \| ([\d,]+) ", manual).groups()
+    ads.collect(*report(1, 14, Brand=100, Sale=10))
+    ads.collect(*report(int(first), int(last), **dict(map(str.split, costs.split(", ")))))
+    ads.answer(kind)
+    assert f"{ads.total():,.0f}" == total
