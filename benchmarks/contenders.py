@@ -42,10 +42,11 @@ def pandas_script(exports: Path, work: Path) -> pl.LazyFrame:
         for platform in platforms(exports):
             names = {column: field for field, column in mapping(platform).items()}
             texts = dict.fromkeys(list(names)[:4], str)
-            for path in sorted((exports / platform).iterdir()):
-                frame = pd.read_csv(path, usecols=list(names), dtype=texts, keep_default_na=False).rename(columns=names)
-                frame["date"] = pd.to_datetime(frame["date"], format=PLATFORMS[platform][0])
-                frames.append(frame.assign(dt_datastream_name=platform, dt_datasource=platform))
+            paths = sorted((exports / platform).iterdir())
+            files = (pd.read_csv(path, usecols=list(names), dtype=texts, keep_default_na=False) for path in paths)
+            frame = pd.concat(files, ignore_index=True).rename(columns=names)
+            frame["date"] = pd.to_datetime(frame["date"], format=PLATFORMS[platform][0])
+            frames.append(frame.assign(dt_datastream_name=platform, dt_datasource=platform))
         pd.concat(frames, ignore_index=True).to_parquet(work / "out.parquet")
     return pl.scan_parquet(work / "out.parquet")
 
