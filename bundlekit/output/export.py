@@ -41,7 +41,7 @@ def export(rows: pl.LazyFrame, path: str | PathLike[str], *, exact: bool = False
     target = as_path(path)
     writers: dict[str, Callable[[IO[bytes]], None]] = {
         ".csv": lambda out: _write_csv(rows, out, exact, zone),
-        ".parquet": lambda out: rows.sink_parquet(out),
+        ".parquet": lambda out: rows.sink_parquet(out, compression="snappy"),
         ".xlsx": lambda out: _write_xlsx(rows, out, zone, target.name),
     }
     write = writers.get(target.suffix.lower())

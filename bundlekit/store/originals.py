@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Final
 
 import pyarrow as pa
+import zstandard
 
 from bundlekit.errors import Remedy, StoreError
 from bundlekit.store.blobs import BlobStore
@@ -19,7 +20,8 @@ FOLDER: Final = "originals"
 IN_MEMORY_BYTES: Final = 16 << 20
 _NEW: Final = "scratch/new"
 _CHUNK: Final = 8 << 20
-_LEVEL: Final = 1
+_COMPRESSION: Final = zstandard.ZstdCompressionParameters.from_level(1, window_log=17, hash_log=10, min_match=6)
+"""Rows mostly repeat their neighbours, so a small search table packs them about as well, in half the time."""
 
 Content = bytes | Path
 
@@ -47,7 +49,7 @@ class Originals:
         return hashes
 
     def write(self, hash: str, content: Content) -> None:
-        codec, draft = pa.Codec("zstd", _LEVEL), self.blobs.draft()
+        codec, draft = zstandard.ZstdCompressor(compression_params=_COMPRESSION), self.blobs.draft()
         with draft.open("wb") as out:
             # One frame after another is a Zstandard file like any other.
             out.writelines(map(codec.compress, _chunks(content)))
