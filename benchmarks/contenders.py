@@ -7,12 +7,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
+from typing import Any
 
 import polars as pl
-from data import FIELDS, PLATFORMS, mapping
+from data import FIELDS, FIRST_DAY, PAYMENT_MAPPING, PLATFORMS, mapping
 
-SECONDS: dict[str, float] = {}
+FIGURES: dict[str, float] = {}
 KEYS = ["date", "campaign_id"]
 
 
@@ -20,15 +22,26 @@ KEYS = ["date", "campaign_id"]
 def timed(name: str) -> Iterator[None]:
     start, cpu = time.perf_counter(), time.process_time()
     yield
-    SECONDS[name], SECONDS["cpu"] = time.perf_counter() - start, time.process_time() - cpu
+    FIGURES[name], FIGURES["cpu"] = time.perf_counter() - start, time.process_time() - cpu
 
 
 def platforms(exports: Path) -> list[str]:
     return [platform for platform in PLATFORMS if (exports / platform).exists()]
 
 
+def last_day(exports: Path) -> date:
+    return max(date.fromisoformat(path.stem[-10:]) for path in exports.rglob("*.csv"))
+
+
+def megabytes_in(folder: Path) -> float:
+    """Count the blocks that files take on the disk."""
+    return sum(path.stat().st_blocks for path in folder.rglob("*")) * 512 / 1e6
+
+
 def totals(rows: pl.LazyFrame) -> list[int]:
     """Rows, clicks and cents. pandas holds cost as floats, so each value is rounded to cents before the sum."""
+    if "amount" in rows.collect_schema():
+        return list(rows.select(pl.len(), clicks=0, cents=pl.col("amount").sum()).collect().row(0))
     cents = (pl.col("cost").cast(pl.Float64) * 100).round().cast(pl.Int64)
     return list(rows.select(pl.len(), pl.col("clicks").sum(), cents.sum()).collect(engine="streaming").row(0))
 
@@ -74,13 +87,16 @@ def bundlekit_script(exports: Path, work: Path) -> pl.LazyFrame:
     project = bk.Project.create(work)
     for platform in platforms(exports):
         project.add(platform, mapping=mapping(platform))
-    project.add("all", bundle={"datastreams": platforms(exports)})
+    bundle, last = project.add("all", bundle={"datastreams": platforms(exports)}), last_day(exports)
     with timed("total"):
         with timed("collect"):
             for platform in platforms(exports):
                 project[platform].collect(exports / platform)
         with timed("fetch"):
-            project["all"].fetch("2024-01-01", os.environ["LAST_DAY"]).export(work / "out.parquet")
+            bundle.fetch(FIRST_DAY, last).export(work / "out.parquet")
+    FIGURES["peak"] = _peak()
+    bundle.fetch(FIRST_DAY, last)
+    FIGURES["disk"] = megabytes_in(work / "data")
     return pl.scan_parquet(work / "out.parquet")
 
 
@@ -109,7 +125,7 @@ def _dlt_load(work: Path, files: dict[str, list[Path]], **how: object) -> pl.Laz
     pipeline = dlt.pipeline("ads_load", destination=dlt.destinations.duckdb(database), dataset_name="bench")
     with timed("total"):
         pipeline.run(tables(), table_name="ads", **how)
-    SECONDS["peak"] = _peak()
+    FIGURES["peak"] = _peak()
     with duckdb.connect(database) as connection:
         return connection.sql("SELECT clicks, cost FROM bench.ads").pl().lazy()
 
@@ -123,24 +139,38 @@ def dlt_upsert(exports: Path, work: Path) -> pl.LazyFrame:
     return _dlt_load(work, {"search": sorted(exports.iterdir())}, write_disposition="merge", primary_key=KEYS)
 
 
-def bundlekit_upsert(exports: Path, work: Path) -> pl.LazyFrame:
-    """Collect and process one folder of files into whatever the work folder holds."""
+def _bundlekit_load(exports: Path, work: Path, **settings: Any) -> pl.LazyFrame:
+    """Collect and process a file or folder into whatever the work folder holds."""
     import deltalake  # noqa: F401 - bundlekit would import it inside the timing
 
     import bundlekit as bk
 
-    stream = bk.Project.create(work).add("ads", mapping=mapping("search"), write={"strategy": "upsert", "keys": KEYS})
+    stream = bk.Project.create(work).add("rows", **settings)
     with timed("total"):
-        stream.collect(exports)
-        stream.process()
+        with timed("collect"):
+            stream.collect(exports)
+        with timed("process"):
+            stream.process()
     return stream.scan()
+
+
+def bundlekit_append(exports: Path, work: Path) -> pl.LazyFrame:
+    return _bundlekit_load(exports, work, mapping=mapping("search"))
+
+
+def bundlekit_upsert(exports: Path, work: Path) -> pl.LazyFrame:
+    return _bundlekit_load(exports, work, mapping=mapping("search"), write={"strategy": "upsert", "keys": KEYS})
+
+
+def bundlekit_payments(exports: Path, work: Path) -> pl.LazyFrame:
+    return _bundlekit_load(exports, work, mapping=PAYMENT_MAPPING)
 
 
 def _peak() -> float:
     """This process's peak memory in MB."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 if __name__ == "__main__":
     rows = globals()[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3]))
-    print(json.dumps({"peak": _peak(), **SECONDS, "totals": totals(rows)}))
+    print(json.dumps({"peak": _peak(), **FIGURES, "totals": totals(rows)}))

@@ -1,5 +1,6 @@
-"""Writes the benchmark's exports: three platforms with their own column names and date spellings."""
+"""Writes the benchmarks' exports: payments, and three ad platforms with their own columns and date spellings."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -25,6 +26,13 @@ PLATFORMS = {
         ("StatDate", "CampaignId", "CampaignName", "Region", "Views", "Taps", "Spent"),
         ("Advertiser", "Group", "Platform", "TapRate", "Results"),
     ),
+}
+PAYMENT_MAPPING = {
+    "transactionid": "Id",
+    "timestamp": "Created",
+    "amount": "=TO_MINOR_UNITS(Gross, Currency)",
+    "currency": "Currency",
+    "reference": "Order",
 }
 
 
@@ -59,15 +67,38 @@ def day_rows(platform: str, day: int, rows: int, version: int = 0) -> pl.DataFra
     return figures.select(value.alias(name) for name, value in zip((*mapped, *others), values, strict=True))
 
 
-def write_days(folder: Path, platform: str, days: range, rows: int, version: int = 0) -> Path:
+def day_payments(day: int, rows: int) -> pl.DataFrame:
+    """One day's payments, which are the same in every export that holds that day."""
+    number = pl.int_range(rows)
+    return pl.DataFrame({"cents": np.random.default_rng(day).integers(100, 50_000, rows)}).select(
+        Id=pl.format("txn_{}_{}", pl.lit(day), number),
+        Created=(
+            pl.lit(FIRST_DAY + timedelta(day)).cast(pl.Datetime) + pl.duration(seconds=number * 86_400 // rows)
+        ).dt.to_string("%F %T"),
+        Gross=pl.col("cents").cast(pl.Decimal(12, 2)) / 100,
+        Currency=pl.lit("EUR"),
+        Order=pl.format("Order {}", number + day * rows),
+    )
+
+
+def _write_daily(folder: Path, name: str, days: range, rows_of: Callable[[int], pl.DataFrame]) -> Path:
     """Write one file a day, unless an earlier run has."""
     if not folder.exists():
         draft = folder.with_name(f"{folder.name}.draft")
         draft.mkdir(parents=True, exist_ok=True)
         for day in days:
-            day_rows(platform, day, rows, version).write_csv(draft / f"{platform}_{FIRST_DAY + timedelta(day)}.csv")
+            rows_of(day).write_csv(draft / f"{name}_{FIRST_DAY + timedelta(day)}.csv")
         draft.rename(folder)
     return folder
+
+
+def write_days(folder: Path, platform: str, days: range, rows: int, version: int = 0) -> Path:
+    return _write_daily(folder, platform, days, lambda day: day_rows(platform, day, rows, version))
+
+
+def write_payments(folder: Path, days: range, rows: int) -> Path:
+    """Each export holds its own day and the one before."""
+    return _write_daily(folder, "payments", days, lambda day: pl.concat(day_payments(day + at, rows) for at in (0, 1)))
 
 
 def write_job(root: Path, days: int, rows: int) -> Path:
@@ -80,13 +111,13 @@ def write_job(root: Path, days: int, rows: int) -> Path:
 def write_one_file(root: Path, size: int) -> Path:
     """Write one platform's days into a single CSV of at least this many bytes."""
     folder = root / f"one-{size}"
-    if not (path := folder / "search" / "all.csv").exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
+    if not any((folder / "search").glob("*.csv")):
+        (folder / "search").mkdir(parents=True, exist_ok=True)
         with (draft := folder / "draft").open("wb") as out:
             day = 0
             while out.tell() < size:
                 day_rows("search", day, 100_000).write_csv(out, include_header=not day)
                 out.flush()
                 day += 1
-        draft.rename(path)
+        draft.rename(folder / "search" / f"until_{FIRST_DAY + timedelta(day - 1)}.csv")
     return folder

@@ -1,8 +1,8 @@
 """Time bundlekit beside its peers, and check that they give the same totals.
 
-    uv run --group benchmarks python benchmarks/run.py [job small upsert history scale] [--runs 3] [--data DIR]
+    uv run --group benchmarks python benchmarks/run.py [NAME ...] [--runs 3] [--data DIR]
 
-Each figure is the median of the runs, which take turns. Imports are not timed. `scale` needs 40 GB of disk.
+Each figure is the median of the runs, which take turns. Imports are not timed. `scale` needs 25 GB of disk.
 """
 
 import argparse
@@ -13,117 +13,145 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
-from datetime import timedelta
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from data import FIRST_DAY, write_days, write_job, write_one_file
+from contenders import megabytes_in
+from data import write_days, write_job, write_one_file, write_payments
 
-Figures = dict[str, float]
-Entry = tuple[str, Path, Path | None]
-"""A contender, its exports, and the folder that each of its runs starts from a copy of."""
-
-
-def run_once(contender: str, exports: Path, work: Path, days: int) -> dict:
-    work.mkdir(exist_ok=True)
-    command = [sys.executable, str(Path(__file__).with_name("contenders.py")), contender, str(exports), str(work)]
-    environment = os.environ | {"LAST_DAY": str(FIRST_DAY + timedelta(days - 1))}
-    return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+Figures = dict[str, Any]
+STEPS = ("collect", "fetch", "process")
 
 
-def race(root: Path, runs: int, entries: Mapping[str, Entry], days: int = 90, same: bool = True) -> dict[str, Figures]:
-    results: dict[str, list[dict]] = {name: [] for name in entries}
-    for _ in range(runs):
-        for name, (contender, exports, start) in entries.items():
-            shutil.rmtree(work := root / "work", ignore_errors=True)
-            if start:
-                shutil.copytree(start, work)
-            os.sync()
-            results[name].append(run_once(contender, exports, work, days))
-    shutil.rmtree(root / "work")
-    totals = {name: [tuple(run.pop("totals")) for run in runs] for name, runs in results.items()}
-    if same and len({one for runs in totals.values() for one in runs}) != 1:
-        raise SystemExit(f"The totals differ (rows, clicks, cents): {totals}")
-    medians = {
-        name: {key: statistics.median(run[key] for run in runs) for key in runs[0]} for name, runs in results.items()
-    }
-    for name, figures in medians.items():
-        steps = "".join(f", {key} {figures[key]:.2f} s" for key in ("collect", "fetch") if key in figures)
-        print(f"  {name:<24}{figures['total']:7.2f} s {figures['peak']:6.0f} MB  {totals[name][0][0]:,} rows{steps}")
-    return medians
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    """Where the exports are written, and used again."""
+    scratch: Path
+    runs: int
+
+    def run(self, contender: str, exports: Path, work: str) -> Figures:
+        """Run a contender in a process of its own, on whatever its work folder holds."""
+        (self.scratch / work).mkdir(exist_ok=True)
+        os.sync()
+        command = [sys.executable, Path(__file__).with_name("contenders.py"), contender, exports, self.scratch / work]
+        return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+    def afresh(self, contender: str, exports: Path, start: str | None = None) -> Figures:
+        """Run a contender in an empty work folder, or in a copy of `start`."""
+        if start:
+            shutil.copytree(self.scratch / start, self.scratch / "work")
+        figures = self.run(contender, exports, "work")
+        shutil.rmtree(self.scratch / "work")
+        return figures
+
+    def race(self, entries: Mapping[str, Callable[[], Figures]], *, same_totals: bool = True) -> dict[str, Figures]:
+        turns = [{name: run() for name, run in entries.items()} for _ in range(self.runs)]
+        totals = {(name, *figures["totals"]) for turn in turns for name, figures in turn.items()}
+        if same_totals and len({found[1:] for found in totals}) != 1:
+            raise SystemExit(f"The totals differ (rows, clicks, cents): {totals}")
+        return {name: report(name, [turn[name] for turn in turns]) for name in entries}
 
 
-def prepared(root: Path, contender: str, exports: Path) -> Path:
-    """Load a history once, outside the timing."""
-    shutil.rmtree(work := root / "work", ignore_errors=True)
-    shutil.rmtree(start := root / f"start-{contender}-{exports.parent.name}-{exports.name}", ignore_errors=True)
-    figures = run_once(contender, exports, work, 1)
-    print(f"  (first load by {contender}: {figures['total']:.2f} s, {figures['peak']:.0f} MB)")
-    return work.rename(start)
-
-
-def job(root: Path, runs: int) -> None:
-    """The benchmark job: 3 platforms, 90 daily files each, 20,000 rows a file"""
-    exports = write_job(root, 90, 20_000)
-    names = ("bundlekit", "pandas", "dlt", "polars")
-    found = race(root, runs, {name: (f"{name}_script", exports, None) for name in names})
-    for peer in names[1:]:
-        print(f"  collect and fetch: {found[peer]['total'] / found['bundlekit']['total']:.2f} times as fast as {peer}")
-    print(f"  fetch alone: {found['pandas']['total'] / found['bundlekit']['fetch']:.2f} times as fast as pandas")
-
-
-def small(root: Path, runs: int) -> None:
-    """2,190 files of 100 rows"""
-    exports = write_job(root, 730, 100)
-    found = race(root, runs, {name: (f"{name}_script", exports, None) for name in ("bundlekit", "pandas")}, 730)
-    print(f"  {found['pandas']['total'] / found['bundlekit']['total']:.2f} times as fast as pandas")
-
-
-def upsert(root: Path, runs: int) -> None:
-    """Collecting and upserting 7 restated days (420,000 rows) into 5.4 million rows"""
-    history = write_days(root / "upsert" / "history", "search", range(90), 60_000)
-    week = write_days(root / "upsert" / "week", "search", range(83, 90), 60_000, version=1)
-    contenders = {name: f"{name}_upsert" for name in ("bundlekit", "dlt")}
-    found = race(root, runs, {name: (one, week, prepared(root, one, history)) for name, one in contenders.items()})
-    print(f"  {found['dlt']['total'] / found['bundlekit']['total']:.2f} times as fast as dlt")
-
-
-def history(root: Path, runs: int) -> None:
-    """Collecting and upserting one day of 20,000 rows, after 90 days and after 900"""
-    entries = {}
-    for days in (90, 900):
-        start = prepared(root, "bundlekit_upsert", write_job(root, days, 20_000) / "search")
-        day = write_days(root / "history" / str(days), "search", range(days, days + 1), 20_000)
-        entries[f"{days} days"] = ("bundlekit_upsert", day, start)
-    found = race(root, runs, entries, same=False)
-    print(f"  ten times the history takes {found['900 days']['total'] / found['90 days']['total']:.2f} times as long")
-
-
-def scale(root: Path, runs: int) -> None:
-    """Ten times the job, and one CSV of 5 GB"""
-    shapes = {"the job": write_job(root, 90, 20_000), "ten times": write_job(root, 900, 20_000)}
-    found = race(
-        root, runs, {name: ("bundlekit_script", exports, None) for name, exports in shapes.items()}, 900, same=False
+def report(name: str, runs: Sequence[Figures]) -> Figures:
+    """Print the medians of some runs, and return them."""
+    found = {key: statistics.median(run[key] for run in runs) for key in runs[0] if key != "totals"}
+    steps = "".join(f", {step} {found[step]:.2f} s" for step in STEPS if step in found)
+    print(
+        f"  {name:<22}{found['total']:6.2f} s {found['cpu']:6.2f} s of CPU {found['peak']:6,.0f} MB  "
+        f"{runs[-1]['totals'][0]:,} rows{steps}",
+        flush=True,
     )
-    for key, name in (("total", "time"), ("cpu", "CPU time")):
-        print(f"  ten times the rows take {found['ten times'][key] / found['the job'][key]:.1f} times the {name}")
-    for name, exports in (("ten times", shapes["ten times"]), ("one file", write_one_file(root, 5 * 10**9))):
-        race(root, 1, {f"{name}, {one}": (f"{one}_script", exports, None) for one in ("bundlekit", "polars")}, 900)
+    return found
 
 
-BENCHMARKS: dict[str, Callable[[Path, int], None]] = {one.__name__: one for one in (job, small, upsert, history, scale)}
+def scripts(bench: Bench, exports: Path, *names: str) -> dict[str, Figures]:
+    return bench.race({name: partial(bench.afresh, f"{name}_script", exports) for name in names})
+
+
+def job(bench: Bench) -> None:
+    """The job: 3 platforms, 90 daily files each, 20,000 rows a file"""
+    exports = write_job(bench.data, 90, 20_000)
+    found = scripts(bench, exports, "bundlekit", "pandas", "dlt", "polars")
+    ours, size = found.pop("bundlekit"), megabytes_in(exports)
+    for peer, theirs in found.items():
+        print(f"  collect, fetch and export: {theirs['total'] / ours['total']:.2f} times as fast as {peer}")
+    print(f"  fetch and export: {found['pandas']['total'] / ours['fetch']:.1f} times as fast as pandas")
+    print(f"  on disk after two fetches: {ours['disk']:.0f} MB, {ours['disk'] / size:.0%} of the input's {size:.0f} MB")
+
+
+def history(bench: Bench) -> None:
+    """Collecting and processing one more day of 20,000 rows, after 90 days and after 900"""
+    for strategy in ("append", "upsert"):
+        contender, entries = f"bundlekit_{strategy}", {}
+        for days in (90, 900):
+            before = write_days(bench.data / f"{days}x20000" / "search", "search", range(days), 20_000)
+            later = range(days, days + bench.runs)
+            files = sorted(write_days(bench.data / f"after-{days}-{bench.runs}", "search", later, 20_000).iterdir())
+            bench.run(contender, before, work := f"{strategy}-{days}")
+            entries[f"{strategy}, {days} days"] = partial(_next_day, bench, contender, files, work)
+        short, long = bench.race(entries, same_totals=False).values()
+        print(f"  {strategy}: ten times the history takes {long['total'] / short['total']:.2f} times as long")
+
+
+def _next_day(bench: Bench, contender: str, files: list[Path], work: str) -> Figures:
+    return bench.run(contender, files.pop(0), work)
+
+
+def small(bench: Bench) -> None:
+    """2,190 files of 100 rows"""
+    ours, theirs = scripts(bench, write_job(bench.data, 730, 100), "bundlekit", "pandas").values()
+    print(f"  {theirs['total'] / ours['total']:.2f} times as fast as pandas")
+
+
+def tables(bench: Bench) -> None:
+    """Collecting and processing 90 daily files into a new table. Each file of payments repeats a day"""
+    ads = write_days(bench.data / "90x20000" / "search", "search", range(90), 20_000)
+    payments = write_payments(bench.data / "payments", range(90), 10_000)
+    shapes = {"append": ads, "upsert": ads, "payments": payments}
+    entries = {name: partial(bench.afresh, f"bundlekit_{name}", exports) for name, exports in shapes.items()}
+    bench.race(entries, same_totals=False)
+
+
+def upsert(bench: Bench) -> None:
+    """Collecting and upserting 7 restated days (420,000 rows) into 5.4 million rows"""
+    before = write_days(bench.data / "upsert" / "history", "search", range(90), 60_000)
+    week = write_days(bench.data / "upsert" / "week", "search", range(83, 90), 60_000, version=1)
+    names = ("bundlekit", "dlt")
+    for name in names:
+        bench.run(f"{name}_upsert", before, name)
+    ours, theirs = bench.race({name: partial(bench.afresh, f"{name}_upsert", week, name) for name in names}).values()
+    print(f"  {theirs['total'] / ours['total']:.2f} times as fast as dlt")
+
+
+def scale(bench: Bench) -> None:
+    """Ten times the job, and one CSV of 5 GB"""
+    shapes = {"the job": write_job(bench.data, 90, 20_000), "ten times": write_job(bench.data, 900, 20_000)}
+    entries = {name: partial(bench.afresh, "bundlekit_script", exports) for name, exports in shapes.items()}
+    once, tenfold = bench.race(entries, same_totals=False).values()
+    print(f"  ten times the rows take {tenfold['total'] / once['total']:.1f} times as long. One file:")
+    scripts(bench, write_one_file(bench.data, 5 * 10**9), "bundlekit", "polars")
+
+
+BENCHMARKS = {one.__name__: one for one in (job, history, small, tables, upsert, scale)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", default=["job", "small", "upsert"], help=", ".join(BENCHMARKS))
+    parser.add_argument("names", nargs="*", default=["job", "history"], help=", ".join(BENCHMARKS))
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--data", type=Path, help="keep the generated exports in this folder, to use them again")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    if unknown := set(arguments.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark {min(unknown)}. Choose from {', '.join(BENCHMARKS)}.")
+    with tempfile.TemporaryDirectory() as data:
         for name in arguments.names:
             print(f"{BENCHMARKS[name].__doc__}:", flush=True)
-            BENCHMARKS[name]((arguments.data or Path(scratch)).resolve(), arguments.runs)
+            with tempfile.TemporaryDirectory() as scratch:
+                BENCHMARKS[name](Bench((arguments.data or Path(data)).resolve(), Path(scratch), arguments.runs))
 
 
 if __name__ == "__main__":

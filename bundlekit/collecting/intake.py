@@ -2,14 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from bundlekit.collecting.sources import Incoming, unreadable
-from bundlekit.errors import BundlekitError
+from bundlekit.errors import BundlekitError, StoreError
 from bundlekit.files.preparing import Prepared, Preparer
-from bundlekit.files.text import Text, TextReader
+from bundlekit.files.text import Text
 from bundlekit.reading import limits, read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import BlobStore
@@ -20,31 +20,31 @@ from bundlekit.store.originals import IN_MEMORY_BYTES, Content
 class Taken:
     hash: str
     size: int
-    prepared: Prepared | None
+    prepared: Prepared | None = None
     """None if the datastream holds these bytes, so they weren't read again."""
 
 
 def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]) -> list[Taken | BundlekitError]:
     store, settings = preparer.context.store, preparer.context.stream(preparer.name).read
-    contents = [_early_refusal(file, settings) or _content(store.blobs, file) for file in files]
-    found = {at: content for at, content in enumerate(contents) if not isinstance(content, BundlekitError)}
-    hashes = dict(zip(found, store.originals.keep(list(found.values())), strict=True))
-    with preparer.reader() as reader:
-        texts = {at: _read(reader, found[at], files[at].name) for at, hash in hashes.items() if hash not in held}
-        read = {at: text for at, text in texts.items() if isinstance(text, Text)}
-        prepared = dict(zip(read, preparer.first_pass(list(read.values()), [False] * len(read)), strict=True))
     results: list[Taken | BundlekitError] = []
-    for at, content in enumerate(contents):
-        if isinstance(content, BundlekitError):
-            results.append(content)
-            continue
-        size = len(content) if isinstance(content, bytes) else content.stat().st_size
-        results.append(
-            text if isinstance(text := texts.get(at), BundlekitError) else Taken(hashes[at], size, prepared.get(at))
-        )
-        if not isinstance(content, bytes):
-            content.unlink()
-    return results
+    texts: dict[int, Text] = {}
+    with preparer.reader() as reader, store.originals.keeping() as keep:
+        # One file's bytes at a time stay in the processor's cache, and the next file's take the same memory.
+        for at, file in enumerate(files):
+            try:
+                _check_start(file, settings)
+                with _content(store.blobs, file) as (content, size):
+                    if (hash := keep(content)) not in held:
+                        texts[at] = reader.read(content, file.name)
+                results.append(Taken(hash, size))
+            except StoreError:
+                raise
+            except BundlekitError as error:
+                results.append(error)
+        prepared = dict(zip(texts, preparer.first_pass(list(texts.values()), [False] * len(texts)), strict=True))
+    return [
+        replace(one, prepared=prepared.get(at)) if isinstance(one, Taken) else one for at, one in enumerate(results)
+    ]
 
 
 def take_in_if_seen(
@@ -59,37 +59,31 @@ class _Readable(Exception):
     pass
 
 
-def _early_refusal(file: Incoming, settings: ReadSettings) -> BundlekitError | None:
+def _check_start(file: Incoming, settings: ReadSettings) -> None:
     """Try the first rows of a huge file, since copying it takes long."""
 
     def stop(_rows: object) -> None:
         raise _Readable
 
-    try:
+    if file.size > limits.DOCUMENT_BYTES:
         with suppress(_Readable):
-            if file.size > limits.DOCUMENT_BYTES:
-                read_file(file.path, file.name, settings, stop)
-    except BundlekitError as error:
-        return error
-    return None
+            read_file(file.path, file.name, settings, stop)
 
 
-def _content(blobs: BlobStore, file: Incoming) -> Content | BundlekitError:
-    """Take a file's bytes once, so that what is read is what was hashed, even if the file is still growing."""
+@contextmanager
+def _content(blobs: BlobStore, file: Incoming) -> Iterator[tuple[Content, int]]:
+    """Lend a file's bytes and their number. They are taken once, since the file may still be growing."""
     try:
         source = file.path.open("rb")
     except OSError as error:
-        return unreadable(file, error)
+        raise unreadable(file, error) from None
     with source:
         if file.size <= IN_MEMORY_BYTES:
-            return source.read()
+            yield (content := source.read()), len(content)
+            return
         with (draft := blobs.draft()).open("wb") as out:
             shutil.copyfileobj(source, out, 4 << 20)
-        return draft
-
-
-def _read(reader: TextReader, content: Content, name: str) -> Text | BundlekitError:
     try:
-        return reader.read(content, name)
-    except BundlekitError as error:
-        return error
+        yield draft, draft.stat().st_size
+    finally:
+        draft.unlink()

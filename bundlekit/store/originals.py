@@ -3,7 +3,7 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,28 +34,37 @@ def key_of(hash: str) -> str:
 class Originals:
     blobs: BlobStore
 
-    def keep(self, contents: Sequence[Content]) -> list[str]:
-        """Store contents and return their hashes. Storing one again mends its original if that was damaged.
+    @contextmanager
+    def keeping(self) -> Iterator[Callable[[Content], str]]:
+        """Lend a function that takes a content and returns its hash. All are stored when the block ends.
 
-        New ones are first listed in the scratch folder, so that `drop_unclaimed` knows them if the call fails.
+        Storing one again mends its original if that was damaged. New ones are first listed in the scratch folder, so
+        that `drop_unclaimed` knows them if the call fails.
         """
-        hashes = [_hash_of(_chunks(content)) for content in contents]
-        new = {hash for hash in hashes if not self.blobs.exists(key_of(hash))}
-        if new:
-            self.blobs.write(f"{_NEW}/{uuid.uuid4().hex}.txt", " ".join(new).encode(), durable=False)
-        for hash, content in dict(zip(hashes, contents, strict=True)).items():
-            if hash in new or not self.is_whole(hash):
-                self.write(hash, content)
-        return hashes
+        drafts: dict[str, Path] = {}
+        new: list[str] = []
+
+        def keep(content: Content) -> str:
+            if (hash := _hash_of(_chunks(content))) not in drafts:
+                if is_new := not self.blobs.exists(key_of(hash)):
+                    new.append(hash)
+                if is_new or not self.is_whole(hash):
+                    drafts[hash] = self._packed(content)
+            return hash
+
+        try:
+            yield keep
+            if new:
+                self.blobs.write(f"{_NEW}/{uuid.uuid4().hex}.txt", " ".join(new).encode(), durable=False)
+            while drafts:
+                hash, draft = drafts.popitem()
+                self.blobs.adopt(draft, key_of(hash))
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
 
     def write(self, hash: str, content: Content) -> None:
-        codec, draft = zstandard.ZstdCompressor(compression_params=_COMPRESSION), self.blobs.draft()
-        with draft.open("wb") as out:
-            # One frame after another is a Zstandard file like any other.
-            out.writelines(map(codec.compress, _chunks(content)))
-            out.flush()
-            os.fsync(out.fileno())
-        self.blobs.adopt(draft, key_of(hash))
+        self.blobs.adopt(self._packed(content), key_of(hash))
 
     def unclaimed(self) -> set[str]:
         """Return the hashes that calls have stored, and that the catalog may not know."""
@@ -131,6 +140,15 @@ class Originals:
                     done += len(chunk)
                 hashes[size] = digest.hexdigest()
         return hashes
+
+    def _packed(self, content: Content) -> Path:
+        codec, draft = zstandard.ZstdCompressor(compression_params=_COMPRESSION), self.blobs.draft()
+        with draft.open("wb") as out:
+            # One frame after another is a Zstandard file like any other.
+            out.writelines(map(codec.compress, _chunks(content)))
+            out.flush()
+            os.fsync(out.fileno())
+        return draft
 
     @contextmanager
     def _stream(self, hash: str) -> Iterator[pa.NativeFile]:
