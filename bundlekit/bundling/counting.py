@@ -53,10 +53,8 @@ def _counted(labels: Mapping[int, str], batch: Batch) -> Counts:
         mapped, name = step.mapped(rows), step.rules.datastream
         rows, failed = mapped.rows, mapped.errors.n_unique([FILE, ROW]) if mapped.errors.height else 0
         if failed and not step.skips_errors:
-            first = mapped.errors.row(0, named=True)
-            raise failed_rows(
-                name, labels[first[FILE]], mapped.errors.filter(pl.col(FILE) == first[FILE])[ROW].n_unique(), first
-            )
+            errors = mapped.errors.filter(pl.col(FILE) == pl.col(FILE).first())
+            raise failed_rows(name, labels[errors[FILE][0]], errors[ROW].n_unique(), errors)
         if step.has_own_days and rows[OWN_DAY].has_nulls():
             (file, row), key = rows.filter(pl.col(OWN_DAY).is_null()).select(FILE, ROW).row(0), step.conversion.date_key
             skip = Remedy("Leave such rows out", "skip", f"{{{key}: empty}}")

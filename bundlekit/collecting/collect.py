@@ -14,9 +14,10 @@ from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, edits, open_connector
 from bundlekit.context.context import Context, listed
-from bundlekit.errors import BundlekitError, SettingsError, UsageError
+from bundlekit.errors import BundlekitError, ReadError, SettingsError, UsageError
 from bundlekit.files.file import natural
 from bundlekit.files.preparing import Preparer
+from bundlekit.files.preview import with_further_faults
 from bundlekit.files.text import in_packs
 from bundlekit.output.display import Report, counted
 from bundlekit.reading import Notes
@@ -68,8 +69,12 @@ def collect_sources(
         raise UsageError(f"{name} is a bundle. Collect into its members, then fetch it.", datastream=name)
     with _collecting(context, name, Call(_moment(context, created), account)) as collection:
         files = collection.sources.find(source, file_name)
-        for _, error in collection.take([replace(file, start=given[0], end=given[1]) for file in files]):
-            raise error
+        for file, error in collection.take([replace(file, start=given[0], end=given[1]) for file in files]):
+            raise (
+                with_further_faults(context, name, file.path, error)
+                if isinstance(error, ReadError) and error.rows
+                else error
+            )
         return collection.save()
 
 

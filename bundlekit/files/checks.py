@@ -3,12 +3,17 @@
 from collections.abc import Collection
 from typing import Any
 
+import polars as pl
+
 from bundlekit.errors import BundlekitError, ConnectorError, MappingError, Remedy
 from bundlekit.files import questions
 from bundlekit.files.batches import on_days, scan_extents
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
+from bundlekit.files.lost_fields import about_lost_field
+from bundlekit.files.micros import about_micros
 from bundlekit.files.periods import check_period
+from bundlekit.mapping.wording import each_kind_of
 from bundlekit.store import BlobStore, Day, Extent
 from bundlekit.values.frames import ROW
 
@@ -34,6 +39,7 @@ def check_file(files: FileSet, file: File) -> None:
         _raise(questions.about_encoding(files, file))
         file.typed.conversion.check(file.label)
         _raise(questions.about_amount(files, file))
+        _raise(about_micros(files.name, file, files.answers) or about_lost_field(files, file))
     _check_rows(files, file)
 
 
@@ -88,17 +94,15 @@ def row_errors(files: FileSet, file: File, days: Collection[Day] | None = None) 
     failing = {day: count.failed for day, count in rows.days.items() if count.failed and (days is None or day in days)}
     if not failing or files.settings.errors == "skip":
         return None
-    first = first_on_days(files.context.store.blobs, rows.stored.errors, failing)
-    return failed_rows(files.name, file.label, sum(failing.values()), first)
+    errors = scan_extents(files.context.store.blobs, rows.stored.errors).filter(on_days(failing))
+    return failed_rows(files.name, file.label, sum(failing.values()), errors.head(10_000).collect())
 
 
-def failed_rows(datastream: str, file: str, count: int, first: dict[str, Any]) -> MappingError:
-    """`first` is one row of a mapper's errors."""
-    value = "" if first["value"] is None else f" {first['value'][:80]!r}"
-    place = f"{file}, row {first[ROW]}" + (f", {first['field']}{value}" if first["field"] else "")
+def failed_rows(datastream: str, file: str, count: int, errors: pl.DataFrame) -> MappingError:
+    """`errors` are the first of a mapper's errors."""
+    first = errors.row(0, named=True)
     return MappingError(
-        f"{datastream}: {count:,} row{'s' * (count != 1)} of {file} can't be mapped "
-        f"({place}: {first['message'].rstrip('.')}).",
+        f"{datastream}: {count:,} row{'s' * (count != 1)} of {file} can't be mapped ({file}, {each_kind_of(errors)}).",
         Remedy("Mend the file or the mapping, with a list of all such rows", call="test_mapping"),
         Remedy("Or leave them out", "errors", "skip"),
         datastream=datastream,

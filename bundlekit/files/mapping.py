@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from bundlekit.files import batches
 from bundlekit.files.conversions import Conversion
+from bundlekit.files.micros import files_in_micros
 from bundlekit.files.proving import FileProofs
 from bundlekit.files.spreading import dates_in, end_dates, spread_batch
 from bundlekit.files.text import Text
@@ -143,6 +144,8 @@ def _count(conversion: Conversion, mapped: Mapped, summaries: Sequence[_Summary]
                 summaries[file].counts[day].update({kind: count, "read": 0 if kind == "dropped" else text_rows})
     if conversion.form != "fields":
         return
+    for file in files_in_micros(conversion, mapped.rows):
+        summaries[file].typed.in_micros = True
     for rows in (rows for rows in (mapped.rows, mapped.dropped) if rows.height):
         if conversion.rules.mapped and any(name in rows for name in ACCOUNT_FIELDS):
             named = (pl.col(name) if name in rows else pl.lit(None, pl.String).alias(name) for name in ACCOUNT_FIELDS)

@@ -13,20 +13,22 @@ import polars as pl
 import pyarrow as pa
 
 from bundlekit.context.context import Context, listed
-from bundlekit.errors import UsageError
+from bundlekit.errors import BundlekitError, ReadError, UsageError
 from bundlekit.files.batches import BATCH_ROWS, scan_extents
 from bundlekit.files.conversions import Conversion, reading_fingerprint
 from bundlekit.files.file import FileRef, cutting_range, find_file, own_period
 from bundlekit.files.file_set import FileSet, shape_of
+from bundlekit.files.micros import in_answered_unit
 from bundlekit.files.spreading import dates_in, spread_batch
 from bundlekit.locations.paths import as_path
+from bundlekit.mapping.wording import each_kind_of
 from bundlekit.output.display import Report, counted, to_pandas
 from bundlekit.output.totals import totals_of
 from bundlekit.periods.spreading import Spread
 from bundlekit.presets import recognise
 from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.fields import DT_ROW
-from bundlekit.settings.models import ReadSettings
+from bundlekit.settings.models import LenientReadSettings, ReadSettings
 from bundlekit.store import StoredFile
 from bundlekit.store.originals import IN_MEMORY_BYTES
 from bundlekit.values.frames import FILE, ROW, cell
@@ -197,6 +199,7 @@ def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion
     files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
     conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
     answers = (one for one in files.answers if file.stored and file.stored.id in one.file_ids)
+    conversion = in_answered_unit(conversion, files.answers)
     conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
     files.check_fit(file.name, conversion)
     conversion.check(file.name)
@@ -258,6 +261,22 @@ def test_mapping(context: Context, name: str, file: FileDetails) -> MappingTest:
     errors = errors.select(pl.lit(file.name).alias("file"), pl.col(ROW).alias("row"), "field", "value", "message")
     totals = totals_of(rows.lazy(), conversion.columns.types)
     return MappingTest(file.name, text.height, {"rows": rows, "filtered": filtered, "errors": errors, "totals": totals})
+
+
+def with_further_faults(context: Context, name: str, path: Path, error: ReadError) -> ReadError:
+    """Add to the refusal of rows that don't fit the header what else is wrong in the file's first rows."""
+    rows, settings = _Rows(BATCH_ROWS, stops=False), LenientReadSettings(**context.stream(name).read.model_dump())
+    try:
+        shape, _ = read_file(path, path.name, settings, rows.take)
+        text = (rows.frame() if rows.count else _no_rows(shape)).with_columns(pl.lit(0, pl.Int32).alias(FILE))
+        errors = (
+            Conversion.of(context, name, shape, FileSet.load(context, name).live_shapes).apply(text.collect()).errors
+        )
+    except BundlekitError:
+        return error
+    if errors.is_empty():
+        return error
+    return error.amended(f"Also, {counted(errors[ROW].n_unique(), 'row')} can't be mapped ({each_kind_of(errors)}).")
 
 
 def _beside(name: str, taken: list[str]) -> str:

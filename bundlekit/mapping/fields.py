@@ -12,6 +12,7 @@ from bundlekit.reading import is_blank
 from bundlekit.settings.fields import FieldType
 from bundlekit.settings.models import Period
 from bundlekit.values.frames import DECIMAL, DTYPES, TIMESTAMP
+from bundlekit.values.numbers import CURRENCY_CODES
 from bundlekit.values.zones import day_in
 
 _SHEET_ID_LENGTH: Final = 12
@@ -51,6 +52,32 @@ def period_start(scope: Scope, value: Value, period: Period) -> Value:
         return value
     day = pl.coalesce(scope.program.call(first_days, [value.expr], period), value.spelling.date(value.expr))
     return Value("date", to.read(scope, value, day, to.NOT_A_DATE))
+
+
+def require_amount(scope: Scope, filled: pl.Expr) -> None:
+    """Make an empty amount a row error, which shows the placeholder that stands in its place, such as n/a."""
+    cells = map(pl.col, sorted(scope.program.plan([scope.program.name(filled)]).sources))
+    shown = scope.program.call(_placeholders, [filled, *cells])
+    scope.checked(filled, "The amount is empty. If such rows are no transactions, set `skip: {amount: empty}`", shown)
+
+
+def _placeholders(amounts: pl.Series, *cells: pl.Series) -> pl.Series:
+    if not amounts.has_nulls():
+        return amounts
+    texts = pl.DataFrame([amounts, *(one for one in cells if one.dtype == pl.String)])
+    blank = (pl.when(is_blank(pl.col(name))).then(name) for name in texts.columns[1:])
+    return texts.with_columns(shown=pl.coalesce(*blank, pl.lit("")))["shown"]
+
+
+def currency_code(scope: Scope, filled: pl.Expr) -> pl.Expr:
+    """Write ` eur ` as EUR, so that one currency has one total."""
+    return scope.program.call(_as_codes, [filled])
+
+
+def _as_codes(texts: pl.Series) -> pl.Series:
+    distinct = texts.head(1) if len(texts) and texts[0] and (texts == texts[0]).all() else texts.drop_nulls().unique()
+    codes = {text: code for text in distinct if (code := text.strip().upper()) != text and code in CURRENCY_CODES}
+    return texts.replace(codes) if codes else texts
 
 
 def intact_id(scope: Scope, filled: pl.Expr) -> pl.Expr:

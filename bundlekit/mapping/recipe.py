@@ -12,7 +12,16 @@ from bundlekit.formulas.conversions import text_literal
 from bundlekit.formulas.program import Plan, Program, RowCheck
 from bundlekit.formulas.values import NULL, Scope, Value
 from bundlekit.mapping.columns import FileColumns
-from bundlekit.mapping.fields import day_of, fill, intact_id, is_among, is_empty, period_start
+from bundlekit.mapping.fields import (
+    currency_code,
+    day_of,
+    fill,
+    intact_id,
+    is_among,
+    is_empty,
+    period_start,
+    require_amount,
+)
 from bundlekit.mapping.items import Items
 from bundlekit.mapping.rules import LEDGER_ACCOUNT, Rules, is_formula
 from bundlekit.periods.columns import ends_the_report
@@ -125,7 +134,10 @@ class RecipeWriter:
 
     def _field(self, field: str, iteration: Iteration) -> Computed:
         with self._scope(field) as scope:
-            return self._computed(field, scope, self._filled(scope, field, iteration)[1], iteration.for_each)
+            value, filled = self._filled(scope, field, iteration)
+            if field == "amount" and value.kind != "null" and not (self.rules.legacy or self.rules.of_bundle):
+                require_amount(scope, filled)
+            return self._computed(field, scope, filled, iteration.for_each)
 
     def _day(self, iteration: Iteration) -> Computed:
         key = self.rules.date_field if self.rules.mapped else date_column(self.rules, self.shape)
@@ -168,6 +180,8 @@ class RecipeWriter:
             if self.rules.period and self.rules.spreads and field == self.rules.date_field:
                 value = period_start(scope, value, self.rules.period)
             filled = fill(scope, value, self._type(field))
+        if field == "currency" and self.rules.mapped and not (self.rules.legacy or self.rules.of_bundle):
+            filled = currency_code(scope, filled)
         is_id = (
             self.rules.mapped and self._type(field) == "text" and (field.endswith("_id") or field == "transactionid")
         )

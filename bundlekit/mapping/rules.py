@@ -41,6 +41,7 @@ class Rules:
     zone: str
     project_zone: str
     period: Period | None = None
+    of_bundle: bool = False
     legacy: bool = False
     """Whether the files are ones that release 0.1.0 had used, whose rows must stay as they were."""
 
@@ -61,6 +62,7 @@ class Rules:
             zone=stream.timezone or project.timezone,
             project_zone=project.timezone,
             period=stream.period or ("day" if is_unspread else None),
+            of_bundle=stream.bundle is not None,
             legacy=legacy,
         )
 

@@ -17,6 +17,7 @@ from bundlekit.files.file import File
 from bundlekit.files.preparing import Preparer, row_digests
 from bundlekit.merging.overwrites import guard_upserted_accounts
 from bundlekit.merging.resolution import Loss, Resolution
+from bundlekit.merging.revisions import replace_revised_orders
 from bundlekit.merging.upserts import Upsert, described_key, run_upsert, shared_key_error
 from bundlekit.reading import Shape
 from bundlekit.store import Day, StoredFile
@@ -56,6 +57,8 @@ def settle_upserted(resolution: Resolution, *, within_range: bool = False) -> No
             resolution.duplicates[id, day and date.fromisoformat(day)] += count
         for id, *place in result.get("twins", ()):
             resolution.refusals.setdefault(by_id[id], shared_key_error(resolution.files.name, by_id[id].label, *place))
+    if not within_range:
+        replace_revised_orders(resolution)
 
 
 def _fingerprint(settings: str, group: Group) -> str:

@@ -108,6 +108,7 @@ class ReadSettings(Model):
     date_format: str | None = None
 
     legacy: ClassVar[bool] = False
+    lenient: ClassVar[bool] = False
 
     def as_legacy(self) -> "ReadSettings":
         return LegacyReadSettings(**self.model_dump(exclude_none=True))
@@ -117,6 +118,12 @@ class LegacyReadSettings(ReadSettings):
     """For a file that release 0.1.0 stored. It must give the same rows as it did then, and raise no doubts."""
 
     legacy: ClassVar[bool] = True
+
+
+class LenientReadSettings(ReadSettings):
+    """For finding the further faults of a refused file. Rows that don't fit the header are passed over."""
+
+    lenient: ClassVar[bool] = True
 
 
 class Iteration(Model):

@@ -106,6 +106,8 @@ class Typed:
     """The same after filters."""
     ends: list[tuple[date, date]] = field(default_factory=list)
     """The rows' dates with their end dates, if these show periods that aren't spread."""
+    in_micros: bool = False
+    """Whether its costs look like millionths."""
     other_period: Period | None = None
     """The period that the dates of a spread file show, if it isn't the one that they were spread by."""
     doubts: tuple[str, ...] = ()

@@ -240,6 +240,7 @@ class Shopify(Api):
     id_column = "name"
     scopes = ("read_orders", "read_all_orders")
     visible_from = LONG_AGO
+    refunded = Decimal(0)
 
     @property
     def keys(self):
@@ -286,14 +287,20 @@ class Shopify(Api):
         return Reply({"data": {"orders": {"nodes": list(map(self.row, sales[start:stop])), "pageInfo": info}}})
 
     def row(self, sale):
+        totals = (
+            ("totalPriceSet", sale.amount),
+            ("currentTotalPriceSet", Decimal(sale.amount) - self.refunded),
+            ("totalRefundedSet", self.refunded),
+            ("totalTaxSet", "0.0"),
+            ("currentTotalTaxSet", "0.0"),
+        )
         return {
             "legacyResourceId": str(5_000_000_000_000 + sale.number),
             "name": f"#{sale.number}",
             "processedAt": f"{sale.at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
             "test": sale.test,
             "displayFinancialStatus": "PAID",
-            "currentTotalPriceSet": {"shopMoney": {"amount": str(sale.amount), "currencyCode": sale.currency}},
-            "currentTotalTaxSet": {"shopMoney": {"amount": "0.0", "currencyCode": sale.currency}},
+            **{name: {"shopMoney": {"amount": str(amount), "currencyCode": sale.currency}} for name, amount in totals},
         }
 
 

@@ -160,6 +160,17 @@ def test_shopifys_test_orders_are_filtered_and_three_decimals_are_no_thousands(s
     assert refreshed(project.add("feed", connector=shopify.keys)) == [1234]
 
 
+def test_a_shopify_order_gives_its_payment_and_its_refund(serve, project):
+    shopify = serve(Shopify)
+    shopify.sell(ago(2), "50.00")
+    shopify.refunded = 20
+
+    rows = refreshed(project.add("feed", connector=shopify.keys), "kind", "amount", "order_id")
+
+    assert sorted(row[:2] for row in rows) == [("payment", 5000), ("refund", -2000)]
+    assert len({row[2] for row in rows} - {None}) == 1
+
+
 @pytest.mark.parametrize(("kind", "account"), [(BusinessCentral, "0100"), (NetSuite, "54")])
 def test_ledger_lines_keep_their_account(kind, account, serve, project):
     api = serve(kind)

@@ -235,9 +235,13 @@ def test_the_stripe_sample_gives_its_known_sums_in_a_real_currency(export, sampl
 
 
 def test_the_shopify_samples_give_their_known_sums(export, samples):
-    orders = export(samples / "orders/shopify_orders.csv").values("amount")
+    file = export(samples / "orders/shopify_orders.csv")
+    orders, refunds = (
+        [cents for kind, cents in file.values("kind", "amount") if kind == one] for one in ("payment", "refund")
+    )
 
-    assert (len(orders), sum(amount for (amount,) in orders)) == (127, 1506300)
+    assert (len(orders), sum(orders), len(refunds), sum(refunds)) == (127, 1506300, 8, -42375)
+    assert file.sums("amount", legacy=True) == (1506300,)
     assert export(samples / "orders/shopify_orders.json").values("amount") == [(0,), (500,)]
 
 

@@ -184,7 +184,7 @@ class Body:
                 )
         classification = classify(candidates, plain, header_given=header_given)
         doubts = [] if self.settings.legacy else review(classification, subtotals, passed)
-        classification.check_flaws()
+        classification.leave_out_flawed() if self.settings.lenient else classification.check_flaws()
         return classification, doubts
 
 

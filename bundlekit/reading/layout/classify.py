@@ -39,9 +39,13 @@ class Classification:
 
     def check_flaws(self) -> None:
         """Refuse a data row that doesn't fit the header."""
-        for candidate in self.kept:
-            if candidate.flaw:
-                raise ReadError(candidate.flaw.message, row=candidate.row)
+        if flawed := {candidate.row: candidate.flaw for candidate in self.kept if candidate.flaw}:
+            first, *others = flawed
+            more = f" Other rows that don't fit: {', '.join(map(str, others[:10]))}{', ...' * (len(others) > 10)}."
+            raise ReadError(flawed[first].message + more * bool(others), row=first, rows=tuple(flawed))
+
+    def leave_out_flawed(self) -> None:
+        self.reasons |= {candidate.row: "it doesn't fit the header" for candidate in self.kept if candidate.flaw}
 
     def grand_total(self) -> tuple[Candidate, Comparison] | None:
         """Return the total that covers all data rows, compared with them."""
