@@ -95,7 +95,7 @@ def evidence_in(roles: Roles) -> Iterator[Evidence]:
             for oldest_first in sample.orders:
                 sequences = _sequences(sample, oldest_first, by_account)
                 for terms in (each for each in amounts if all(term.column is not balance for term in each)):
-                    unnamed = (balance not in roles.balances) + (terms not in roles.amounts)
+                    unnamed = (balance not in roles.balances) + (not roles.is_named(terms))
                     for fees in _fee_options(roles, terms, balance):
                         found = _tried(balance, sequences, _opening(sample), terms, fees)
                         if found and (found.added | found.subtracted).sum() > unnamed:

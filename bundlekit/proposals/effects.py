@@ -11,6 +11,7 @@ from bundlekit.proposals.columns import Column, Mask
 from bundlekit.proposals.formula import Amount, Terms, total_of
 from bundlekit.proposals.points import Choice, Choices, OpenPoint
 from bundlekit.proposals.roles import Role, Roles
+from bundlekit.proposals.vocabulary import folded
 from bundlekit.proposals.words import FACTORS, Effect, direction_of, status_of
 
 NOTHING: Final = "nothing"
@@ -32,7 +33,7 @@ def proven_effects(roles: Roles, evidence: Evidence) -> Known | None:
         # A balance that runs against signed amounts is a debt, as on a credit card.
         return (
             known
-            if not evidence.subtracted.any() or evidence.terms in roles.amounts or len(evidence.terms) == 1
+            if not evidence.subtracted.any() or roles.is_named(evidence.terms) or len(evidence.terms) == 1
             else None
         )
     if not (found := _telling(roles, evidence.subtracted, evidence.added, "direction")):
@@ -118,6 +119,9 @@ class EffectFinder:
         for word in words:
             status = status_of(word) if self._trust_statuses or status_of(word) == "in" else None
             direction = direction_of(word, words, named=named) if role != "status" else None
+            if folded(word).startswith(("debit", "credit")) and column.is_about("means of payment"):
+                # These may be kinds of cards.
+                direction = None if self._is_unsigned else direction
             if status == "none" or (status and role != "type"):
                 effects[word] = status
             elif direction and (self._is_unsigned or (role == "direction" and self._needs_sign)):

@@ -53,6 +53,14 @@ def _only(sample: FileSample, kind: str) -> Proposal | None:
     return None
 
 
+def first_day(sample: FileSample) -> dict[str, Proposal]:
+    """Propose the day of transactions whose columns have no known name. Exports put the day of booking first."""
+    dated = [each for each in sample.of_kind(*_KINDS["date"]) if not _PERIOD.search(each.plain)]
+    if not (column := max(dated, key=lambda each: len(each.values), default=None)):
+        return {}
+    return {column.kind: Proposal(source_of(column), f"It is the first column that is filled with {column.kind}s.")}
+
+
 def _date(sample: FileSample) -> Proposal | None:
     start, end = sample.first("date", _KINDS["date"]), sample.first("end date", _KINDS["date"])
     if start and end and "start" in start.plain and start.values != end.values:

@@ -1,5 +1,6 @@
 """Sorts a file's columns by what they could do to its amount."""
 
+import re
 from functools import cached_property
 from itertools import permutations
 from typing import Final, Literal
@@ -15,6 +16,7 @@ Role = Literal["status", "direction", "type", "unknown"]
 
 _MOST_NUMBERS: Final = 8
 _MOST_TYPES: Final = 12
+_LIKE_AN_ID: Final = re.compile(r"(?=.*[0-9][A-Za-z])(?=.*[A-Za-z][0-9])[0-9A-Za-z]{8,}")
 _FLAGS: Final = {"-1", "0", "1", "2", ""}
 
 
@@ -35,7 +37,7 @@ class Roles:
     @cached_property
     def amounts(self) -> list[Terms]:
         """What the amount may be made of, going by names. The likeliest comes first."""
-        if pairs := self._pairs():
+        if pairs := self._pairs:
             return [(Term(credit), way) for credit, debit in pairs for way in _ways_to_deduct(debit)]
         others = {*self.fees, *self.foreign, *self.balances, self.net}
         like = [
@@ -49,8 +51,14 @@ class Roles:
         if self.net and not (columns and self.sample.named("vatamount")):
             columns.append(self.net)
         distinct = {abs(column.figures).tobytes(): column for column in reversed(columns)}
-        return [(Term(column),) for column in columns if column in distinct.values()]
+        columns = [column for column in columns if column in distinct.values()]
+        return [*_taking_turns(columns or self._unnamed(set())), *((Term(column),) for column in columns)]
 
+    def is_named(self, terms: Terms) -> bool:
+        """Return whether the columns' names say that they make the amount, and which way."""
+        return terms in self.amounts and (len(terms) == 1 or bool(self._pairs))
+
+    @cached_property
     def _pairs(self) -> list[tuple[Column, Column]]:
         """Return the columns of money in and money out: by whole names, or else names that differ in just that."""
         kinds = ("number", "empty")
@@ -82,20 +90,18 @@ class Roles:
     @cached_property
     def unknown(self) -> list[Column]:
         """The number columns whose names say nothing."""
-        known = {*self.fees, *self.foreign, *self.balances, self.net, *self.word_columns}
+        return self._unnamed({term.column for terms in self.amounts for term in terms})
+
+    def _unnamed(self, amounts: set[Column]) -> list[Column]:
+        known = {*self.fees, *self.foreign, *self.balances, self.net, *self.word_columns, *amounts}
         known |= {*self.sample.named("amount"), *self.sample.named("vatamount")}
-        known |= {term.column for terms in self.amounts for term in terms}
         unnamed = (each for each in self.numbers if each not in known and not each.is_about("no part of the amount"))
         return [each for each in unnamed if each.figures.any() and not each.is_about("amount")][:_MOST_NUMBERS]
 
     def possible_amounts(self) -> list[Terms]:
         """Return all that a balance might prove to be the amount: any number column, or two that take turns."""
         numbers = [column for column in self.numbers if column not in self.balances and column not in self.fees]
-        turns = [
-            (Term(credit), Term.deducting(debit))
-            for credit, debit in permutations(self.unknown, 2)
-            if not ((credit.figures != 0) & (debit.figures != 0)).any()
-        ]
+        turns = _taking_turns(self.unknown)
         return list(dict.fromkeys([*self.amounts, *turns, *((Term(each),) for each in numbers[: 2 * _MOST_NUMBERS])]))
 
     def possible_fees(self, terms: Terms) -> list[Column]:
@@ -140,14 +146,23 @@ class Roles:
             return "unknown" if len(words) == 2 and not named and not paired else None
         if column.is_about("no sign or status") or column.is_about("currency") or len(words) > _MOST_TYPES:
             return None
-        if any(sum(map(str.isdigit, word)) > 3 for word in words):
+        if any(sum(map(str.isdigit, word)) > 3 for word in words) or all(map(_LIKE_AN_ID.fullmatch, words)):
             return None
         if any(status_of(word) == "none" for word in words) and not column.is_about("type"):
             return "status"
         directions = [direction_of(word, words, named=False) for word in words]
-        if (all(directions) or all(map(may_be_a_direction, words))) and "payment" not in column.plain:
+        if (all(directions) or all(map(may_be_a_direction, words))) and not column.is_about("means of payment"):
             return "direction"
         return "type" if column.is_about("type") else "unknown"
+
+
+def _taking_turns(columns: list[Column]) -> list[Terms]:
+    """Return the pairs that may be money in and money out, since no row has a figure in both."""
+    return [
+        (Term(credit), Term.deducting(debit))
+        for credit, debit in permutations([each for each in columns if each.figures.any()][:_MOST_NUMBERS], 2)
+        if not ((credit.figures != 0) & (debit.figures != 0)).any()
+    ]
 
 
 def _ways_to_deduct(debit: Column) -> tuple[Term, ...]:

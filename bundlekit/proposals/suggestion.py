@@ -10,7 +10,7 @@ from bundlekit.errors import Answer, Question, Remedy
 from bundlekit.presets import recognise, with_preset
 from bundlekit.proposals.amounts import OPEN, PROPOSAL
 from bundlekit.proposals.columns import FileSample
-from bundlekit.proposals.fields import Proposal, plain_fields, source_of
+from bundlekit.proposals.fields import Proposal, first_day, plain_fields, source_of
 from bundlekit.proposals.formula import guards
 from bundlekit.proposals.money import MONEY_FIELDS, Money, propose_money
 from bundlekit.proposals.points import OpenPoint
@@ -114,6 +114,7 @@ def suggest(
     if money:
         found.pop("currency", None)
         found |= money.fields
+        found |= {} if found.keys() & {"date", "timestamp"} else first_day(sample)
     if {"amount", "transactionid", "date"} <= found.keys():
         reason = "A transaction needs a time; the file has only the day."
         found.setdefault("timestamp", Proposal(found["date"].source, reason))

@@ -59,22 +59,23 @@ _NAMES: Final = {
     "direction, sign, in out, soll haben kennzeichen, debit credit indicator, credit debit indicator, sens, signo, "
     "debet credit, credit debet, debit or credit",
     "end date": "reporting ends, date stop, end date, date end",
-    "time": "time, uhrzeit, tijd",
+    "time": "time, transaction time, uhrzeit, tijd",
     "zone": "time zone, zeitzone",
 }
 
 _WORDS: Final = {
     "amount": "amount|betrag|bedrag|montant|import[eo]|belopp|bel[oø][pb]|kwota|castka|umsatz|osszeg|\\bsuma\\b",
-    "credit": r"eingehend|eingang|incoming|credit|\bin$|\bbij\b|haben|entrant|received",
-    "debit": r"ausgehend|ausgang|outgoing|debit|debet|\bout$|\baf\b|soll|sortant|\bsent\b",
+    "credit": r"eingehend|eingang|incoming|credit|\bin$|\bbij\b|haben|entrant|received|entra[dt]a|inflow|deposit",
+    "debit": r"ausgehend|ausgang|outgoing|debit|debet|\bout$|\baf\b|soll|sortant|\bsent\b|uscita|sal?ida|outflow|withdrawal",
     "foreign": r"orig|foreign|local|ursprung|fremd|vreemde|oorspr|instructed|etrang|extranj|estera|\bfx\b|presentment",
     "currency": r"currenc|\bccy\b|wahrung|devise|moneda|moeda|divisa|valuta|waluta|\bmunt",
+    "means of payment": "payment|zahlung|paiement|pago|pagament|betaal|funding|tender|karte|carte|carta|tarjeta|kaart",
     "refunded": "refunded|erstattet|rembourse",
     "status": r"status|\bstate\b|statut|\betat\b|estado|\bstato\b|situacao|\bstan\b|\bstav\b|result|outcome",
     "type": r"\btype?\b|type$|\btipo\b|\bkind\b|\bart\b|(?:buchungs|umsatz|transaktions)(?:art|typ)"
     r"|soort|\baction\b|\bcode\b",
     "no part of the amount": r"\b(?:id|no|nr|ref|qty|vat|gst|btw|iva|tva|ust|mwst|zip|year|month|day|items?|units?)\b"
-    "|number|nummer|code|referen|schlussel|quantity|anzahl|menge|count|rate|kurs|taux|tax|steuer|price|preis|discount|shipping"
+    "|number|nummer|code|referen|schlussel|quantity|anzahl|menge|count|rate|kurs|koers|cambio|taux|tax|steuer|price|preis|discount|shipping"
     "|subtotal|percent|%|weight|points|card|check|cheque|konto|account|limit|shares|latitude|longitude|tip",
     "no sign or status": r"\b(?:id|ref|to|from|sku|bic|iban|tags?|size|time|zone|user|item|text|city|blz|naam|nom)\b"
     "|name|descri|beschreibung|omschrijving|libell|memo|note|narrat|detail|comment|zweck|concepto|mededeling|message"

@@ -20,9 +20,10 @@ def topic_of(doubt: Doubt) -> str:
 def total_question(doubt: Doubt, file: str, file_ids: tuple[int, ...] = ()) -> Question:
     """Ask whether some rows are totals. The answers' kinds are `total` and `data`."""
     one = len(doubt.rows) == 1
+    what = f"a {doubt.noun}" if one else f"{doubt.noun}s"
     which = f"Row {doubt.rows[0]}" if one else f"Row {doubt.rows[0]} and {len(doubt.rows) - 1:,} more like it"
     labels = {
-        TOTAL: "It is a total: leave it out" if one else "They are totals: leave them out",
+        TOTAL: f"It is {what}: leave it out" if one else f"They are {what}: leave them out",
         "data": "It is data: count it" if one else "They are data: count them",
     }
     sums = {TOTAL: doubt.without_rows, "data": doubt.with_rows}
@@ -39,7 +40,7 @@ def total_question(doubt: Doubt, file: str, file_ids: tuple[int, ...] = ()) -> Q
         for kind, label in labels.items()
     ]
     either = f" {doubt.column} adds up to {figure(sums['data'])} as data, else to {figure(sums[TOTAL])}."
-    cause = f"{file}: {which} may be {'a total' if one else 'totals'}, or data: {doubt.text!r}."
+    cause = f"{file}: {which} may be {what}, or data: {doubt.text!r}."
     return Question(
         cause + either if doubt.column else cause,
         file=file,

@@ -103,6 +103,8 @@ class Doubt(Frozen):
     with_rows: Decimal | None = None
     without_rows: Decimal | None = None
     """What `column` adds up to either way."""
+    noun: Literal["total", "balance"] = "total"
+    """What the rows are if they are no data."""
 
 
 class Notes(Frozen):

@@ -269,3 +269,28 @@ def test_titles_of_any_widths_are_passed_over(ads, csv):
     ads.collect(csv(*titles, "Day,Campaign,Cost,Clicks", "2026-03-01,a,7,1"))
 
     assert total(ads, "cost") == 7
+
+
+@pytest.mark.parametrize(("kind", "cents"), [("total", 2000), ("data", 12000)])
+def test_a_dated_opening_balance_alone_may_be_a_booking_or_none(bank, csv, kind, cents):
+    bank.collect(csv("Date,Text,Amount", "2026-03-01,Opening balance,100.00", "2026-03-02,a,20.00"))
+
+    assert "Row 2 may be a balance, or data" in str(asked(bank))
+    answer(bank, kind)
+
+    assert total(bank, "amount") == cents
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ending balance as of 03/31/2026,25.00||Date,Text,Amount,Running Bal."
+        "|2026-03-01,Beginning balance as of 03/01/2026,,5.00|2026-03-02,a,20.00,25.00",
+        "#Opening balance,5.00|Date,Text,Amount,Balance|2026-03-02,a,20.00,25.00|,,#Closing balance,25.00",
+    ],
+)
+def test_balances_among_the_rows_are_no_transactions(bank, csv, text):
+    bank.collect(csv(*text.split("|")))
+
+    assert total(bank, "amount") == 2000
+    assert proofs(bank)[0].startswith("agrees with the closing balance")

@@ -138,3 +138,9 @@ def test_an_amount_without_a_sign_takes_it_from_the_column_that_gives_the_direct
     file = stream(f"Date;Amount (EUR);{name}", *(f"2026-03-13;{row}" for row in rows))
 
     assert proposed(file)["amount"].to_list() == amounts
+
+
+def test_transactions_take_the_first_full_column_of_dates_if_no_name_is_known(stream):
+    rows = "2026-03-20,2026-03-13,2026-03-14,5", ",2026-03-15,2026-03-16,6"
+
+    assert stream("Malipo,Tarehe,Thamani,Amount (EUR)", *rows).suggest_mapping().mapping["date"] == "Tarehe"

@@ -140,7 +140,6 @@ ALL_DATA = {
     "|#1,,,2026-04-01,,Total,1|#2,5,1,2026-04-01,paid,b,1",
     "Total: Care in an order like the last": "Name,Date,Mail,State,Item,Paid,Tax|#1,2026-04-01,a,paid,a,9,1"
     "|#2,2026-04-01,,paid,Total: Care,9,1",
-    "an opening balance alone": f"{HEAD}|2026-04-01,Opening balance,,5.00|{A}",
     "years as names of unknown things": "Channel,2025,2026|a,1,2|b,3,4",
     "percentages as names": "Video,25%,50%,100%,Spend|a,5,4,3,1.50|b,5,4,3,1.50",
     "Total as a line item": "Name,Date,Item,Quantity|#1,2026-04-01,a,1|#1,,b,1|#2,2026-04-01,a,1|#2,,Total,1",

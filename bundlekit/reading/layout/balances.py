@@ -17,7 +17,7 @@ from bundlekit.reading.layout.titles import dates_in
 from bundlekit.reading.shape import Statement
 from bundlekit.values.numbers import CURRENCY_CODES, Mark, marks_of, to_decimals
 
-_LABEL: Final = re.compile(rf"(?i)\s*(?:(?P<opening>{OPENING_WORDS})|{CLOSING_WORDS})\b(?P<rest>.*)")
+_LABEL: Final = re.compile(rf"(?i)[\s#*]*(?:(?P<opening>{OPENING_WORDS})|{CLOSING_WORDS})\b(?P<rest>.*)")
 _ONLY_A_DATE: Final = re.compile(r"(?i)(?:as (?:of|at)|on|at|am|vom|per|au|al|op|em|[\W\d_])*")
 _FIGURE: Final = re.compile(r"(?i)\s*(.*?)\s*(?:(?P<owed>DR?|S|Soll)|CR?|H|Haben)?")
 _OWED: Final = re.compile(r"(?i)\s*(?:S|D|DR|DBIT|debit|débit|debet|soll|af|money out|paid out)\s*")

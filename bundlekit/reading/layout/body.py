@@ -18,7 +18,7 @@ import pyarrow as pa
 from bundlekit.errors import ReadError, Remedy
 from bundlekit.reading.cells import texts_of, to_batch
 from bundlekit.reading.inference.evidence import likely_marks
-from bundlekit.reading.layout.balances import statements_in
+from bundlekit.reading.layout.balances import balance_label, statements_in
 from bundlekit.reading.layout.candidates import Candidate, blank_rows, candidate_rows, candidates_in, is_plain
 from bundlekit.reading.layout.classify import Classification, classify
 from bundlekit.reading.layout.columns import Layout
@@ -206,7 +206,8 @@ def _about_totals(classification: Classification, doubts: list[list[Candidate]],
 
 
 def _doubt(group: list[Candidate], data: Sums, names: list[str]) -> Doubt:
-    doubt = Doubt(rows=tuple(each.row for each in group), text=_line(group[0].cells)[:300])
+    rows, is_balance = tuple(each.row for each in group), balance_label(group[0].cells) is not None
+    doubt = Doubt(rows=rows, text=_line(group[0].cells)[:300], noun="balance" if is_balance else "total")
     own = sum((each.sums for each in group), data - data).values
     if not any(own):
         return doubt

@@ -51,10 +51,10 @@ OPENING_WORDS: Final = (
 CLOSING_WORDS: Final = (
     "(?:closing|ending|end|final|new) balance|balance (?:carried forward|c/f)|(?:end|eind|schluss)saldo"
     "|(?:neuer )?kontostand|neuer saldo|nouveau solde|solde final|saldo (?:final|finale|końcowe)|utgående saldo"
-    "|konečný zůstatek"
+    "|konečný zůstatek|s a l d o|saldo atual"
 )
 
-BALANCE: Final = rf"^\s*(?i:{OPENING_WORDS}|{CLOSING_WORDS})"
+BALANCE: Final = rf"^[\s#*]*(?i:{OPENING_WORDS}|{CLOSING_WORDS})"
 
 CLOSING: Final = r"(?i:(?:closing|ending) balance|(?:end|eind|schluss)saldo|kontostand)"
 PLAIN_BALANCE: Final = rf"^\s*(?:{CLOSING}|(?i:(?:opening|starting|beginning) balance|(?:anfangs|begin)saldo))"
@@ -62,7 +62,7 @@ PLAIN_BALANCE: Final = rf"^\s*(?:{CLOSING}|(?i:(?:opening|starting|beginning) ba
 
 _BALANCE_COLUMN = re.compile(
     r"(?i)^(?!.*(?:impact|open|start|begin|before|previous|due|outstanding|remaining|transaction id|type|currency))"
-    r".*(?:balance|saldo|\bsolde\b|kontostand|guthaben|zůstatek|egyenleg|bakiye|остаток|残高|余额)"
+    r".*(?:balance|\bbal\b|saldo|\bsolde\b|kontostand|guthaben|zůstatek|egyenleg|bakiye|остаток|残高|余额)"
 )
 _PLATFORM_TOTAL = re.compile(
     rf"(?i)^\s*(?:{_WORD})\s?[:：] ?(?:.* )?(?:keywords|campaigns|networks?|partners|terms|ads|groups|experiments)\b"

@@ -40,7 +40,11 @@ def review(classification: Classification, subtotals: Collection[int], passed: i
             groups[candidate.label_text, *(is_void(candidate.cells[at]) for at in candidate.layout.labels)].append(
                 candidate
             )
-    return _unsettled(classification, list(groups.values()), passed)
+    unsettled = _unsettled(classification, list(groups.values()), passed)
+    # In a ledger an opening balance is a booking, and in a statement it is none.
+    asked = {each.row for group in unsettled for each in group}
+    balances = [each for each in classification.kept if each.row not in asked and balance_label(each.cells) is not None]
+    return [*unsettled, balances] if balances else unsettled
 
 
 def _balances(classification: Classification) -> list[int]:
