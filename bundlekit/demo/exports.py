@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
@@ -85,6 +86,8 @@ def write_exports(folder: Path) -> dict[str, list[Path]]:
         (folder / name).mkdir(parents=True, exist_ok=True)
         for file, content in files.items():
             (folder / name / file).write_bytes(content)
+            saved = datetime(2026, 4, 6 if name == "restated" else 1, 10, tzinfo=UTC).timestamp()
+            os.utime(folder / name / file, (saved, saved))
     return {name: [folder / name / file for file in files] for name, files in exports.items()}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bundlekit.errors import Answer, BundlekitError, Question, Remedy, UsageError
 from bundlekit.guidance.shell import command, remedy_for_a_shell
-from bundlekit.guidance.wording import consequences, open_remedies
+from bundlekit.guidance.wording import ShortNames, consequences, open_remedies
 
 
 def question_id(question: BundlekitError) -> str:
@@ -21,12 +21,14 @@ def question_for_a_shell(
 ) -> str:
     """Word a question with its answers, each with its total, its reach and the command that saves it."""
     remedies = (remedy_for_a_shell(one, question.datastream, folder) for one in open_remedies(question))
-    lines = [" ".join([question.cause, *remedies])]
+    names = ShortNames.of(question)
+    lines = [" ".join([names.apply(question.cause), *remedies])]
+    lines += [f"  {short}: {label}" for short, label in names.labels.items()]
     commands = list(answer_commands(question, open_questions, folder, review=review))
     for number, (answer, line) in enumerate(zip(question.answers, commands, strict=True), 1):
         lines += [
             "",
-            f"  {number}. {answer.label}.",
+            f"  {number}. {names.apply(answer.label)}.",
             *(f"     {text}" for text in (consequences(answer), line) if text),
         ]
     if not any(commands):

@@ -1,5 +1,6 @@
 """Words errors for someone who clicks: with the panel that does a remedy, and never with a Python call."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
 from bundlekit.errors import Answer, BundlekitError, Remedy
@@ -7,6 +8,7 @@ from bundlekit.errors import Answer, BundlekitError, Remedy
 if TYPE_CHECKING:
     from bundlekit.collecting import Collected
 
+_LONGEST_NAME: Final = 18
 _SETTINGS: Final = {
     "Source": ("connector", "preset", "read"),
     "Mapping": ("filters", "iterations", "mapping"),
@@ -63,3 +65,22 @@ def consequences(answer: Answer) -> str:
     """Say what total an answer would give, and how far it carries."""
     total, reach = answer.total and f"That gives {answer.total}.", answer.reach and f"{answer.reach.rstrip('.')}."
     return " ".join(filter(None, (total, reach)))
+
+
+@dataclass(frozen=True)
+class ShortNames:
+    """Calls two files with long names File A and File B, since a question names each of them many times."""
+
+    labels: dict[str, str]
+    """Each file's label by its short name. It is empty if the labels are short enough."""
+
+    @classmethod
+    def of(cls, question: BundlekitError) -> "ShortNames":
+        is_needed = len(question.files) == 2 and min(map(len, question.files)) > _LONGEST_NAME
+        return cls(dict(zip(("File A", "File B"), question.files, strict=True)) if is_needed else {})
+
+    def apply(self, text: str) -> str:
+        # One label may start with the other.
+        for short, label in sorted(self.labels.items(), key=lambda pair: -len(pair[1])):
+            text = text.replace(label, short)
+        return text

@@ -19,7 +19,7 @@ from bundlekit.guidance.questions import answer_commands
 from bundlekit.guidance.shell import command
 from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
 from bundlekit.output.display import counted
-from bundlekit.panels.answers import answer_controls
+from bundlekit.panels.answers import question_parts
 from bundlekit.panels.elements import Action, Child, Element, button, el
 from bundlekit.panels.parts import callout, empty
 from bundlekit.panels.snippets import Snippet, answering, method
@@ -92,9 +92,8 @@ class PanelState:
             return None
         first = questions[0]
         about = " and ".join(first.files) or first.file
-        heading = el("strong", f"{first.datastream} has a question" + (f" about {about}." if about else "."))
-        more = f" {len(questions) - 1:,} more may follow." if len(questions) > 1 else ""
-        words = el("p", heading, f" The rows in question can't be used until it is answered.{more}")
+        more = f", and {len(questions) - 1:,} more may follow" if len(questions) > 1 else ""
+        words = el("strong", f"{first.datastream} has a question{more}"), about and el("p", f"It is about {about}.")
         return callout("warn", words, actions=button("Answer", partial(self.show_problem, first), "primary"))
 
     def take_back(self, name: str, id: int) -> None:
@@ -162,8 +161,8 @@ class PanelState:
         if isinstance(error, Cancelled):
             return callout("plain", el("p", str(error)))
         if isinstance(error, Question) and (name := error.datastream or self.name):
-            answers = answer_controls(error.answers, lambda answer: self._answer(name, error, answer, again))
-            return callout("warn", el("p", for_a_panel(error)), answers, el("div.row", self._links(error)))
+            parts = question_parts(error, lambda answer: self._answer(name, error, answer, again))
+            return callout("warn", parts, el("div.row", self._links(error)))
         if isinstance(error, BundlekitError):
             return callout("bad", el("p", for_a_panel(error), role="alert"), actions=self._links(error))
         headline = self._redacted(f"Something unexpected went wrong. {type(error).__name__}: {error}")

@@ -23,8 +23,8 @@ class ViewerColumn:
 
 
 class Viewer:
-    def __init__(self, state: PanelState, label: str, size: int = 12) -> None:
-        self._state, self._label, self._size = state, label, size
+    def __init__(self, state: PanelState, label: str, size: int = 12, *, searchable: bool = True) -> None:
+        self._state, self._label, self._size, self._searchable = state, label, size, searchable
         self._query = Query()
         self._shown: tuple[Hashable, list[str]] | None = None
 
@@ -61,7 +61,7 @@ class Viewer:
         numbers = [at for at, (name, one) in enumerate(shown.items()) if kinds[name].is_numeric() and not one.draw]
         return el(
             "div.viewer",
-            el("div.row", self._filter(pager, shown), el("div.grow"), actions),
+            el("div.row", self._searchable and (self._filter(pager, shown), el("div.grow")), actions),
             table(head, cells, numbers, "" if columns else "data"),
             not page.total and el("p.blank", "No row holds that text."),
             self._footer(pager, page),

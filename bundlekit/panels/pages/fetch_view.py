@@ -4,11 +4,13 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Final
 
 import polars as pl
 
 from bundlekit.bundling import FetchResult
 from bundlekit.errors import UsageError
+from bundlekit.guidance.coverage import calendars
 from bundlekit.guidance.overview import grand_totals, measures
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, choice, el, tabs
@@ -17,7 +19,9 @@ from bundlekit.panels.parts import callout, column_title, figures, frame_table, 
 from bundlekit.panels.snippets import Snippet, call, method
 from bundlekit.panels.state import PanelState
 from bundlekit.panels.viewer import Viewer
-from bundlekit.values.days import span, spans
+from bundlekit.values.days import span
+
+_MOST_GAPS: Final = 3
 
 
 class FetchView:
@@ -53,11 +57,17 @@ class FetchView:
         return el("div", content, role="group", aria_label="Result", data_reveal=str(result.id))
 
     def _gaps(self) -> Iterator[str]:
-        for member in self._result.members:
-            if member.missing_days:
-                yield f"{member.name} lacks {spans(member.missing_days)}, for at least one of its accounts."
-            if member.partial_days:
-                yield f"{member.name} has only a part of {spans(member.partial_days)}."
+        result = self._result
+        coverage = self._state.cached((self, "coverage"), lambda: pl.DataFrame(result.coverage_by_account()))
+        for member in result.members:
+            whole, accounts = calendars(coverage, member.name, (result.start, result.end))
+            named = {f"{member.name}, {account},": one for account, one in accounts.items()} or {member.name: whole}
+            gaps = [
+                f"{one.in_words(name)}." for name, one in named.items() if one.days("missing") + one.days("partial")
+            ]
+            yield from gaps[:_MOST_GAPS]
+            if len(gaps) > _MOST_GAPS:
+                yield f"{counted(len(gaps) - _MOST_GAPS, 'more account')} of {member.name} may lack rows too."
 
     def _left_out(self) -> list[str]:
         members = [member for member in self._result.members if member.replaced]

@@ -12,7 +12,7 @@ from bundlekit.panels.viewer import Viewer, ViewerColumn
 
 class SavedAnswers:
     def __init__(self, state: PanelState, name: str) -> None:
-        self._state, self._name, self._viewer = state, name, Viewer(state, "the answers", 5)
+        self._state, self._name, self._viewer = state, name, Viewer(state, "the answers", 5, searchable=False)
 
     def draw(self) -> Child:
         state, name = self._state, self._name
