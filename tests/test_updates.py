@@ -69,7 +69,7 @@ def test_an_update_goes_on_past_a_question_and_a_failure_and_raises_both(agency,
     agency["search"].collect(report("s2.csv", "02,a,20.50", "03,a,30"))
     agency["social"].collect(report("f2.csv", "02,b,2"))
 
-    with pytest.raises(bk.Question, match=r"s1\.csv and s2\.csv.*Also stopped: shop") as raised:
+    with pytest.raises(bk.Question, match=r"in 2 places.*\nshop: .*\nsearch: s1\.csv and s2\.csv") as raised:
         agency.update()
 
     steps = [(step.name, step.action, step.ok) for step in raised.value.updated.steps]
@@ -97,7 +97,7 @@ def test_an_update_goes_on_past_a_question_and_a_failure_and_raises_both(agency,
 def test_failed_rows_stay_on_the_list_until_they_are_gone(agency, report, csv):
     agency["search"].collect(report("s2.csv", "04,a,oops", "05,a,1"))
     agency["social"].collect(csv("Day,Spend", "2026-03-09,1", name="other.csv"))
-    with pytest.raises(bk.BundlekitError, match=r"oops.*Also stopped: social"):
+    with pytest.raises(bk.BundlekitError, match=r"\nsocial.*\nsearch.*oops"):
         agency.update("search", "social")
 
     (search, social) = agency.status("search", "social").entries

@@ -20,6 +20,10 @@ class Calendar:
     def days(self, state: DayState) -> list[date]:
         return [day for day, own in self.states.items() if own == state]
 
+    @property
+    def is_complete(self) -> bool:
+        return not (self.days("missing") or self.days("partial"))
+
     def state_of(self, days: Collection[date]) -> DayState:
         """A run of days is partial if only some of it is there."""
         found = {self.states.get(day, "missing") for day in days}

@@ -56,7 +56,11 @@ def process(context: Context, name: str) -> str | None:
     if not waiting and updating.is_current(context, name):
         return None
     changes = recorded(context, name, updating.process(context, name, dry_run=False))
-    return repr(changes) if changes.files or changes.swap.added or changes.swap.removed else None
+    is_written = bool(changes.swap.added or changes.swap.removed)
+    if context.written(name).bundle:
+        rows = f"{counted(changes.rows_before, 'row')} before, {changes.rows_after:,} after"
+        return f"{name}: follows its members. The table: {rows}." if is_written else None
+    return repr(changes) if changes.files or is_written else None
 
 
 def _file_entries(context: Context, name: str) -> Iterator[StatusEntry]:

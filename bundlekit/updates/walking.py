@@ -64,10 +64,11 @@ def update(project: ProjectFile, names: Sequence[str]) -> Updated:
                     failures.append(failure)
     updated = Updated(steps, _notes(project.context(), vertices))
     if failures:
+        # The error that is raised comes last, next to its remedies and answers.
         first, *others = sorted(failures, key=lambda error: not isinstance(error, Question))
-        also = " ".join(f"Also stopped: {_named(error)}" for error in others)
-        named = "" if _named(first) == first.cause else f"{first.datastream}: "
-        raise first.amended(also, prefix=named, updated=updated)
+        lines = [f"The update stopped in {len(failures)} places, and did all else.", *map(_named, others), ""]
+        prefix = "\n".join(lines if others else []) + _named(first).removesuffix(first.cause)
+        raise first.amended(prefix=prefix, updated=updated)
     return updated
 
 

@@ -62,9 +62,7 @@ class FetchView:
         for member in result.members:
             whole, accounts = calendars(coverage, member.name, (result.start, result.end))
             named = {f"{member.name}, {account},": one for account, one in accounts.items()} or {member.name: whole}
-            gaps = [
-                f"{one.in_words(name)}." for name, one in named.items() if one.days("missing") + one.days("partial")
-            ]
+            gaps = [f"{one.in_words(name)}." for name, one in named.items() if not one.is_complete]
             yield from gaps[:_MOST_GAPS]
             if len(gaps) > _MOST_GAPS:
                 yield f"{counted(len(gaps) - _MOST_GAPS, 'more account')} of {member.name} may lack rows too."
