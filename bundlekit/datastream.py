@@ -89,7 +89,7 @@ class Datastream:
         return answering.open_questions(self._context(), self.name, review=review)
 
     def answers(self) -> "pd.DataFrame":
-        """List the saved answers, oldest first."""
+        """List the saved answers, oldest first. A bundle lists its members' too."""
         return to_pandas(answering.list_answers(self._context(), self.name))
 
     def take_back(self, answer: int | None = None) -> Self:

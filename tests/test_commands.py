@@ -71,9 +71,9 @@ def test_a_stop_shows_the_command_for_each_answer_which_can_be_taken_back(run, p
     run("update")
     assert total(project) == 80.5
 
-    (saved,) = run("answer", "ads", "--list", "--json")
-    assert "a.csv and b.csv" in run("answer", "ads", "--take-back", saved["id"])
-    assert "No question is open" in run("answer", "all", "newer")
+    (saved,) = run("answer", "all", "--list", "--json")
+    assert "a.csv and b.csv" in run("answer", "all", "--take-back", saved["id"])
+    assert "ads has no open question" in run("answer", "all", "newer")
     run("update")
     assert (total(project), run("status").strip()) == (60.5, "Everything is up to date.")
 

@@ -22,7 +22,7 @@ Configure = Callable[[str, Mapping[str, Any]], None]
 _ANSWERS: SchemaDict = {
     "id": pl.Int64,
     "answered_at": TIMESTAMP,
-    **dict.fromkeys(("kind", "files", "answer", "setting"), pl.String),
+    **dict.fromkeys(("kind", "files", "answer", "setting", "datastream"), pl.String),
 }
 
 
@@ -60,8 +60,8 @@ def save_answer(context: Context, name: str, answer: Answer, configure: Configur
 def take_back(context: Context, name: str, id: int | None, configure: Configure) -> None:
     """Forget an answer, by default the last, and undo the setting that it saved."""
     with context.store.writing():
-        answers = context.store.catalog.answers(name)
-        if not (found := [one for one in answers if id is None or str(one.id) == str(id)]):
+        answers = _answers_of(context, name)
+        if not (found := [(holder, one) for holder, one in answers if id is None or str(one.id) == str(id)]):
             cause = f"{name} has no answer{'' if id is None else f' {id}'} to take back."
             raise UsageError(cause, Remedy("List its answers", call="answers"), datastream=name)
         if settings := _undoing(context, name, found[-1]):
@@ -72,7 +72,8 @@ def take_back(context: Context, name: str, id: int | None, configure: Configure)
 
 def list_answers(context: Context, name: str) -> pl.DataFrame:
     context.state(name)
-    labels = {file.id: file.label for file in context.store.catalog.files(name)}
+    names = with_members(context.settings, name)
+    labels = {file.id: file.label for one in names for file in context.store.catalog.files(one)}
     lines = [
         (
             one.id,
@@ -81,10 +82,17 @@ def list_answers(context: Context, name: str) -> pl.DataFrame:
             listed(labels.get(id, id) for id in one.file_ids) or None,
             one.label,
             one.setting and f"{one.setting}: {one.value}",
+            holder,
         )
-        for one in context.store.catalog.answers(name)
+        for holder, one in _answers_of(context, name)
     ]
     return in_zone(pl.DataFrame(lines, _ANSWERS, orient="row"), context)
+
+
+def _answers_of(context: Context, name: str) -> list[tuple[str, SavedAnswer]]:
+    """Return a datastream's answers and those of its members, oldest first, each with the datastream that has it."""
+    names, catalog = with_members(context.settings, name), context.store.catalog
+    return sorted(((one, answer) for one in names for answer in catalog.answers(one)), key=lambda pair: pair[1].id)
 
 
 def _holder(context: Context, name: str, answer: Answer) -> str:

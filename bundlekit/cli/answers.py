@@ -67,7 +67,8 @@ def _show_outcome(stream: "Datastream", done: str, folder: Path, review: bool, a
         rest = _worded(questions[:1], questions, folder, review)
         after = f"\n{'Open now' if len(questions) == 1 else f'The first of {len(questions)} open questions'}:\n{rest}"
     else:
-        after = f"No question is open. Bring the tables up to date: `{shell.command(named(folder), 'update')}`."
+        update = shell.command(named(folder), "update")
+        after = f"{stream.name} has no open question. Bring the tables up to date: `{update}`."
     show({"message": done, "questions": [_plain(one) for one in questions]}, as_json, f"{done}\n{after}")
 
 

@@ -23,7 +23,7 @@ class SavedAnswers:
             "answer": ViewerColumn(
                 "Answer", lambda row: [row["answer"], el("small", row["setting"] and f"Saved {row['setting']}")]
             ),
-            "files": ViewerColumn("Files", lambda row: row["files"] or el("span.muted", "All")),
+            "files": ViewerColumn("Files", lambda row: row["files"] or el("span.muted", f"All of {row['datastream']}")),
             "answered_at": ViewerColumn("Given", lambda row: el("span.muted.moment", minute(row["answered_at"]))),
             "id": ViewerColumn(el("span"), lambda row: el("div.row.end", self._button(row["id"]))),
         }
