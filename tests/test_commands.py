@@ -1,8 +1,10 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -63,6 +65,7 @@ def test_a_stop_shows_the_command_for_each_answer_which_can_be_taken_back(run, p
     run("update")
     run("collect", "ads", csv("Day,Cost", "2026-04-02,20.50", "2026-04-03,30", name="b.csv"))
 
+    assert "`bundlekit answer ads" in run("process", "ads", "--dry-run")
     stop = run("update", status=1)
     assert "That gives cost 60.50" in stop and "That gives cost 80.50" in stop
     assert offered(stop) == offered(run("answer")) == offered(run("process", "ads", status=1))
@@ -103,6 +106,17 @@ def test_a_question_about_a_file_that_was_not_stored_is_answered_by_its_setting(
     run("collect", "ads", path)
     run("update")
     assert total(project) == 2
+
+
+def test_an_overlap_that_release_0_1_0_settled_is_answered_on_review(run, project):
+    shutil.rmtree(project.folder)
+    shutil.copytree(Path(__file__).parent / "store" / "format-1-weeks", project.folder)
+    assert run("answer", "meta", "--json") == []
+
+    run(*next(words for words in offered(run("answer", "meta", "--review")) if "newer" in words))
+
+    assert run("answer", "meta", "--review", "--json") == []
+    assert float(project["meta"].table()["cost"].sum()) == 3000
 
 
 def test_files_of_named_accounts_both_count_unasked(run, project, csv):

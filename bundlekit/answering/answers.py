@@ -64,10 +64,11 @@ def take_back(context: Context, name: str, id: int | None, configure: Configure)
         if not (found := [(holder, one) for holder, one in answers if id is None or str(one.id) == str(id)]):
             cause = f"{name} has no answer{'' if id is None else f' {id}'} to take back."
             raise UsageError(cause, Remedy("List its answers", call="answers"), datastream=name)
-        if settings := _undoing(context, name, found[-1]):
-            configure(name, settings)
+        holder, answer = found[-1]
+        if settings := _undoing(context, holder, answer):
+            configure(holder, settings)
         catalog = context.store.catalog
-        catalog.save(catalog.register(name).id, removed=found[-1:], log=("take back", f"{found[-1].label}."))
+        catalog.save(catalog.register(holder).id, removed=[answer], log=("take back", f"{answer.label}."))
 
 
 def list_answers(context: Context, name: str) -> pl.DataFrame:

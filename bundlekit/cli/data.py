@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from bundlekit.cli.app import HERE, Cluster, End, Folder, Json, Name, Start, command, open_project, show, show_table
+from bundlekit.cli.app import HERE, Cluster, End, Folder, Json, Name, Start, command, named, open_project, show, show_table
+from bundlekit.errors import Remedy
+from bundlekit.guidance.shell import remedy_for_a_shell
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Ids or names, as `files` lists them.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
@@ -59,7 +61,10 @@ def process(
     name: Name, dry_run: DryRun = False, cluster: Cluster = None, folder: Folder = HERE, as_json: Json = False
 ) -> None:
     """Bring a datastream's table up to date with its files and settings."""
-    show(open_project(folder, cluster)[name].process(dry_run=dry_run), as_json)
+    changes = open_project(folder, cluster)[name].process(dry_run=dry_run)
+    asks = any(error.answers for error in changes.refused.values())
+    how = f"\n{remedy_for_a_shell(Remedy('See how to answer', call='questions'), name, named(folder))}" * asks
+    show(changes, as_json, f"{changes!r}{how}")
 
 
 @command("Data")

@@ -79,6 +79,21 @@ def test_a_question_shows_totals_and_reach_and_is_answered_where_it_comes_up(sho
     assert total(asking) == 80.5
 
 
+def test_weekly_rows_and_a_difference_from_the_balance_are_asked_about_in_turn(show, project, csv):
+    ads = project.add("ads", mapping={"date": "Week", "cost": "Cost"})
+    ads.collect(csv("Week,Cost", "2026-03-02,70", "2026-03-09,7"))
+    bank = project.add("bank", mapping={"date": "Date", "amount": "=TO_MINOR_UNITS(Amount, 'EUR')"})
+    rows = (f"2026-03-0{day},1.00,{balance}" for day, balance in enumerate((11, 12, 13, 34, 35), 1))
+    bank.collect(csv("Date,Amount,Balance", *rows, name="bank.csv"))
+    screen = show(project)
+
+    screen.click("Update", "Each row covers the week that starts on its date: spread it evenly")
+    screen.click("The rows of bank.csv are right as they are", "Files", "bank")
+
+    assert project.datastreams()["table_rows"].tolist() == [14, 5]
+    assert "differs from the running balance (accepted)" in screen.text
+
+
 def test_a_run_that_stops_on_a_question_runs_again_after_the_answer(show, project, asking):
     screen = show(project, RunsPanel)
     screen.set("What to run", "process ads")
