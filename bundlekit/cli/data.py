@@ -5,7 +5,20 @@ from typing import Annotated
 
 import typer
 
-from bundlekit.cli.app import HERE, Cluster, End, Folder, Json, Name, Start, command, named, open_project, show, show_table
+from bundlekit.cli.app import (
+    HERE,
+    Cluster,
+    End,
+    Folder,
+    Json,
+    Name,
+    Start,
+    command,
+    named,
+    open_project,
+    show,
+    show_table,
+)
 from bundlekit.errors import Remedy
 from bundlekit.guidance.shell import remedy_for_a_shell
 

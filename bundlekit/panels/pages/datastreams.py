@@ -41,10 +41,9 @@ class DatastreamsPage(PanelPage):
         adding = [
             button(f"New {kind}", partial(self._begin, kind), symbol="plus") for kind in ("datastream", "workspace")
         ]
-        due = any(entry.state in ("waiting", "out of date") for entry in self._status().entries)
         has_connector = any(stream.connector for stream in self.project.settings.datastreams.values())
         about = "Collect from the connectors, process what waits, and bring all tables up to date"
-        update = button("Update", self._update, disabled=not (due or has_connector), title=about)
+        update = button("Update", self._update, disabled=self._status().ok and not has_connector, title=about)
         hint = "A datastream is one feed of data. A bundle joins several into one table."
         return [
             self._dropped.draw() or NextStep(self.state).draw(),

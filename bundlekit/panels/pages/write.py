@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
-from bundlekit.errors import BundlekitError, Question
+from bundlekit.errors import BundlekitError, Cancelled, Question
 from bundlekit.guidance.overview import key_choices
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.output.display import counted
@@ -48,6 +48,8 @@ class WritePage(StreamPage):
         strategy = self._wanted or settings.write.strategy
         try:
             behind, stop = self.is_behind(), None
+        except Cancelled:
+            raise
         except BundlekitError as error:
             behind, stop = True, error
         waiting = f"{counted(entry['waiting'], 'file')} to process"
