@@ -102,7 +102,7 @@ class Header:
 
     def proof(self, proof: ProofSettings) -> ProofSettings:
         found = {key: tuple(filter(None, map(self._find, getattr(proof, key)))) for key in ("balance", "net")}
-        return proof.model_copy(update=found)
+        return proof.model_copy(update={key: names for key, names in found.items() if getattr(proof, key) != ("",)})
 
     def choose(self, sources: Sequence[str], *, formulas: bool = False) -> str | None:
         """Return the first choice that fits the file, in the file's names.

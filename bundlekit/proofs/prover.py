@@ -25,6 +25,8 @@ _PER_MINOR_UNIT: Final[dict[str, int]] = {
     each.code: 10 ** (PLACES - each.exponent) for each in Currency if each.exponent is not None
 }
 _WRITTEN_CURRENCY: Final = re.compile(r"""['"]([A-Z]{3})['"]\s*\)\s*$""")
+_CENTS_AS_THEY_ARE: Final = re.compile(r"(?i)\s*=\s*-?\s*CAST\((?:`[^`]*`|[^*/(`])* AS SIGNED\)\s*")
+"""With such an amount, the file's nets and balances are in minor units too."""
 
 
 class _Check(Protocol):
@@ -119,6 +121,8 @@ class Prover:
     def _per_row(self, rows: pl.DataFrame, name: str) -> pl.DataFrame:
         currency = pl.col(CURRENCY) if CURRENCY in rows else pl.lit(None, pl.String)
         unit = currency.replace_strict(_PER_MINOR_UNIT, default=self._usual_unit, return_dtype=pl.Int64)
+        if _CENTS_AS_THEY_ARE.fullmatch(self._rules.mapping.get(AMOUNT, "")):
+            unit = pl.lit(10**PLACES, pl.Int64)
         amount = pl.col(AMOUNT).cast(WHOLE) * unit if AMOUNT in rows else pl.lit(0, WHOLE)
         rows = rows.select(FILE, ROW, DAY, amount.alias(name), currency.alias(CURRENCY))
         return rows.group_by(FILE, ROW).agg(pl.sum(name), pl.first(DAY, CURRENCY))

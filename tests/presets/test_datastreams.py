@@ -56,6 +56,14 @@ def test_a_bundles_mapping_of_amounts_passes_the_members_that_have_none(project,
     assert bundle.fetch("2026-03-01", "2026-03-01").to_polars()["amount"].to_list() == [-100, None]
 
 
+def test_a_file_in_cents_is_proved_by_its_net_in_cents(load, csv):
+    file = csv("Id,At,Sum,Fee,Net", "a,2026-03-01,1000,35,965", "b,2026-03-01,500,20,480", "c,2026-03-01,9,1,8")
+
+    stream = load(file, mapping={"transactionid": "Id", "timestamp": "At", "amount": "=CAST(Sum - Fee AS SIGNED)"})
+
+    assert stream.files()["proof"].tolist() == ["agrees with the net amounts"]
+
+
 def test_a_currency_is_one_however_it_is_spelled(load, csv):
     lines = (f"{id},2026-03-01,1.00,{code}" for id, code in enumerate(['" EUR "', "eur", "EUR"]))
 

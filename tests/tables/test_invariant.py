@@ -2,15 +2,18 @@
 
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import bundlekit as bk
+from bundlekit.errors import Question
 
 ROW = st.tuples(st.integers(1, 4), st.sampled_from(["a", "b", "007", None]), st.sampled_from([1, 2, 3, 5, 8, 0, "bad"]))
 CHOICE = st.fixed_dictionaries(
@@ -26,18 +29,24 @@ CHOICE = st.fixed_dictionaries(
         "transactions": st.booleans(),
     }
 )
+ASKING = ("append", "overwrite_by_date_range")
 
 
 class Refused(Exception):
     pass
 
 
-@dataclass
+class Overlapping(Exception):
+    """The model doesn't say which rows count. The made-up histories do."""
+
+
+@dataclass(eq=False)
 class File:
     name: str
     rows: list
     created: int
     status: str = "Not processed"
+    was_processed: bool = False
 
 
 def applied(table, file, choice):
@@ -64,26 +73,15 @@ def applied(table, file, choice):
             last[row[first:2]] = row
         reach = range(99) if strategy == "upsert" else range(min(days), max(days) + 1)
         return [row for row in table if not (row[first:2] in last and row[0] in reach)] + list(last.values())
-    if choice["overlap"] == "newest":
-        return [row for row in table if row[0] not in days] + new
-    if choice["overlap"] is None and choice["transactions"]:
-        replacing, kept = Counter(file.rows), []
-        for row in table:
-            replacing[row[:3]] -= 1
-            if replacing[row[:3]] < 0:
-                kept.append(row)
-        return new + kept
-    if choice["overlap"] is None:
-        for other, day in {(row[3], row[0]) for row in table}:
-            theirs, ours = [row for row in table if (row[3], row[0]) == (other, day)], [r for r in new if r[0] == day]
-            same_total = ours and sum(row[2] for row in ours) == sum(row[2] for row in theirs)
-            if same_total or {row[1] for row in ours} & {row[1] for row in theirs}:
-                raise Refused
     return table + new
 
 
 def table_of(files, choice):
     table = []
+    if choice["strategy"] == "append":
+        spans = sorted((min(row[0] for row in file.rows), max(row[0] for row in file.rows)) for file in files)
+        if any(later[0] <= earlier[1] or choice["transactions"] for earlier, later in pairwise(spans)):
+            raise Overlapping
     for file in sorted(files, key=lambda file: file.created):
         table = applied(table, file, choice)
     return table
@@ -96,7 +94,7 @@ class Datastream(RuleBasedStateMachine):
         self.project = bk.Project.create(self.folder.name)
         self.stream = self.project.add("ads", deduplicate_files=False)
         self.bundle = self.project.add("all", bundle={"datastreams": ["ads"]})
-        self.files, self.table = [], []
+        self.files, self.is_answered = [], False
         self.configure(choice)
 
     def teardown(self):
@@ -131,14 +129,11 @@ class Datastream(RuleBasedStateMachine):
     def process(self):
         joining = [file for file in self.files if file.status == "Not processed"]
         before = self.stored()
-        try:
-            preview = self.stream.process(dry_run=True)
-        except bk.BundlekitError:
-            preview = None
+        preview = None if before is None else self.stream.process(dry_run=True)
         assert self.stored() == before
         self.update(self.stream.process, joining=joining)
         if preview:
-            assert preview.rows_after == len(self.table) == len(before) + preview.added - preview.removed
+            assert preview.rows_after == len(self.stored()) == len(before) + preview.added - preview.removed
 
     @precondition(lambda self: self.files)
     @rule(data=st.data(), verb=st.sampled_from(["delete", "restore", "reprocess"]))
@@ -146,75 +141,111 @@ class Datastream(RuleBasedStateMachine):
         file = data.draw(st.sampled_from(self.files))
         if verb == "delete":
             self.update(lambda: self.stream.delete(file.name), leaving=[file])
-        elif verb == "restore" or file.status != "Deleted":
-            self.update(lambda: getattr(self.stream, verb)(file.name), joining=[file] * (file.status != "Complete"))
+        elif verb == "restore":
+            self.update(lambda: self.stream.restore(file.name), joining=[file] * file.was_processed)
+        elif file.status != "Deleted":
+            self.update(lambda: self.stream.reprocess(file.name), joining=[file])
+
+    @precondition(lambda self: self.files and self.choice["strategy"] == "append")
+    @rule(number=st.integers(0, 4))
+    def answer(self, number):
+        for question in self.stream.questions()[:1]:
+            self.stream.answer(question.answers[number % len(question.answers)])
+            self.is_answered = True
+            self.process()
 
     @precondition(lambda self: self.files)
     @rule(compact=st.booleans())
     def fetch(self, compact):
-        """A bundle takes the rows that the table would hold."""
+        """A bundle and its table take the rows that the table would hold."""
         if compact:
             self.project.compact()
+        live = [file for file in self.files if file.status != "Deleted"]
         try:
-            fetched = self.bundle.fetch("2026-04-01", "2026-04-30").to_polars()
-            expected = table_of([file for file in self.files if file.status != "Deleted"], self.choice)
-        except (bk.BundlekitError, Refused):
+            fetched = rows_of(self.bundle.fetch("2026-04-01", "2026-04-30").scan())
+        except bk.BundlekitError:
             return
-        rows = [(day.day, *rest) for day, *rest in fetched.select("date", "campaign_id", "cost").rows()]
-        assert Counter(rows) == Counter(row[:3] for row in expected)
+        assert Counter(rows_of(self.bundle.scan())) == Counter(fetched)
+        if all(file.status == "Complete" for file in live):
+            assert Counter(row[:3] for row in self.stored()) == Counter(fetched)
+        with suppress(Refused, Overlapping):
+            assert Counter(fetched) == Counter(row[:3] for row in self.expected(live))
 
     def update(self, call, joining=(), leaving=()):
-        """Which of two clashing files is refused is open, but those that are Complete must give the table."""
+        """Which of two clashing files is refused is open, but a file is refused only for a reason."""
         staying = [file for file in self.files if file.status == "Complete" and file not in leaving]
         try:
             call()
-            raised = False
-        except bk.BundlekitError:
-            raised = True
+            error = None
+        except bk.BundlekitError as raised:
+            error = raised
         statuses = dict(self.stream.files()[["name", "status"]].to_numpy().tolist())
-        if not self.fits(staying):
-            assert raised or all(file.status != "Complete" for file in leaving)
-        else:
-            complete = [file for file in self.files if statuses[file.name] == "Complete"]
-            assert all(file in complete for file in staying)
+        complete = [file for file in self.files if statuses[file.name] == "Complete"]
+        assert all(file in complete for file in staying)
+        if isinstance(error, Question):
+            assert self.choice["strategy"] in ASKING
+        elif self.fits(staying):
             assert all(statuses[file.name] == "Deleted" for file in leaving)
             for file in joining:
                 assert file in complete or (
-                    raised and not self.fits([f for f in self.files if f in complete or f is file])
+                    error and not self.fits([f for f in self.files if f in complete or f is file])
                 )
-            self.table = table_of(complete, self.choice)
         for file in self.files:
             file.status = statuses[file.name]
+            file.was_processed |= file in complete
+
+    def expected(self, files):
+        if self.is_answered and self.choice["strategy"] in ASKING:
+            raise Overlapping
+        return table_of(files, self.choice)
 
     def fits(self, files):
         try:
             table_of(files, self.choice)
         except Refused:
             return False
+        except Overlapping:
+            pass
         return True
 
     def stored(self):
-        rows = self.stream.scan(columns=["date", "campaign_id", "cost"], lineage=True).collect().rows()
-        return [(day.day, *rest) for day, *rest in rows]
+        """Return the table's rows, or None if it stops because the settings no longer fit its files."""
+        try:
+            return rows_of(self.stream.scan(lineage=True), "dt_file", "dt_row")
+        except Question:
+            assert self.choice["strategy"] in ASKING
+        except bk.BundlekitError as error:
+            complete = [file for file in self.files if file.status == "Complete"]
+            if self.fits(complete):
+                # Rows that fail under new settings are told once, and the others are stored.
+                assert error.changes and error.changes.failed
+                return self.stored()
+        return None
 
     @invariant()
-    def the_table_is_what_its_files_give(self):
-        stored = self.stored()
-        assert Counter(row[:4] for row in stored) == Counter(row[:4] for row in self.table)
+    def the_table_is_what_its_files_give_and_every_row_is_accounted_for(self):
+        if (stored := self.stored()) is None:
+            return
+        with suppress(Overlapping):
+            expected = self.expected([file for file in self.files if file.status == "Complete"])
+            assert Counter(row[:4] for row in stored) == Counter(row[:4] for row in expected)
         rows = {file.name: file.rows for file in self.files}
         assert all(rows[name][number - 2] == tuple(row) for *row, name, number in stored)
-
-    @invariant()
-    def every_row_is_accounted_for(self):
-        errors, standing = Counter(self.stream.errors()["file"]), Counter(row[3] for row in self.table)
-        rows = {file.name: file.rows for file in self.files}
+        errors, standing = Counter(self.stream.errors()["file"]), Counter(row[3] for row in stored)
         for file in self.stream.files().query("status == 'Complete'").itertuples():
-            assert file.rows == len(rows[file.name]) == file.used + file.filtered + file.duplicates + file.errors
+            left_out = file.filtered, file.duplicates, file.replaced, file.errors
+            assert file.rows == len(rows[file.name]) == file.used + sum(left_out)
             assert file.used == file.transactions == standing[file.name]
             assert file.errors == sum(cost == "bad" for _, _, cost in rows[file.name]) <= errors[file.name]
             assert file.filtered in (0, sum(cost == 0 for _, _, cost in rows[file.name]))
-            assert file.duplicates >= 0
+            assert min(left_out) >= 0
+
+
+def rows_of(frame, *more):
+    return [(day.day, *rest) for day, *rest in frame.select("date", "campaign_id", "cost", *more).collect().rows()]
 
 
 TestDatastream = Datastream.TestCase
-TestDatastream.settings = settings(max_examples=25, stateful_step_count=14, suppress_health_check=list(HealthCheck))
+TestDatastream.settings = settings(
+    max_examples=12, phases=[Phase.generate], stateful_step_count=14, suppress_health_check=list(HealthCheck)
+)

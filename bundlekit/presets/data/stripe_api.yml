@@ -24,6 +24,8 @@ mapping:
     WHEN `reporting_category` = 'currency_conversion' THEN 'conversion'
     ELSE 'other' END
   payout_id: =REGEXP_SUBSTR(`source`, '^po_.+')
+# Its net is in the same units, so it proves no amount.
+proof: {net: ""}
 iterations:
   - {}
   - ledger_account: fee
