@@ -18,7 +18,7 @@ from bundlekit.errors import BundlekitError, ReadError, SettingsError, UsageErro
 from bundlekit.files.file import natural
 from bundlekit.files.preparing import Preparer
 from bundlekit.files.preview import with_further_faults
-from bundlekit.files.text import in_packs
+from bundlekit.files.text import in_packs, release_text_memory
 from bundlekit.output.display import Report, counted
 from bundlekit.reading import Notes
 from bundlekit.store import Origin, StoredFile, rows_folder
@@ -184,6 +184,7 @@ class _Collection:
         """Take files in, and yield the ones that are refused."""
         ordered = sorted(files, key=lambda file: natural(file.name))
         results = list(self._taken(ordered))
+        release_text_memory()
         hashes = {taken.hash for taken in results if isinstance(taken, Taken)}
         for file, taken in zip(ordered, results, strict=True):
             try:

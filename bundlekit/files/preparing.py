@@ -13,7 +13,7 @@ from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.mapping import copy_texts, map_texts
 from bundlekit.files.questions import notes_of
-from bundlekit.files.text import Text, TextReader, in_packs
+from bundlekit.files.text import Text, TextReader, in_packs, release_text_memory
 from bundlekit.reading import Notes, Shape
 from bundlekit.reading.doubts import topic_of
 from bundlekit.store import Reading, StoredFile, Typed, rows_folder
@@ -184,6 +184,7 @@ def _run(files: FileSet, jobs: Sequence[Job]) -> dict[int, BundlekitError]:
     context, step = files.context, partial(prepare_stored, Preparer.of(files))
     packs = list(in_packs(jobs, [job.file.size for job in jobs]))
     results = [one for pack in context.workers.map(step, packs, f"Reading {files.name}") for one in pack]
+    release_text_memory()
     done = [(job.file, one) for job, one in zip(jobs, results, strict=True) if isinstance(one, Prepared)]
     derived = {key: value for file, one in done for key, value in one.derived(file.id).items()}
     if done and files.state:

@@ -25,6 +25,11 @@ Item = TypeVar("Item")
 Chunk: TypeAlias = pa.Table | Path | Extent
 
 
+def release_text_memory() -> None:
+    """Give back what finished steps held. Arrow would keep it for more text, and Polars can't use it."""
+    pa.default_memory_pool().release_unused()
+
+
 def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:
     """Group files into the work of one step."""
     pack: list[Item] = []

@@ -11,8 +11,8 @@ SHEET_DIGITS: Final = 15
 def plain_id(ids: pl.Expr) -> pl.Expr:
     """Write 007, 7.0 and 0-07 as 7. An id with letters stays as it is."""
     text = ids.str.strip_chars()
-    digits = text.str.replace(r"\.0+$", "").str.replace_all("[ -]", "").str.strip_chars_start("0")
-    return pl.when(text.str.contains(r"^[0-9][0-9 -]*(?:\.0+)?$")).then(digits).otherwise(text)
+    number = pl.when(text.str.contains(r"^[0-9][0-9 -]*(?:\.0+)?$")).then(text)
+    return pl.coalesce(number.str.replace_all(r"\.0+$|[ -]", "").str.strip_chars_start("0"), text)
 
 
 def shortened(ids: pl.Expr) -> pl.Expr:
@@ -23,7 +23,7 @@ def shortened(ids: pl.Expr) -> pl.Expr:
 
 def comparable_ids(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Return two files' ids in a form in which equal ones are equal."""
-    plain = [ids.to_frame("id").select(plain_id(pl.col("id"))) for ids in (first, second)]
+    plain = [ids.to_frame("id").lazy().select(plain_id(pl.col("id"))).collect() for ids in (first, second)]
     if _is_rounded(plain[0]) != _is_rounded(plain[1]):
         plain = [ids.select(shortened(pl.col("id"))) for ids in plain]
     return plain[0].to_series(), plain[1].to_series()

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import polars as pl
 
-from bundlekit.files.batches import Batch
+from bundlekit.files.batches import Batch, split
 from bundlekit.files.file import File
 from bundlekit.merging.ids import plain_id, shortened
 from bundlekit.merging.pairs import STEP_ROWS
@@ -53,7 +53,7 @@ def _jobs(resolution: Resolution, earlier: Mapping[File, Sequence[File]]) -> Ite
         rows += sum(one.stored.rows for one in (*near, file) if one not in files)
         files.update(dict.fromkeys((*near, file)))
         pairs += [(one.id, file.id) for one in near]
-        if rows > 2 * STEP_ROWS or at == len(earlier):
+        if rows > STEP_ROWS // 2 or at == len(earlier):
             yield list(_batches(resolution, sorted(files, key=lambda one: one.id))), pairs
             files, pairs, rows = {}, [], 0
 
@@ -61,7 +61,7 @@ def _jobs(resolution: Resolution, earlier: Mapping[File, Sequence[File]]) -> Ite
 def _batches(resolution: Resolution, files: Sequence[File]) -> Iterator[Batch]:
     for conversion, alike in groupby((one for one in files if one.typed.stored.keys), lambda one: one.typed.conversion):
         if slices := [piece for one in alike for piece in one.typed.slices(one.id, one.days, with_dropped=True)]:
-            yield Batch(resolution.files.context.store.blobs, conversion.columns, tuple(slices))
+            yield from split(Batch(resolution.files.context.store.blobs, conversion.columns, tuple(slices)))
 
 
 def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
@@ -70,7 +70,8 @@ def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
     for batch in batches:
         names = [name for name in ("transactionid", "order_id") if batch.columns.find(name)]
         rows = batch.scan(with_file=True).select(FILE, DAY, *names).collect().drop_nulls(DAY)
-        day, id = pl.col(DAY).hash(), shortened(plain_id(real_id()))
+        day, id = pl.col(DAY).hash(), pl.col("id")
+        rows = rows.with_columns(id=real_id()).with_columns(id=plain_id(id)).with_columns(id=shortened(id))
         frames += [
             rows.select(FILE, DAY, key=pl.when(id.is_null()).then(day).otherwise(id.hash()), own=True),
             rows.select(FILE, DAY).unique().with_columns(key=day, own=False),
@@ -78,9 +79,10 @@ def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
         ]
     found: defaultdict[int, list[tuple[int, list[str]]]] = defaultdict(list)
     if frames:
-        keys = pl.concat(frames).filter(pl.col("key").is_duplicated()).unique()
-        wanted = pl.DataFrame(pairs, {FILE: pl.Int32, "newer": pl.Int32}, orient="row")
+        keys = pl.concat(frames).filter(pl.col("key").is_duplicated()).unique().lazy()
+        wanted = pl.LazyFrame(pairs, {FILE: pl.Int32, "newer": pl.Int32}, orient="row")
         shared = wanted.join(keys.filter("own"), on=FILE).join(keys.select("key", newer=FILE), ["newer", "key"], "semi")
-        for newer, older, days in shared.group_by("newer", FILE).agg(pl.col(DAY).unique().cast(pl.String)).rows():
+        held = shared.select("newer", FILE, DAY).unique().collect(engine="streaming")
+        for newer, older, days in held.group_by("newer", FILE).agg(pl.col(DAY).cast(pl.String)).rows():
             found[newer].append((older, days))
     return found

@@ -23,7 +23,7 @@ _IDENTITY: Final = ("transactionid", "account_id", "currency", "ledger_account",
 WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
-_NO_IDS: Final = ("", "NONREF", "NOTPROVIDED", "NOT PROVIDED", "NONE", "-")
+_NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
 _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
 """The fields that are no part of a row's content."""
 _ID, _KEY, _CONTENT, _ORDER, _TIME, _MATCH = "id", "key", "content", "order", "time", "match"
@@ -151,7 +151,7 @@ class TransactionPair:
 
 def real_id() -> pl.Expr:
     ids = pl.col("transactionid")
-    return pl.when(~ids.str.strip_chars().str.to_uppercase().is_in(_NO_IDS)).then(ids)
+    return pl.when(~ids.str.contains(_NO_ID)).then(ids)
 
 
 def _rows(job: Comparison) -> list[pl.DataFrame]:
@@ -205,14 +205,14 @@ def _digest(names: Sequence[str]) -> pl.Expr:
 
 def _at_coarser_precision(frames: Sequence[pl.DataFrame], zone: str) -> pl.Expr:
     """Return the time, cut to the day, minute or second if one of the files has nothing finer."""
-    times = [rows["timestamp"].drop_nulls().unique() for rows in frames]
-    for own in times:
+    times = [rows[_TIME].drop_nulls() for rows in frames]
+    units = [unit for unit in (60 * 10**6, 10**6) if any((own % unit == 0).all() for own in times)]
+    for own in (rows["timestamp"].drop_nulls().unique() for rows in frames if 60 * 10**6 in units):
         if 0 < own.len() <= 4000 and all(one.astimezone(ZoneInfo(zone)).time() == time.min for one in own):
             midnights = own.dt.epoch("us").sort()
             latest = pl.lit(midnights).gather(pl.lit(midnights).search_sorted(pl.col(_TIME), "right").clip(1) - 1)
             return pl.when((pl.col(_TIME) - latest).is_between(0, 86_400 * 10**6 - 1)).then(latest).otherwise(_TIME)
-    units = (unit for unit in (60 * 10**6, 10**6) if any((own.dt.epoch("us") % unit == 0).all() for own in times))
-    return pl.col(_TIME) // next(units, 1)
+    return pl.col(_TIME) // max(units, default=1)
 
 
 def _matched(job: Comparison) -> tuple[pl.DataFrame, pl.DataFrame, int]:
@@ -221,14 +221,13 @@ def _matched(job: Comparison) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     has_id, equal = pl.col(_ID).is_not_null(), [_KEY, "amount", "when", "unless_id", "nth"]
     when = pl.col(_TIME) if job.legacy else _at_coarser_precision(frames, job.zone)
     old, new = (
-        rows.with_columns(when=when, unless_id=pl.when(~has_id).then(_CONTENT)).with_columns(
-            nth=pl.int_range(pl.len()).over(equal[:-1]), version=pl.struct(equal[:-1]).hash()
-        )
+        _numbered(rows.with_columns(when=when, unless_id=pl.when(~has_id).then(_CONTENT)), equal[:-1])
         for rows in frames
     )
     pairs = old.join(new, on=equal, nulls_equal=True, suffix="_new")
     restated = sum((pairs[name] != pairs[f"{name}_new"]).sum() for name in ("status", "passes"))
-    left = [one.join(other, on=equal, how="anti", nulls_equal=True) for one, other in ((old, new), (new, old))]
+    paired = [pl.col("index").is_in(pairs[name].implode()) for name in ("index", "index_new")]
+    left = [old.remove(paired[0]), new.remove(paired[1])]
     inside = [within(job.spans[1], job.old.time), within(job.spans[0], job.new.time)]
     left[0] = left[0].with_columns(inside=inside[0])
     near = [
@@ -239,8 +238,8 @@ def _matched(job: Comparison) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
     shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
     results = []
-    for at, (rows, other) in enumerate(((old, new), (new, old))):
-        same = rows.join(other, on=equal, how="semi", nulls_equal=True)
+    for at, rows in enumerate((old, new)):
+        same = rows.filter(paired[at])
         is_line = pl.any_horizontal(pl.col(name).is_in(same[name].implode()) for name in (_KEY, _ORDER)).fill_null(
             False
         )
@@ -260,10 +259,18 @@ def _matched(job: Comparison) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     return results[0], results[1], int(restated)
 
 
+def _numbered(rows: pl.DataFrame, alike: Sequence[str]) -> pl.DataFrame:
+    """Add each row's `index`, a `version` that alike rows share, and which of those it is as `nth`."""
+    rows = rows.with_row_index().with_columns(version=pl.struct(alike).hash())
+    has_repeats = rows["version"].n_unique() < rows.height
+    return rows.with_columns(nth=pl.int_range(pl.len()).over(alike) if has_repeats else pl.lit(0, pl.Int64))
+
+
 def _with_nearest(rows: pl.DataFrame, others: pl.DataFrame, *columns: str) -> pl.DataFrame:
     """Add some columns of the other file's nearest row with the same key, if one lies within the window."""
     named = (pl.col(name).alias(f"{name}_near") for name in columns)
-    others = others.drop_nulls([_ID, _TIME]).select(_KEY, _TIME, *named, near=True).sort(_TIME)
+    others = others.filter(pl.col(_KEY).is_in(rows[_KEY].implode())).drop_nulls([_ID, _TIME])
+    others = others.select(_KEY, _TIME, *named, near=True).sort(_TIME)
     found = rows.sort(_TIME).join_asof(
         others, on=_TIME, by=_KEY, strategy="nearest", tolerance=WINDOW // timedelta.resolution, check_sortedness=False
     )
