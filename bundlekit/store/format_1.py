@@ -4,18 +4,31 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any, Final
 
+import polars as pl
+
 from bundlekit.errors import CatalogError, Remedy
 from bundlekit.settings.models import ProjectSettings
 from bundlekit.settings.relations import leaves
-from bundlekit.store.blobs import BlobStore
+from bundlekit.store.blobs import BlobStore, rows_folder
 from bundlekit.store.catalog import Catalog, parts_entry
 from bundlekit.store.database import replacing, transaction
 from bundlekit.store.originals import FOLDER, Originals, key_of
-from bundlekit.store.records import Fetch, Part, Record, Removal, StoredFile, StoredRows, StreamState, TableState
+from bundlekit.store.records import (
+    Extent,
+    Fetch,
+    Part,
+    Record,
+    Removal,
+    StoredFile,
+    StoredRows,
+    StreamState,
+    TableState,
+)
 from bundlekit.store.remedies import repair
 from bundlekit.store.tables import Table
 from bundlekit.workers.local import reporter
@@ -56,6 +69,8 @@ def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_
             for file in records:
                 if isinstance(file, StoredFile) and (file.processed_at or file.id < fetched.get(name, 0)):
                     file.legacy = (written and written.overlap) or "default"
+                if isinstance(file, StoredFile):
+                    file.reported = _row_errors(blobs, id, files[id][file.id])
             catalog.save(id, records, parts_entry(_parts(own)))
 
 
@@ -95,6 +110,18 @@ def _compress(blobs: BlobStore, hashes: set[str]) -> None:
             with blobs.reading(plain) as path:
                 Originals(blobs).write(hash, path)
     report(len(hashes), len(hashes))
+
+
+def _row_errors(blobs: BlobStore, stream: int, file: Old) -> list[Extent]:
+    """Take over the row errors that have been reported, so that they stay listed and aren't raised as new."""
+    extents = []
+    for old_key in (file.get("inspection") or {}).get("error_keys", ()):
+        # A list that is lost is made again when the file is next processed.
+        with suppress(FileNotFoundError, pl.exceptions.ComputeError):
+            rows = pl.read_parquet(content := blobs.read(old_key)).height
+            blobs.write(key := f"{rows_folder(stream)}/{old_key.rpartition('/')[2]}", content)
+            extents.append(Extent(key, 0, rows, rows))
+    return extents
 
 
 def _last_fetches(files: Mapping[str, Sequence[Old]], settings: ProjectSettings) -> dict[str, int]:

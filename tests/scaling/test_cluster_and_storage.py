@@ -3,6 +3,9 @@
 import os
 import shutil
 import signal
+import subprocess
+import sys
+from pathlib import Path
 from uuid import uuid4
 
 import polars as pl
@@ -136,6 +139,13 @@ def test_s3_gives_the_same_rows(tmp_path, exports, expected, s3):
     ]
     options = project.context().store.blobs.options
     assert pl.read_delta(project["ads"].table_location, storage_options=options).height == len(expected[1])
+
+
+def test_an_upgrade_on_s3_survives_kills_and_its_receipts_replay(s3):
+    tests = Path(__file__).parents[1]
+    words = [tests / "faults" / "upgrade.py", tests / "store" / "format-1-weeks", "--storage", s3()]
+    run = subprocess.run([sys.executable, *words, "--every=30"], capture_output=True, text=True)
+    assert "kills passed" in run.stdout, run.stderr
 
 
 def test_a_cluster_writes_to_s3(tmp_path, exports, expected, s3, client):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import bundlekit as bk
+from bundlekit.errors import CatalogError
 
 
 @pytest.fixture
@@ -38,3 +39,20 @@ def test_it_can_be_worked_on(project):
     assert ads.table()["cost"].tolist() == [1, 2, 300, 4]
     assert project["all"].fetch("2026-04-01", "2026-04-30").rows == 4
     assert not project["shop"].collect().files
+
+
+def test_row_errors_that_were_reported_stay_listed_and_are_not_raised_again(project):
+    ads = project["ads"].configure(errors=None)
+    assert ads.errors()[["file", "value"]].to_numpy().tolist() == [["april.csv", "lots"]]
+    assert ads.table()["cost"].tolist() == [1, 20]
+    assert ads.errors()[["file", "value"]].to_numpy().tolist() == [["april.csv", "lots"]]
+
+
+def test_a_catalog_of_format_1_that_is_put_back_after_the_upgrade_is_too_old(project):
+    old = (catalog := project.folder / "data" / "catalog.sqlite").read_bytes()
+    project["ads"].process()
+    catalog.write_bytes(old)
+    with pytest.raises(CatalogError, match="older"):
+        project.compact()
+    assert project.check(repair=True).ok
+    assert project["ads"].table()["cost"].tolist() == [1, 20, 4]
