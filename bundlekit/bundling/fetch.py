@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from bundlekit.bundling.counting import Counts, count_rows
-from bundlekit.bundling.fetches import fetches_of
+from bundlekit.bundling.fetches import counting_fetches, fetches_of
 from bundlekit.bundling.matching import why_matched
 from bundlekit.bundling.result import FetchResult, MemberResult
 from bundlekit.bundling.rows import BundleRows, Taken, bundle_rows
@@ -19,6 +19,7 @@ from bundlekit.errors import BundleError, Remedy, UsageError
 from bundlekit.files.extracts import Extract, extract_name
 from bundlekit.files.file import label_for
 from bundlekit.merging.coverage import Coverage, summary_of
+from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.output.display import counted
 from bundlekit.store import Fetch
 from bundlekit.values.days import Range, days_of, span, spans
@@ -52,24 +53,37 @@ def fetch(context: Context, name: str, asked: Range, one_off: Mapping[str, Any] 
     """`one_off` holds the bundle settings in which the context differs from the project file."""
     with context.store.writing():
         fetches = fetches_of(context, name)
-        result = _result(context, name, asked, context.store.catalog.next_file_id())
-        state = context.store.catalog.register(name)
-        file_name = extract_name(name, asked[0], state.id).removesuffix(".csv") + ".parquet"
-        record = Fetch(
-            id=result.id,
-            name=file_name,
-            label=label_for(file_name, result.id, any(other.name == file_name for other in fetches)),
-            created=datetime.now(UTC),
-            start=asked[0],
-            end=asked[1],
-            extracts=list(result.extract_rows.items()),
-            concatenated=result.concatenated,
-            one_off=dict(one_off or {}),
-            taken={member.name: list(_runs(member.files)) for member in result.members},
-        )
-        log = ("fetch", f"fetched {counted(result.rows, 'row')} for {span(*asked)}.")
-        context.store.catalog.save(state.id, [record], log=log)
+        id, fetches = context.store.catalog.next_file_id(), fetches_of(context, name)
+        if isinstance(result := _result(context, name, asked, id), BundleError):
+            if one_off or not _goes_on(context, name, asked):
+                raise result
+            _record(context, name, fetches, id, asked, "nothing", extracts=[])
+            raise result.amended(f"The table of {name} takes these days when their files come.")
+        facts = {
+            "extracts": list(result.extract_rows.items()),
+            "concatenated": result.concatenated,
+            "one_off": dict(one_off or {}),
+            "taken": {member.name: list(_runs(member.files)) for member in result.members},
+        }
+        _record(context, name, fetches, id, asked, counted(result.rows, "row"), **facts)
     return result
+
+
+def _goes_on(context: Context, name: str, asked: Range) -> bool:
+    """Tell whether a range carries on from the fetched days, as a routine does that must leave no hole."""
+    ends = [one.end for one in counting_fetches(context, name)]
+    keeps_days = not STRATEGIES[context.stream(name).write.strategy].keeps_only_the_last
+    return bool(ends) and keeps_days and (asked[0] - max(ends)).days <= 1 and max(ends) < asked[1]
+
+
+def _record(
+    context: Context, name: str, fetches: Collection[Fetch], id: int, asked: Range, outcome: str, **facts: Any
+) -> None:
+    state = context.store.catalog.register(name)
+    file_name = extract_name(name, asked[0], state.id).removesuffix(".csv") + ".parquet"
+    label = label_for(file_name, id, any(other.name == file_name for other in fetches))
+    record = Fetch(id=id, name=file_name, label=label, created=datetime.now(UTC), start=asked[0], end=asked[1], **facts)
+    context.store.catalog.save(state.id, [record], log=("fetch", f"fetched {outcome} for {span(*asked)}."))
 
 
 def last_fetch(context: Context, name: str) -> FetchResult:
@@ -80,10 +94,13 @@ def last_fetch(context: Context, name: str) -> FetchResult:
         last = fetches[-1]
         if last.one_off and (bundle := context.written(name).bundle):
             context = context.with_stream(name, bundle=type(bundle)(**bundle.model_dump() | last.one_off))
-        return _result(context, name, (last.start, last.end), last.id)
+        if isinstance(result := _result(context, name, (last.start, last.end), last.id), BundleError):
+            raise result
+        return result
 
 
-def _result(context: Context, name: str, asked: Range, id: int) -> FetchResult:
+def _result(context: Context, name: str, asked: Range, id: int) -> FetchResult | BundleError:
+    """Return the result, or else why nothing matches."""
     report = reporter(f"Fetching {name}")
     report(0, 1)
     rows = bundle_rows(context, name, days_of(*asked))
@@ -92,7 +109,7 @@ def _result(context: Context, name: str, asked: Range, id: int) -> FetchResult:
     if not (any(one.matches for one in rows.taken) or _is_known_to_be_empty(rows, coverage, asked)):
         reasons = " ".join(_why_nothing(rows, one, asked) for one in rows.taken)
         cause = f"{name}: no extract matches {span(*asked)}. {reasons}"
-        raise BundleError(cause, Remedy("List them all", call="explain"), datastream=name)
+        return BundleError(cause, Remedy("List them all", call="explain"), datastream=name)
     counts = {member: count_rows(context, f"Fetching {name}", pieces) for member, pieces in rows.by_member.items()}
     fork = context.store.catalog.register(name).id
     report(1, 1)

@@ -1,7 +1,8 @@
 """Asks about a field that earlier files filled and a later one can't, as after a platform has renamed a column."""
 
+from collections.abc import Callable
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Final
 
 import polars as pl
@@ -22,6 +23,7 @@ _NOTHING: Final = "=NULL"
 _RENAMED: Final = 0.85
 """How alike two names must be for a text column to count as renamed. Exports often just leave one out."""
 _MOST_COLUMNS: Final = 3
+_FILES_LOOKED_AT: Final = 30
 
 
 def about_lost_field(files: FileSet, file: File) -> Question | None:
@@ -33,7 +35,7 @@ def about_lost_field(files: FileSet, file: File) -> Question | None:
             continue
         source, is_figure = _source(earlier.typed.conversion, field) or "", is_measure(field, _type(earlier, field))
         columns = _candidates(earlier.typed.conversion, conversion, source, is_figure)
-        if (is_figure or columns) and _has_values(files, field, file):
+        if (is_figure or columns) and _was_filled(files)(field):
             return _question(files, file, earlier, field, columns)
     return None
 
@@ -63,10 +65,16 @@ def _topic(field: str, shape: Shape) -> str:
     return f"{field} in {fingerprint(shape.columns)}"
 
 
-def _has_values(files: FileSet, field: str, later: File) -> bool:
-    earlier = (file for file in _with_rows(files) if file.id < later.id and _source(file.typed.conversion, field))
-    blobs, counted = files.context.store.blobs, pl.col(field).count()
-    return any(scan_extents(blobs, file.typed.stored.rows).select(counted).collect().item() for file in earlier)
+@lru_cache(maxsize=1)
+def _was_filled(files: FileSet) -> Callable[[str], bool]:
+    """Return a test of whether the last files that have a field's column have any value in it."""
+
+    def test(field: str) -> bool:
+        last = [file for file in _with_rows(files) if _source(file.typed.conversion, field)][-_FILES_LOOKED_AT:]
+        scans = (scan_extents(files.context.store.blobs, file.typed.stored.rows) for file in reversed(last))
+        return any(rows.select(pl.col(field).count()).collect().item() for rows in scans)
+
+    return cache(test)
 
 
 def _candidates(before: Conversion, now: Conversion, source: str, is_figure: bool) -> list[str]:

@@ -42,6 +42,8 @@ class Request:
     again: Collection[int] = ()
     """Those whose rows are written anew in any case."""
     reread: bool = False
+    is_refresh: bool = False
+    """It comes from a look at the table, which must not drop rows that newly fail."""
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,7 @@ def is_behind(context: Context, name: str) -> bool:
 
 
 def _refreshing(context: Context, name: str) -> Request:
-    return Request("process", [one.id for one in fetches_of(context, name) if one.is_waiting])
+    return Request("process", [one.id for one in fetches_of(context, name) if one.is_waiting], is_refresh=True)
 
 
 def _found(context: Context, name: str, references: Sequence[FileRef], prefer_deleted: bool = False) -> list[Entry]:
@@ -174,6 +176,8 @@ def _update(context: Context, name: str, request: Request, *, dry_run: bool = Fa
     if state is None:
         return Changes(name, request.action, dry_run, [], {}, {}, Swap(store.blobs))
     outcome = _work_out(context, name, state, request)
+    if request.is_refresh and outcome.failure and not dry_run:
+        raise outcome.failure.amended("The table stays as it was.", Remedy("Or store the other rows", call="process"))
     plan, named = outcome.plan, {*request.joining, *request.live, *request.again}
     writes = bool(plan.changed) or (plan.rewrites_all and bool(plan.pieces or state.table or _completes(outcome)))
     written = write_parts(context, name, plan, "scratch" if dry_run else plan.table.folder) if writes else Written()

@@ -114,6 +114,30 @@ def test_a_bundles_table_takes_a_file_that_comes_a_day_late(project, bundle, exp
     assert cost(bundle) == 11
 
 
+def test_a_day_on_which_all_files_were_late_leaves_no_hole(project, bundle, export):
+    bundle.fetch("2026-03-03", "2026-03-03")
+    for day in ("2026-03-04", "2026-03-05", "2026-03-20"):
+        with pytest.raises(bk.BundlekitError, match="no extract matches"):
+            bundle.fetch(day, day)
+
+    project["g"].collect(export([4, 5, 6, 20], 10))
+    bundle.fetch("2026-03-06", "2026-03-06")
+
+    assert cost(bundle) == 41
+
+
+def test_a_saved_mapping_that_rows_fail_stops_every_look_at_the_table(project, bundle):
+    member = project["g"]
+    member.process()
+
+    member.configure(**{"mapping.clicks": "Account"})
+
+    for _ in range(2):
+        with pytest.raises(bk.BundlekitError, match=r"3 rows of g\.csv can't be mapped.*stays as it was"):
+            member.table()
+    assert cost(member.configure(**{"mapping.clicks": None})) == 30
+
+
 def test_a_one_off_fetch_changes_no_table(bundle):
     bundle.fetch(*MARCH)
     bundle.process()

@@ -216,10 +216,7 @@ class Datastream(RuleBasedStateMachine):
             assert self.choice["strategy"] in ASKING
         except bk.BundlekitError as error:
             complete = [file for file in self.files if file.status == "Complete"]
-            if self.fits(complete):
-                # Rows that fail under new settings are told once, and the others are stored.
-                assert error.changes and error.changes.failed
-                return self.stored()
+            assert not self.fits(complete) or "can't be mapped" in str(error)
         return None
 
     @invariant()
