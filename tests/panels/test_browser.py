@@ -129,7 +129,7 @@ def test_a_bad_formula_is_mended_and_markup_stays_text(lab, folder, csv):
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         bench.page.keyboard.press(key)
     expect(bench.get_by_text("Not saved")).to_be_visible()
-    expect(bench.get_by_label("Field of Day")).to_have_value("timestamp")
+    expect(bench.get_by_label("Field of Day")).to_have_value("date_end")
 
     # In the notebook, X would cut the cell.
     bench.get_by_role("tab", name="Mapping").focus()
