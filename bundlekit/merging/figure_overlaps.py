@@ -66,9 +66,6 @@ class FigureOverlap(Overlap):
         found = self.similarity
         if pair.resolution.files.settings.overlap == "keep":
             return bool(found.unequal or not found.shared)
-        if self._holds_bookings and not (found.vanished or found.unequal):
-            self.settle("merge", {})
-            return True
         return found.other_ids or (self._has_other_currencies and not found.common_ids)
 
     def carried_answer(self) -> str | None:
@@ -126,11 +123,6 @@ class FigureOverlap(Overlap):
     def _days(self) -> frozenset[date]:
         pair = self.pair
         return pair.older.held(pair.days(pair.older)) | pair.newer.held(pair.days(pair.newer))
-
-    @property
-    def _holds_bookings(self) -> bool:
-        """Bookings without ids are compared by their content."""
-        return all(map(self.pair.newer.typed.conversion.columns.find, ("amount", "description")))
 
     @property
     def _has_other_currencies(self) -> bool:

@@ -13,7 +13,7 @@ from bundlekit.merging.ids import plain_id, shortened
 from bundlekit.merging.pairs import STEP_ROWS
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex
-from bundlekit.merging.transactions import WINDOW, real_id
+from bundlekit.merging.transactions import WINDOW, real_id, with_id_and_time
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE
 
@@ -68,14 +68,15 @@ def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
     batches, pairs = job
     frames = []
     for batch in batches:
-        names = [name for name in ("transactionid", "order_id") if batch.columns.find(name)]
-        rows = batch.scan(with_file=True).select(FILE, DAY, *names).collect().drop_nulls(DAY)
+        orders = ["order_id"] if batch.columns.find("order_id") else []
+        scanned = with_id_and_time(batch.scan(with_file=True), batch.columns)
+        rows = scanned.select(FILE, DAY, "transactionid", *orders).collect().drop_nulls(DAY)
         day, id = pl.col(DAY).hash(), pl.col("id")
         rows = rows.with_columns(id=real_id()).with_columns(id=plain_id(id)).with_columns(id=shortened(id))
         frames += [
             rows.select(FILE, DAY, key=pl.when(id.is_null()).then(day).otherwise(id.hash()), own=True),
             rows.select(FILE, DAY).unique().with_columns(key=day, own=False),
-            *(rows.drop_nulls(name).select(FILE, DAY, key=pl.col(name).hash(), own=True) for name in names[1:]),
+            *(rows.drop_nulls(name).select(FILE, DAY, key=pl.col(name).hash(), own=True) for name in orders),
         ]
     found: defaultdict[int, list[tuple[int, list[str]]]] = defaultdict(list)
     if frames:

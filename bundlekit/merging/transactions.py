@@ -11,13 +11,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from bundlekit.files.batches import on_days
+from bundlekit.files.conversions import Columns
 from bundlekit.files.file import File
 from bundlekit.merging.ids import comparable_ids, plain_id, shortened
 from bundlekit.merging.pairs import STEP_ROWS, Pair, Side, within
 from bundlekit.merging.spans import Span
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.store import Day
-from bundlekit.values.frames import DAY, FILE, PART, ROW
+from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
 
 _IDENTITY: Final = ("transactionid", "account_id", "currency", "ledger_account", "kind")
 WINDOW: Final = timedelta(7)
@@ -44,8 +45,16 @@ def identity_of(settings: DatastreamSettings) -> list[str]:
 
 
 def has_transactions(file: File) -> bool:
+    """Dated amounts with a description are transactions even without an id, except as release 0.1.0 saw them."""
     columns = file.typed.conversion.columns
-    return columns.mapped and columns.find("transactionid") is not None
+    has_bookings = file.dated and not file.stored.legacy and all(map(columns.find, ("amount", "description")))
+    return columns.mapped and (has_bookings or columns.find("transactionid") is not None)
+
+
+def with_id_and_time(rows: pl.LazyFrame, columns: Columns) -> pl.LazyFrame:
+    """Add an empty transactionid, and the day as timestamp, where the mapping has none."""
+    defaults = {"transactionid": pl.lit(None, pl.String), "timestamp": pl.col(DAY).cast(TIMESTAMP)}
+    return rows.with_columns(**{name: value for name, value in defaults.items() if not columns.find(name)})
 
 
 @dataclass(frozen=True)
@@ -158,7 +167,7 @@ def _rows(job: Comparison) -> list[pl.DataFrame]:
     """Return both sides with an id, a key that equal transactions share, a digest of the content, and the time."""
     sides, (bucket, count) = (job.old, job.new), job.bucket
     here = shortened(plain_id(real_id())).hash() % count == bucket if count > 1 else pl.lit(True)
-    frames = [side.scan().filter(here).collect() for side in sides]
+    frames = [with_id_and_time(side.scan(), side.columns).filter(here).collect() for side in sides]
     filled = [
         name
         for name in job.old.columns.types

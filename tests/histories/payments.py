@@ -57,6 +57,7 @@ class PaymentWorld:
         mapping = {FIELDS[name]: name for name in self.header[:-1]} | {"amount": "=TO_MINOR_UNITS(Amount, Currency)"}
         if self.ids == "unmapped":
             del mapping["transactionid"]
+            mapping["date" if self.times == "days" else "timestamp"] = mapping.pop("timestamp")
         self.settings = {"mapping": mapping, "timezone": self.own_zone}
 
     def _payments(self, start):

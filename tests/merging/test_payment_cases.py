@@ -91,3 +91,11 @@ def test_two_payers_of_one_amount_on_one_day(routine, reference, pages):
     for page in range(pages):
         bank.collect(*camt("S1", *entries[page::pages]), name=f"page{page}.xml")
     assert bank.total("amount") == 1998
+
+
+@pytest.mark.parametrize(("field", "before", "after"), [("date", "", ""), ("timestamp", " 10:15:42", " 10:15")])
+def test_bookings_without_an_id_field_are_compared_by_content(routine, field, before, after):
+    bank = routine(mapping={field: "At", "amount": "=TO_MINOR_UNITS(Sum, 'EUR')", "description": "Text"})
+    bank.collect("At,Sum,Text", f"2026-03-01{before},-5,Fee", f"2026-03-02{before},9.99,Payer")
+    bank.collect("At,Sum,Text", *[f"2026-03-02{after},9.99,Payer"] * 2, f"2026-03-03{after},1,Interest")
+    assert bank.values("amount") == [-500, 100, 999, 999]
