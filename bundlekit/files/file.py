@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, datetime
 from functools import cached_property
 from pathlib import PurePath
 from typing import Final, TypeVar
+from zoneinfo import ZoneInfo
 
 from bundlekit.context.context import listed
 from bundlekit.errors import BundlekitError, Remedy, UsageError, closest
@@ -154,6 +155,12 @@ class File:
         if self.dated or not self.stored.rows:
             return frozenset(day for day in self.days if day)
         return frozenset(days_of(*self.range))
+
+    def made_on(self, zone: ZoneInfo) -> date:
+        """Return the earliest day on which the file is known to have existed. Its rows of that day may be partial."""
+        stored = self.stored
+        saved = datetime.fromtimestamp(stored.modified, zone).date() if stored.modified > 0 else self.created_date
+        return min(stored.requested_on or self.created_date, self.created_date, saved)
 
     def held(self, days: Collection[Day]) -> frozenset[date]:
         """Return the calendar days that some of the file's rows stand for."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import Final, Literal
 
 from bundlekit.files.file import File
@@ -92,9 +92,7 @@ def _accounts(resolution: Resolution, file: File, by_currency: bool) -> Iterator
 def _states(
     resolution: Resolution, file: File, names: dict[Account, str], covered: list[date]
 ) -> dict[str, dict[date, DayState]]:
-    stored, zone = file.stored, resolution.files.context.zone
-    saved = datetime.fromtimestamp(stored.modified, zone).date() if stored.modified > 0 else file.created_date
-    made = min(stored.requested_on or file.created_date, file.created_date, saved)
+    made = file.made_on(resolution.files.context.zone)
     held = defaultdict[str, set[date]](set)
     for account, name in names.items():
         held[name].update(file.held(file.accounts[account]))

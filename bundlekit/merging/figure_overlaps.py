@@ -103,7 +103,7 @@ class FigureOverlap(Overlap):
             yield f"{newer.label} has less on the last day"
         if any(file.stored.hash == newer.stored.hash for file in pair.resolution.chosen if file.rank < older.rank):
             yield f"{newer.label} has the same bytes as an earlier file"
-        if found.shared and found.unequal and not found.compared and not self._is_named_alike:
+        if found.shared and found.unequal and not found.compared and not self._may_have_grown:
             yield "they share only a last day, and nothing says that they are of one account"
 
     def leave_open(self) -> None:
@@ -135,12 +135,15 @@ class FigureOverlap(Overlap):
         return len(ends) == 1 and found.last_day_after < found.last_day_before * (1 - TOLERANCE)
 
     @property
-    def _is_named_alike(self) -> bool:
+    def _may_have_grown(self) -> bool:
+        """Whether files that share only a last day seem to be of one account, and the older cut off during that day."""
         older, newer, accounts = self.pair.older, self.pair.newer, self.pair.resolution.accounts
         if any(account.id or account.name for account in older.accounts.keys() & newer.accounts.keys()):
             return True
         if any(name.endswith("_id") for name in newer.typed.conversion.columns.types):
             return True
+        if newer.range[1] == older.range[1] < older.made_on(self.pair.resolution.files.context.zone):
+            return False
         if accounts.are_several:
             return (group := accounts.account_of(newer)) is not None and group is accounts.account_of(older)
         return name_words(older.stored.name) == name_words(newer.stored.name)

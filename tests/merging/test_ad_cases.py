@@ -1,6 +1,7 @@
 """Reports that overlap in the ways that weeks of downloads bring, each with its right total."""
 
-from datetime import date, datetime, timedelta
+import os
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -192,3 +193,15 @@ def test_a_restored_file_that_was_never_processed_waits(ads, report):
     ads.stream.restore("wrong.csv")
     assert ads.stream.files()["status"].tolist() == ["Complete", "Not processed"]
     assert ads.stream.table()["cost"].sum() == 7
+
+
+@pytest.mark.parametrize(("saved_on", "kind", "total"), [(1, None, 20), (2, "both", 30)])
+def test_a_single_day_grows_freely_only_if_it_was_saved_before_it_was_over(ads, report, saved_on, kind, total):
+    ads.stream.configure(overlap="newest")
+    first = ads.download(*report(1, 1, Brand=10), name="report.csv")
+    os.utime(first, (datetime(2026, 3, saved_on, 9, tzinfo=UTC).timestamp(),) * 2)
+    ads.stream.collect(first)
+    ads.collect(*report(1, 1, Brand=20), name="report (1).csv")
+    if kind:
+        ads.answer(kind)
+    assert ads.total() == total
