@@ -11,23 +11,30 @@ from typing import Any, Final
 import polars as pl
 
 from bundlekit.proofs.figures import ACCOUNT, AMOUNT, BALANCE, as_decimal, readings, spelled
+from bundlekit.proofs.neighbours import Way, way_that_fits
 from bundlekit.store import BalancePeriod, Difference, Proof
 from bundlekit.values.frames import DAY, ROW
 
 TOPIC: Final = "the running balance"
 _WINDOW: Final = 20_000
 """How many steps may wait for their neighbour. It bounds the memory."""
+_HELD_ROWS: Final = 100_000
+"""A file up to this size is checked as a whole. The first rows of a longer one choose how the rest is read."""
 
 
 def _unmatched(steps: pl.DataFrame, own: str, others: pl.DataFrame, theirs: str) -> pl.DataFrame:
     """Return the steps whose figure the others don't have, counting equal figures one by one."""
 
-    def key(name: str) -> list[pl.Expr]:
-        return [pl.col(ACCOUNT), pl.col(name), pl.int_range(pl.len()).over(ACCOUNT, name).alias("n")]
+    matched = _numbered(others.select(ACCOUNT, pl.col(theirs).alias(own)), own)
+    return _numbered(steps, own).join(matched, on=[ACCOUNT, own, "n"], how="anti", maintain_order="left").drop("n")
 
-    numbered = steps.with_columns(key(own)[-1])
-    matched = others.select(key(theirs)).rename({theirs: own})
-    return numbered.join(matched, on=[ACCOUNT, own, "n"], how="anti", maintain_order="left").drop("n")
+
+def _numbered(steps: pl.DataFrame, figure: str) -> pl.DataFrame:
+    """Number the steps that share a figure. Sorting is many times quicker than a window for each."""
+    place = pl.int_range(pl.len())
+    is_new = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in (ACCOUNT, figure))
+    ordered = steps.select(ACCOUNT, figure).with_row_index().sort(ACCOUNT, figure, "index")
+    return steps.with_columns(ordered.select("index", n=place - (place * is_new).cum_max()).sort("index")["n"])
 
 
 @dataclass
@@ -137,12 +144,24 @@ class RunningBalanceCheck:
         `accounts`: some columns may name accounts that have a balance each. They may also name the other party.
         """
         self._named = named
-        self._chains = [_Chain(*way) for way in product(possible, (True, False), (True, False)[: 1 + accounts])]
+        self._ways = [Way(*way) for way in product(possible, (True, False), (True, False)[: 1 + accounts])]
+        self._held: list[pl.DataFrame] = []
+        self._chains: list[_Chain] = []
         self._turned_links = 0
 
     def see(self, rows: pl.DataFrame) -> None:
-        if self._chains[0].held is not None:
+        if self._chains:
             self._narrow()
+            self._follow(rows)
+            return
+        self._held.append(rows)
+        if sum(held.height for held in self._held) > _HELD_ROWS:
+            rows, self._held = pl.concat(self._held), []
+            found = way_that_fits(rows, self._ways)
+            self._chains = [_Chain(*way) for way in ([found[0]] if found else self._ways)]
+            self._follow(rows)
+
+    def _follow(self, rows: pl.DataFrame) -> None:
         for chain in self._chains:
             chain.see(rows)
 
@@ -153,6 +172,13 @@ class RunningBalanceCheck:
         self._chains = [chain for chain in self._chains if chain.loose <= fewest + 1]
 
     def result(self) -> Proof:
+        if not (self._chains or self._held):
+            return Proof()
+        if self._held:
+            if found := way_that_fits(rows := pl.concat(self._held), self._ways):
+                return Proof((TOPIC,), (), found[1])
+            self._chains = [_Chain(*way) for way in self._ways]
+            self._follow(rows)
         for chain in self._chains:
             chain.finish()
         breaks = [chain.breaks() for chain in self._chains]

@@ -6,6 +6,7 @@ import pytest
 
 import bundlekit as bk
 from bundlekit.files import batches
+from bundlekit.proofs import running
 
 COSTS = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost"}
 MONEY = {"date": "Date", "amount": "=TO_MINOR_UNITS(Amount, 'EUR')", "currency": "='EUR'"}
@@ -130,8 +131,10 @@ def test_a_row_that_fails_is_told_before_the_difference_that_it_causes(bank, sta
         bank.process()
 
 
+@pytest.mark.parametrize("held", [3, 100])
 @pytest.mark.parametrize("order", [1, -1])
-def test_a_running_balance_shows_a_lost_row_or_sign(bank, csv, monkeypatch, order):
+def test_a_running_balance_shows_a_lost_row(bank, csv, monkeypatch, order, held):
+    monkeypatch.setattr(running, "_HELD_ROWS", held)
     monkeypatch.setattr(batches, "BATCH_ROWS", 4)
     rows = [f"2026-03-{day:02},t,{day}.00,{100 + day * (day + 1) // 2}.00" for day in range(1, 11)]
     bank.collect(csv("Date,Text,Amount,Balance", *rows[::order], name="whole.csv"))
@@ -294,3 +297,29 @@ def test_balances_among_the_rows_are_no_transactions(bank, csv, text):
 
     assert total(bank, "amount") == 2000
     assert proofs(bank)[0].startswith("agrees with the closing balance")
+
+
+RUNNING = {
+    "only a day's last row has one": "01,10,|01,5,115|02,-20,|02,1,96|03,4,100",
+    "all rows have that of their day": "01,10,115|01,5,115|02,-20,96|02,1,96|03,4,100",
+    "rows in no order": "02,-20,95|01,10,110|03,4,100|01,5,115|02,1,96",
+    "a debt": "01,-10,110|01,-5,115|02,20,95|02,-1,96|03,-4,100",
+    "a filtered row": "01,10,110|01,777,887|02,-20,867|02,1,868",
+}
+
+
+@pytest.mark.parametrize("text", RUNNING.values(), ids=RUNNING)
+def test_forms_of_a_running_balance(bank, csv, text):
+    bank.configure(filters=["Amount <> 777"])
+
+    bank.collect(csv("Date,Amount,Balance", *(f"2026-03-{row}" for row in text.split("|"))))
+
+    assert proofs(bank) == ["agrees with the running balance"]
+
+
+def test_running_balances_chain_files_too(bank, csv):
+    texts = "02,5,115|01,10,110", "05,-15,100|06,1,101", "20,9,150|21,1,151"
+    bank.collect([csv("Date,Amount,Balance", *(f"2026-03-{row}" for row in text.split("|"))) for text in texts])
+
+    assert bank.files()["note"].isna().tolist() == [True, True, False]
+    assert "closes at 101 on 2026-03-06, but export3.csv opens at 141" in bank.files()["note"][2]
