@@ -16,6 +16,7 @@ _KINDS: Final[dict[FieldType, tuple[str, ...]]] = {
     "timestamp": ("timestamp",),
 }
 _PERIOD: Final = re.compile("week|month|quarter|year|start|end")
+_SPREADSHEET_DAY: Final = re.compile(r"[3-5]\d{4}([.,]\d+)?")
 _CLOCK: Final = re.compile(r"\d\d?:\d\d(:\d\d)?")
 
 
@@ -65,7 +66,14 @@ def _date(sample: FileSample) -> Proposal | None:
     start, end = sample.first("date", _KINDS["date"]), sample.first("end date", _KINDS["date"])
     if start and end and "start" in start.plain and start.values != end.values:
         return None
-    return _by_name(sample, "date", _KINDS["date"]) or _only(sample, "date")
+    return _by_name(sample, "date", _KINDS["date"]) or _only(sample, "date") or _counted_days(sample)
+
+
+def _counted_days(sample: FileSample) -> Proposal | None:
+    column = sample.first("date", ("number",))
+    if column and all(map(_SPREADSHEET_DAY.fullmatch, column.values)):
+        return Proposal(source_of(column), "Its name fits, and it holds a spreadsheet's days.")
+    return None
 
 
 def _timestamp(sample: FileSample) -> Proposal | None:

@@ -66,7 +66,8 @@ _NAMES: Final = {
 _WORDS: Final = {
     "amount": "amount|betrag|bedrag|montant|import[eo]|belopp|bel[oø][pb]|kwota|castka|umsatz|osszeg|\\bsuma\\b",
     "credit": r"eingehend|eingang|incoming|credit|\bin$|\bbij\b|haben|entrant|received|entra[dt]a|inflow|deposit",
-    "debit": r"ausgehend|ausgang|outgoing|debit|debet|\bout$|\baf\b|soll|sortant|\bsent\b|uscita|sal?ida|outflow|withdrawal",
+    "debit": r"ausgehend|ausgang|outgoing|debit|debet|\bout$|\baf\b|soll|sortant|\bsent\b"
+    "|uscita|sal?ida|outflow|withdrawal",
     "foreign": r"orig|foreign|local|ursprung|fremd|vreemde|oorspr|instructed|etrang|extranj|estera|\bfx\b|presentment",
     "currency": r"currenc|\bccy\b|wahrung|devise|moneda|moeda|divisa|valuta|waluta|\bmunt",
     "means of payment": "payment|zahlung|paiement|pago|pagament|betaal|funding|tender|karte|carte|carta|tarjeta|kaart",

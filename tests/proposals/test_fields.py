@@ -74,6 +74,7 @@ def test_the_start_of_a_period_is_not_proposed_as_its_day(stream, lines):
         ("Amount,Unit", "1.25,KWD", "amount", 1250),
         ("Amount (JPY),n", "500,1", "amount", 500),
         ("Umsatz in EUR,n", "19,1", "amount", 1900),
+        ("Date,Cost", "46094,2.50", "date", date(2026, 3, 13)),
         ("Dia,Custo", "2026-03-13,2.50", "cost", Decimal("2.5")),
         ("Dia,Valor usado (BRL)", "2026-03-13,2.50", "cost", Decimal("2.5")),
         ("Dia,Valor usado (BRL)", "2026-03-13,2.50", "currency", "BRL"),
