@@ -9,7 +9,6 @@ import tempfile
 import time
 from collections import Counter
 from datetime import timedelta
-from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
@@ -73,21 +72,20 @@ def main() -> None:
         write = {"strategy": "upsert", "keys": ["date", "campaign_id"]} if arguments.upsert else None
         project.add("ads", mapping=mapping(PLATFORM), write=write)
         project.add("all", bundle={"datastreams": ["ads"]})
-        collected, cost, times = 0, Decimal(), []
+        collected, times = 0, []
         for day in range(arguments.days):
             export_of(day, arguments.rows).write_csv(path := Path(root, f"ads_{FIRST_DAY + timedelta(day)}.csv"))
             collected += path.stat().st_size
             times.append(one_day(project, path, day))
             path.unlink()
         sizes = on_disk(project.folder)
-        cost += sum(day_rows(PLATFORM, day, arguments.rows)["Cost"].sum() for day in range(arguments.days - 1))
+        cost = sum(day_rows(PLATFORM, day, arguments.rows)["Cost"].sum() for day in range(arguments.days - 1))
         cost += export_of(arguments.days - 1, arguments.rows)["Cost"].tail(arguments.rows).sum()
         for name in project:
             found = project[name].scan().select(pl.len(), pl.col("cost").sum()).collect().row(0)
             assert found == (arguments.days * arguments.rows, cost), f"the table of {name} is wrong: {found}"
-    print(
-        f"Input: {collected / 1e6:.1f} MB. Project: {sizes.total() / 1e6:.1f} MB, {sizes.total() / collected:.2f} of it."
-    )
+    used = sizes.total()
+    print(f"Input: {collected / 1e6:.1f} MB. Project: {used / 1e6:.1f} MB, {used / collected:.2f} of it.")
     print(", ".join(f"{part} {size / 1e6:.1f} MB" for part, size in sizes.most_common() if size > 50_000))
     print(f"CPU seconds of a day, as the median of {SAMPLE_DAYS} days: from day {2 * WINDOW + 1}, and at the end.")
     for name in times[0]:

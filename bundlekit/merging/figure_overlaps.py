@@ -101,7 +101,7 @@ class FigureOverlap(Overlap):
         yield from self.order_signs()
         if self._has_shrunk:
             yield f"{newer.label} has less on the last day"
-        if any(file.stored.hash == newer.stored.hash for file in pair.resolution.chosen if file.rank < older.rank):
+        if pair.resolution.first_ranks.get(newer.stored.hash, older.rank) < older.rank:
             yield f"{newer.label} has the same bytes as an earlier file"
         if found.shared and found.unequal and not found.compared and not self._may_have_grown:
             yield "they share only a last day, and nothing says that they are of one account"

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
@@ -153,6 +153,11 @@ class Resolution:
         trial.kept, trial.duplicates = {file: set(self.kept[file]) for file in files}, Counter()
         trial.losses = {place: self.losses[place] for place in places if place in self.losses}
         return trial
+
+    @cached_property
+    def first_ranks(self) -> dict[str, int]:
+        """For each hash, the rank of the first file that has it."""
+        return {file.stored.hash: file.rank for file in sorted(self.chosen, key=lambda file: -file.rank)}
 
     @property
     def folder(self) -> str:

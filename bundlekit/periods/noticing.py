@@ -71,6 +71,8 @@ def other_spacing(period: Period, dates: Sequence[date]) -> Period | None:
 def _fits(period: Period, dates: Sequence[date]) -> bool:
     """Tell whether the dates can each stand for one period. The export's range may have cut the first or last."""
     if period in MONTHS_IN:
+        if len(dates) > 2 and (dates[2] - dates[0]).days < 28:
+            return False
         periods = [PERIOD_OF[period](day) for day in dates]
         is_last = all(day == last for day, (_, last) in zip(dates[:-1], periods, strict=False))
         return len(set(periods)) == len(dates) and (is_last or len({day.day for day in dates[1:]}) <= 1)
