@@ -19,12 +19,12 @@ from bundlekit.merging.strategies import resolve
 from bundlekit.output.display import Report, counted
 from bundlekit.settings.graph import DependenceGraph
 from bundlekit.store import BlobStore, Store, StoredFile
-from bundlekit.store.journal import History, JournalError
 from bundlekit.store.originals import key_of
-from bundlekit.store.rebuilding import complete_journal
+from bundlekit.store.rebuilding import complete_journal, journal_state
 from bundlekit.tables.updating import entries_of, is_behind, rebuild
 
 _DERIVED = ("reading", "typed", "as_text")
+_MEND = "`bundlekit check --repair` mends this."
 
 Damage = Literal["original", "rows"] | None
 
@@ -57,15 +57,10 @@ class Checkup(Report):
 
 def check(context: Context, *, repair: bool) -> Checkup:
     result = Checkup(len(context.settings.datastreams))
-    if fault := _catalog_fault(context.store):
-        if not repair:
-            result.problems.append(fault)
-            return result
-        context.store.rebuild_catalog()
-        result.repaired.append("the catalog was rebuilt from the journal beside the originals.")
+    if not _check_catalog(context.store, result, repair):
+        return result
     catalog = context.store.catalog
     with context.store.writing():
-        _check_journal(context.store, result, repair)
         _check_unknown_originals(context, result, repair)
         order = [vertex.name for vertex in DependenceGraph(context.settings).in_order()]
         for name in sorted(catalog.names(), key=lambda name: order.index(name) if name in order else -1):
@@ -84,35 +79,28 @@ def check(context: Context, *, repair: bool) -> Checkup:
     return result
 
 
-def _catalog_fault(store: Store) -> str | None:
+def _check_catalog(store: Store, result: Checkup, repair: bool) -> bool:
+    """Mend the catalog from the journal, or the journal from the catalog. Tell whether the catalog can be used."""
     try:
-        damage = store.catalog.damage()
         with store.writing():
-            journalled = _journalled(store)
-            if not damage and journalled is not None and journalled.facts != store.catalog.history().facts:
-                damage = ["it differs from the journal"]
+            damage = store.catalog.damage()
+            journal = None if damage else journal_state(store.catalog, store.journal)
+            if journal == "damaged" and repair:
+                complete_journal(store.catalog, store.journal)
+                result.repaired.append("the journal was written anew from the catalog.")
+            elif journal == "damaged":
+                result.problems.append(f"The journal is damaged, so a lost catalog could not be rebuilt. {_MEND}")
+        if not damage and journal != "differs":
+            return True
+        fault = f"The catalog is damaged: {damage[0] if damage else 'it differs from the journal'}. {_MEND}"
     except CatalogError as error:
-        return str(error)
-    return f"The catalog is damaged: {damage[0]}. `bundlekit check --repair` rebuilds it." if damage else None
-
-
-def _journalled(store: Store) -> History | None:
-    try:
-        return store.journal.history()
-    except JournalError:
-        return None
-
-
-def _check_journal(store: Store, result: Checkup, repair: bool) -> None:
-    if _journalled(store) is not None:
-        return
+        fault = f"{error.cause} {_MEND}"
     if repair:
-        complete_journal(store.catalog, store.journal)
-        result.repaired.append("the journal was written anew from the catalog.")
+        store.rebuild_catalog()
+        result.repaired.append("the catalog was rebuilt from the journal beside the originals.")
     else:
-        result.problems.append(
-            "The journal is damaged, so a lost catalog could not be rebuilt. `bundlekit check --repair` writes it anew."
-        )
+        result.problems.append(fault)
+    return repair
 
 
 def _check_unknown_originals(context: Context, result: Checkup, repair: bool) -> None:
@@ -136,7 +124,7 @@ def _check_datastream(context: Context, name: str, result: Checkup, repair: bool
         if repair:
             result.repaired.append(problem)
         else:
-            result.problems.append(f"{problem} `bundlekit check --repair` mends this.")
+            result.problems.append(f"{problem} {_MEND}")
 
     catalog, state = context.store.catalog, context.store.catalog.register(name)
     # Deleted files are read once too, so that they are listed with their days.

@@ -11,6 +11,7 @@ from bundlekit.errors import Remedy, UsageError
 from bundlekit.output.display import Report, counted
 from bundlekit.store import BlobStore, DataFile, Pending, Record, Store, StreamState, rows_folder
 from bundlekit.store.originals import key_of
+from bundlekit.store.rebuilding import fold_journal
 
 _MERGED_BYTES = 32 << 20
 
@@ -46,6 +47,7 @@ def compact(context: Context, needed: Mapping[str, str], *, deleted_files: bool)
                 _purge(context, state, needed, result)
             result.freed_bytes += store.free_unused(state, store.table(state), at_once=True)
         result.freed_bytes += _free_originals(store, store.catalog.hashes(), needed)
+        fold_journal(store.catalog, store.journal)
     return result
 
 

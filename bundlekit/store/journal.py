@@ -73,6 +73,11 @@ class Journal:
     def write(self, number: int, entry: Entry) -> None:
         self.blobs.write(_key(number), entry.model_dump_json(exclude_defaults=True).encode())
 
+    def drop_before(self, number: int) -> None:
+        """Remove the entries before a whole one. The oldest go first, so that no catalog seems to be at the last."""
+        for earlier in sorted(one for one in self.numbers() if one < number):
+            self.blobs.remove(_key(earlier))
+
     def write_connector_state(self, datastream: int, state: str) -> None:
         """Only the latest is kept: it may list every file so far, so a history of it would grow with the square."""
         self.blobs.write(_connector_key(datastream), state.encode())

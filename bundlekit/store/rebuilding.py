@@ -4,11 +4,12 @@ import json
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from bundlekit.errors import CatalogError
 from bundlekit.store.catalog import Catalog
 from bundlekit.store.database import FORMAT_VERSION, replacing, version_of
-from bundlekit.store.journal import Entry, Journal
+from bundlekit.store.journal import Entry, Journal, JournalError
 from bundlekit.store.records import RECORDS, Record, StreamState
 from bundlekit.store.remedies import repair
 
@@ -40,6 +41,21 @@ def complete_journal(catalog: Catalog, journal: Journal) -> None:
         if state.connector_state:
             journal.write_connector_state(state.id, json.dumps(state.connector_state))
     journal.write(catalog.last_entry, Entry(whole=True, facts=list(history.facts.values()), log=history.log))
+
+
+def journal_state(catalog: Catalog, journal: Journal) -> Literal["agrees", "differs", "damaged"]:
+    """Read the whole journal, and compare it with the catalog. Call it inside `Store.writing()`."""
+    try:
+        return "agrees" if journal.history().facts == catalog.history().facts else "differs"
+    except JournalError:
+        return "damaged"
+
+
+def fold_journal(catalog: Catalog, journal: Journal) -> None:
+    """Put all entries into one. A journal that disagrees with the catalog may know more, so it stays as it is."""
+    if len(journal.numbers()) > 1 and journal_state(catalog, journal) == "agrees":
+        complete_journal(catalog, journal)
+        journal.drop_before(catalog.last_entry)
 
 
 def rebuild_catalog(path: Path, journal: Journal) -> None:

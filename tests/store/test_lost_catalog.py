@@ -91,6 +91,26 @@ def test_a_lost_journal_is_written_anew(project, csv):
     assert everything(project) == before
 
 
+def test_compacting_folds_the_journal_and_forgets_a_removed_datastream(project, csv):
+    catalog, ads = project.folder / "data" / "catalog.sqlite", project.add("ads", mapping=MAPPING)
+    project.add("gone").collect(csv("a,b", "x,1", name="former-client.csv"))
+    project.remove("gone", with_data=True)
+    ads.collect(csv(HEADER, "2026-04-01,1,10"))
+    yesterday = catalog.read_bytes()
+    ads.process()
+    before = everything(project)
+
+    project.compact()
+
+    (entry,) = (project.folder / "data" / "journal").iterdir()
+    assert "former-client" not in entry.read_text()
+    catalog.write_bytes(yesterday)
+    with pytest.raises(CatalogError, match="older"):
+        ads.files()
+    assert project.check(repair=True).ok
+    assert everything(project) == before
+
+
 def test_check_notices_a_damaged_journal_while_the_catalog_can_still_mend_it(project, csv):
     ads = project.add("ads", mapping=MAPPING)
     ads.collect(csv(HEADER, "2026-04-01,1,10"))
