@@ -10,6 +10,7 @@ from bundlekit.schedules.scheduler import Scheduler
 from bundlekit.updates.results import StatusEntry
 
 _FAILED: Final = "collect failed"
+_NOUNS: Final = {"collect": "collection", "fetch": "fetch", "process": "processing"}
 
 
 def log_failed_collection(context: Context, name: str, error: BundlekitError) -> None:
@@ -27,7 +28,7 @@ def failed_attempts(project: ProjectFile) -> list[StatusEntry]:
     failures += [(run.at, task.verb, task.datastream, str(run.error)) for task, run in Scheduler(project).failed()]
     latest = {(verb, name): (at, message) for at, verb, name, message in sorted(failures)}
     return [
-        StatusEntry(name, "failed", f"The {verb} of {at.astimezone(context.zone):%Y-%m-%d %H:%M} stopped. {message}")
+        StatusEntry(name, "failed", f"The {_NOUNS[verb]} of {at.astimezone(context.zone):%Y-%m-%d} stopped. {message}")
         for (verb, name), (at, message) in latest.items()
         if not any(action == verb and done > at for done, action, _ in context.store.catalog.log(name))
     ]
