@@ -186,6 +186,7 @@ def _superseded_rows(taken: Taken) -> tuple[int, int]:
 
 def _notes(rows: BundleRows, taken: Taken, asked: Range) -> Iterator[str]:
     name, inside = taken.member.name, partial(_is_inside, asked)
+    yield from (f"{name}: {gap}" for gap in taken.member.gaps(asked)[:3])
     if unfetched := taken.member.unfetched(asked):
         yield f"{name} has not been fetched for {spans(unfetched)}, so it gives no rows there. Fetch it first."
     outside = [(extract, [day for day in extract.holds if not inside(day)]) for extract, _ in taken.matches]

@@ -21,6 +21,7 @@ from bundlekit.files.extracts import Extract, extract_name, extracts_of
 from bundlekit.files.file import File
 from bundlekit.files.mapping import ACCOUNT_FIELDS
 from bundlekit.files.preparing import prepared
+from bundlekit.files.proving import balance_links
 from bundlekit.merging.coverage import AccountTest, Coverage, coverage_of
 from bundlekit.merging.requests import without_continued
 from bundlekit.merging.selection import Piece, check_pieces
@@ -60,6 +61,10 @@ class Member(ABC):
     @abstractmethod
     def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
         """Return the state of each day, for the accounts that no outer filter keeps out."""
+
+    def gaps(self, asked: Range) -> list[str]:
+        """Say where its statements don't follow each other."""
+        return []
 
     def unfetched(self, asked: Range) -> list[date]:
         """Return the days on which an inner bundle passes on nothing, whatever its members hold."""
@@ -115,6 +120,10 @@ class FileMember(Member):
 
     def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
         return coverage_of(self._resolution, asked, lambda account: any(test(account) for test in kept_out))
+
+    def gaps(self, asked: Range) -> list[str]:
+        gaps = (link for link in balance_links(self._resolution.chosen) if link.is_gap)
+        return [gap.gap_in_words for gap in gaps if gap.days[0] <= asked[1] and asked[0] <= gap.days[1]]
 
     def fault(self, extract: Extract) -> BundlekitError | None:
         return fault_of(self._files, extract.file) if extract.file else None

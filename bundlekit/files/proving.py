@@ -7,7 +7,7 @@ import polars as pl
 from bundlekit.files.conversions import Conversion
 from bundlekit.files.file import File
 from bundlekit.mapping import Mapped
-from bundlekit.proofs import BalanceGap, Prover, gaps_between
+from bundlekit.proofs import Link, Prover, links_between
 from bundlekit.reading import Notes
 from bundlekit.reading.doubts import topic_of
 from bundlekit.store import Typed
@@ -50,9 +50,12 @@ class FileProofs:
         typed.proof = self._prover.result(at) if self._prover else None
 
 
-def balance_gaps(files: Iterable[File]) -> list[BalanceGap[File]]:
-    """Return the places where a statement doesn't open with the balance that the one before it closed with."""
+def balance_links(files: Iterable[File]) -> list[Link[File]]:
+    """Return each statement of the files with the one before it."""
     proofs = ((file, file.current.stored.proof) for file in files if file.current)
-    return gaps_between(
-        (file, file.stored.account, period) for file, proof in proofs if proof for period in proof.periods
-    )
+    return links_between((file, _owner(file), period) for file, proof in proofs if proof for period in proof.periods)
+
+
+def _owner(file: File) -> str | None:
+    named = {account.id or account.name for account in file.accounts}
+    return file.stored.account or (named.pop() if len(named) == 1 else None)

@@ -12,7 +12,7 @@ from bundlekit.context.context import Context
 from bundlekit.files.checks import check_days, fault_of
 from bundlekit.files.extracts import UniqueNames, extract_name, extracts_of
 from bundlekit.files.preparing import prepared
-from bundlekit.files.proving import balance_gaps
+from bundlekit.files.proving import balance_links
 from bundlekit.files.questions import proof_in_words
 from bundlekit.merging.strategies import resolve
 from bundlekit.store import Fetch, Part, StoredFile
@@ -74,7 +74,7 @@ def _file_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, 
         made[id] += rows
         used[id] += text_rows
     continued = {file.stored.continues: f"Continued by file {file.id}." for file in files.live}
-    gaps = {gap.later_file: str(gap) for gap in balance_gaps(files.live)}
+    gaps = {link.later_file: link.gap_in_words for link in balance_links(files.live) if link.is_gap}
     for file in files.files:
         stored, line = file.stored, _line(file.stored)
         if stored.status == "Complete" or (stored.refusal and file.live):

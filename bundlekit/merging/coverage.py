@@ -6,11 +6,10 @@ from datetime import date, timedelta
 from typing import Final, Literal
 
 from bundlekit.files.file import File
-from bundlekit.files.proving import balance_gaps
+from bundlekit.merging.balances import Stretch, stretches_of
 from bundlekit.merging.requests import is_requested
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import span_of, stated_range
-from bundlekit.proofs import BalanceGap
 from bundlekit.store import Account
 from bundlekit.values.days import Range, days_of
 
@@ -51,23 +50,23 @@ def coverage_of(resolution: Resolution, asked: Range, is_kept_out: AccountTest =
         lacking = [own for own in found.values() if own[day] == "missing"]
         for own in lacking if len(some) >= len(lacking) else ():
             own[day] = min(some, key=_ORDER.__getitem__)
-    for gap in balance_gaps(resolution.chosen):
-        _mark_gap(
-            found, gap, {name for file in (gap.earlier_file, gap.later_file) for name in names.get(file, {}).values()}
-        )
+    for stretch in stretches_of(resolution.chosen):
+        _mark(found, asked, stretch, {name for file in stretch.files for name in names.get(file, {}).values()})
     wanted = {name for own in names.values() for account, name in own.items() if not is_kept_out(account)}
     unwanted = {name for own in names.values() for name in own.values()} - wanted
     return {name: states for name, states in found.items() if name not in unwanted}
 
 
-def _mark_gap(coverage: Coverage, gap: BalanceGap[File], accounts: set[str]) -> None:
-    """Mark the days on which the lost transactions may lie. Between the statements, another file may have them."""
-    named = [name for name in accounts if name and name in gap.later.account] or coverage.keys() & accounts or coverage
-    first, last = gap.days
-    for days in map(coverage.__getitem__, named):
-        for day in [day for day in days if first <= day <= last]:
-            if days[day] != "held" or first == gap.earlier.end:
-                days[day] = "missing"
+def _mark(coverage: Coverage, asked: Range, stretch: Stretch, accounts: set[str]) -> None:
+    """Apply what balances say. `accounts` are those of the stretch's files."""
+    named = [name for name in accounts if name and name in stretch.account] or coverage.keys() & accounts
+    for name in named or (coverage if len(coverage) == 1 and accounts else ()):
+        states = coverage[name]
+        for day in days_of(max(stretch.days[0], asked[0]), min(stretch.days[1], asked[1])):
+            if stretch.is_whole:
+                states[day] = max(states[day], "empty", key=_ORDER.__getitem__)
+            elif stretch.is_certain or states[day] != "held":
+                states[day] = "missing"
 
 
 def summary_of(coverage: Coverage) -> dict[date, DayState]:

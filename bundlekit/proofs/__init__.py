@@ -1,6 +1,6 @@
 """Checks a file's mapped rows against the totals and balances that the file states."""
 
-from bundlekit.proofs.chaining import BalanceGap, gaps_between
+from bundlekit.proofs.chaining import Link, links_between
 from bundlekit.proofs.prover import Prover
 
-__all__ = ["BalanceGap", "Prover", "gaps_between"]
+__all__ = ["Link", "Prover", "links_between"]

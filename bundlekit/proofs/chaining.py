@@ -19,13 +19,15 @@ File = TypeVar("File", bound=Labelled)
 
 
 @dataclass(frozen=True)
-class BalanceGap(Generic[File]):
-    """Transactions are missing between two statements of an account."""
+class Link(Generic[File]):
+    """Two statements of an account, one after the other."""
 
     earlier_file: File
     earlier: BalancePeriod
     later_file: File
     later: BalancePeriod
+    is_gap: bool
+    """Whether transactions are missing between them."""
 
     @property
     def days(self) -> tuple[date, date]:
@@ -33,7 +35,8 @@ class BalanceGap(Generic[File]):
         first, last = self.earlier.end + timedelta(1), self.later.start - timedelta(1)
         return (first, last) if first <= last else (self.earlier.end, self.later.start)
 
-    def __str__(self) -> str:
+    @property
+    def gap_in_words(self) -> str:
         return (
             f"{self.earlier_file.label} closes at {figure(self.earlier.closing)} on {self.earlier.end}, but"
             f" {self.later_file.label} opens at {figure(self.later.opening)} on {self.later.start}:"
@@ -41,12 +44,12 @@ class BalanceGap(Generic[File]):
         )
 
 
-def gaps_between(periods: Iterable[tuple[File, object, BalancePeriod]]) -> list[BalanceGap[File]]:
-    """Each period comes after its file and what else tells its account. Periods that overlap have no gap."""
+def links_between(periods: Iterable[tuple[File, object, BalancePeriod]]) -> list[Link[File]]:
+    """Each period comes after its file and what else tells its account. Periods that overlap have no link."""
     accounts: defaultdict[object, list[tuple[File, BalancePeriod]]] = defaultdict(list)
     for file, owner, period in periods:
         accounts[owner, period.account].append((file, period))
-    gaps = []
+    links = []
     for own in accounts.values():
         own.sort(key=lambda pair: (pair[1].start, pair[1].end))
         closed = {(period.closing, period.end) for _, period in own}
@@ -54,12 +57,13 @@ def gaps_between(periods: Iterable[tuple[File, object, BalancePeriod]]) -> list[
         for file, period in own[1:]:
             before = latest[1]
             follows = period.opening in closings or (period.opening, period.start) in closed
-            if None not in (period.opening, before.closing) and before.end <= period.start and not follows:
+            if None not in (period.opening, before.closing) and before.end <= period.start:
                 # Two downloads that share their one day of overlap may both hold rows of that day.
                 shared = before.end == period.start and not period.dated
-                gaps += [] if shared else [BalanceGap(*latest, file, period)]
+                if period.opening == before.closing or not (follows or shared):
+                    links.append(Link(*latest, file, period, is_gap=period.opening != before.closing))
             # Accounts that the files don't name take turns, so a balance stays open until a statement follows it.
             closings.discard(period.opening)
             closings.add(period.closing)
             latest = max(latest, (file, period), key=lambda pair: pair[1].end)
-    return gaps
+    return links

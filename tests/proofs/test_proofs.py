@@ -172,11 +172,32 @@ def test_a_statement_missing_between_two_is_a_gap(bank, statement):
     fetch = bank.project["all"].fetch
 
     assert fetch(*MARCH).missing_days == {"bank": [date(2026, 3, 10), date(2026, 3, 11)]}
-    assert "first.csv closes at 650 on 2026-03-10, but third.csv opens at 720" in bank.files()["note"][1]
+    gap = "first.csv closes at 650 on 2026-03-10, but third.csv opens at 720"
+    assert gap in bank.files()["note"][1]
+    assert gap in repr(fetch(*MARCH))
 
     bank.delete("third.csv")
     bank.collect(statement("650.00", "660.00", "2026-03-11,a,4.00", "2026-03-31,a,6.00"))
     assert fetch(*MARCH).missing_days == {"bank": []}
+
+
+@pytest.mark.parametrize(("opening", "state"), [(650, "empty_days"), (720, "missing_days")])
+def test_balances_tell_whether_the_days_between_two_statements_lack_rows(bank, statement, opening, state):
+    bank.collect(statement("600.00", "650.00", "2026-03-01,a,50.00"))
+    bank.collect(statement(f"{opening}.00", f"{opening + 5}.00", "2026-03-04,a,5.00"))
+
+    result = bank.project["all"].fetch("2026-03-01", "2026-03-04")
+
+    assert getattr(result, state) == {"bank": [date(2026, 3, 2), date(2026, 3, 3)]}
+
+
+def test_dated_balances_cover_the_days_without_rows(project, csv):
+    lines = ":20:1", ":25:NL1", ":28C:1", ":60F:C260228EUR600,00", ":61:260310C50,00NTRFa", ":62F:C260330EUR650,00"
+    project.add("bank", preset="mt940").collect(csv(*lines, name="march.sta"))
+
+    result = project.add("all", bundle={"datastreams": ["bank"]}).fetch("2026-02-28", "2026-03-31")
+
+    assert result.missing_days == {"bank": [date(2026, 2, 28), date(2026, 3, 31)]}
 
 
 def test_statements_of_two_accounts_are_chained_apart(bank, statement):
@@ -323,3 +344,13 @@ def test_running_balances_chain_files_too(bank, csv):
 
     assert bank.files()["note"].isna().tolist() == [True, True, False]
     assert "closes at 101 on 2026-03-06, but export3.csv opens at 141" in bank.files()["note"][2]
+
+
+def test_a_file_that_the_first_release_used_keeps_its_rows_and_asks_nothing(ads, csv):
+    ads.collect(csv(*SUBTOTALS.split("|"), "Total,,900"))
+    catalog = ads.project.context().store.catalog
+    upgraded = catalog.files("ads")[0].model_copy(update={"legacy": "default", "reading": None, "typed": None})
+    catalog.save(catalog.state("ads").id, [upgraded])
+
+    assert total(ads, "cost") == 66
+    assert proofs(ads) == ["differs from the stated total"]

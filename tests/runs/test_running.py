@@ -34,7 +34,9 @@ def papermill(name, folder, *words):
 
 
 def test_a_run_keeps_its_notebook_a_report_and_a_receipt(ads, report, tmp_path):
-    ads["search"].collect(report(f"{MARKUP}.csv", "2026-03-01,a,1.50", "2026-03-02,a,2.25", "2026-03-03,a,9"))
+    ads["search"].collect(
+        report(f"{MARKUP}.csv", "2026-03-01,a,1.50", "2026-03-02,a,2.25", "2026-03-03,a,9", "Total,,12.75")
+    )
     ads.rename("search", MARKUP)
     words = ["-p", "start", "20260301", "end=2026-03-02", "-p", "concatenate", "false", "-p", "datastreams", MARKUP]
     words += [f"output={tmp_path / 'ads.csv'}", "--project", str(ads.folder), "--json"]
@@ -47,6 +49,7 @@ def test_a_run_keeps_its_notebook_a_report_and_a_receipt(ads, report, tmp_path):
     assert ads.runs()[["run", "outcome", "rows"]].to_numpy().tolist() == [[run.name, "ok", 2]]
     assert len(ads["all_ads"].extracts()) == pl.read_csv(tmp_path / "ads.csv").height == 2
     page = run.report.read_text("utf-8")
+    assert "agrees with the stated total" in page
     assert "3.75" in page and run.hash in page and "from_notebook" not in page
     assert [one["src"][:14] for _, one in tags(page) if "src" in one] == ["data:image/png"] * 2
     assert not {"script", "link"} & {tag for tag, _ in tags(page)}
