@@ -1,7 +1,7 @@
 """One stored file as the settings see it, and how users name it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property
@@ -13,10 +13,8 @@ from bundlekit.context.context import listed
 from bundlekit.errors import BundlekitError, Remedy, UsageError, closest
 from bundlekit.files.batches import Slice
 from bundlekit.files.conversions import Conversion
-from bundlekit.periods.questions import TOPIC
 from bundlekit.reading import range_in_name
 from bundlekit.reading.doubts import TOTAL
-from bundlekit.settings.models import Period
 from bundlekit.store import Account, Day, DayCount, Fetch, SavedAnswer, StoredFile, Typed
 from bundlekit.values.days import MAX_RANGE_DAYS, Range, days_of
 
@@ -173,11 +171,6 @@ def cutting_range(stored: StoredFile | None, titled: Range | None) -> Range | No
         return stored.start or date.min, stored.end or date.max
     # A single day in a title is mostly that of the export.
     return titled if titled and titled[0] < titled[1] else None
-
-
-def own_period(answers: Iterable[SavedAnswer]) -> Period | None:
-    """Return the period that one of the answers about a file gives it."""
-    return next((answer.details[TOPIC] for answer in answers if answer.topic == TOPIC), None)
 
 
 def find_file(datastream: str, files: Sequence[Named], reference: FileRef, prefer_deleted: bool = False) -> Named:

@@ -8,10 +8,10 @@ from functools import cached_property, lru_cache
 from bundlekit.connectors.edits import selecting_keys
 from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, MappingError, Remedy
+from bundlekit.files.answered import as_answered, own_period
 from bundlekit.files.conversions import Conversion, reading_fingerprint
-from bundlekit.files.file import File, FileRef, TypedRows, cutting_range, find_file, own_period
+from bundlekit.files.file import File, FileRef, TypedRows, cutting_range, find_file
 from bundlekit.files.headers import check_header, check_positions
-from bundlekit.files.micros import in_answered_unit
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.store import SavedAnswer, StreamState
@@ -121,7 +121,7 @@ class FileSet:
                 continue
             if (kind := (id(shape), stored.legacy is not None)) not in conversions:
                 plain = Conversion.of(self.context, self.name, shape, self.live_shapes, legacy=kind[1])
-                conversions[kind] = in_answered_unit(plain, self.answers).usable
+                conversions[kind] = as_answered(plain, self.answers).usable
             conversion = conversions[kind]
             if file.answers or conversion.spreads:
                 stated = cutting_range(stored, stored.reading.titled if stored.reading else None)

@@ -20,7 +20,7 @@ def check_period(files: FileSet, file: File) -> None:
     conversion = file.current.conversion
     if period := conversion.rules.period:
         if period != "day" and (found := file.current.stored.other_period or _named_period(files, file, period)):
-            raise other_period_question(files.name, file.id, file.label, period, found)
+            raise other_period_question(files.name, file.id, file.label, conversion.date_column or "", period, found)
     elif (finding := _finding(files, file)) and not any(says_daily(one.details, finding) for one in files.answers):
         others = _other_files(files, file, finding)
         raise period_question(files.name, file.id, file.label, finding, others, has_dates=bool(file.holds))

@@ -14,11 +14,11 @@ import pyarrow as pa
 
 from bundlekit.context.context import Context, listed
 from bundlekit.errors import BundlekitError, ReadError, UsageError
+from bundlekit.files.answered import as_answered, own_period
 from bundlekit.files.batches import BATCH_ROWS, scan_extents
 from bundlekit.files.conversions import Conversion, reading_fingerprint
-from bundlekit.files.file import FileRef, cutting_range, find_file, own_period
+from bundlekit.files.file import FileRef, cutting_range, find_file
 from bundlekit.files.file_set import FileSet, shape_of
-from bundlekit.files.micros import in_answered_unit
 from bundlekit.files.spreading import dates_in, spread_batch
 from bundlekit.locations.paths import as_path
 from bundlekit.mapping.wording import each_kind_of
@@ -199,7 +199,7 @@ def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion
     files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
     conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
     answers = (one for one in files.answers if file.stored and file.stored.id in one.file_ids)
-    conversion = in_answered_unit(conversion, files.answers)
+    conversion = as_answered(conversion, files.answers)
     conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
     files.check_fit(file.name, conversion)
     conversion.check(file.name)

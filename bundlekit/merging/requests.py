@@ -40,6 +40,19 @@ def whole_days(file: File, days: Range) -> Range:
 
 def check_requested_days(files: FileSet, file: File) -> None:
     """Refuse a connector's reply whose rows fall outside the days that it will replace."""
+    if (
+        file.stored.origin == "request"
+        and file.current
+        and file.current.conversion.spreads
+        and not _has_snapshot_after(files, file)
+    ):
+        raise WriteError(
+            f"{files.name}: its rows are spread over periods, but the connector asks for days, so a later request "
+            "would clear a part of a period.",
+            Remedy("Take :start and :end out of the query, so that each collection brings all rows", "connector.query"),
+            datastream=files.name,
+            file=file.label,
+        )
     if file.stored.origin != "request" or not file.dated or _is_rezoned(file):
         return
     if outside := [day for day in file.holds if not file.range[0] <= day <= file.range[1]]:
@@ -53,6 +66,10 @@ def check_requested_days(files: FileSet, file: File) -> None:
             datastream=files.name,
             file=file.label,
         )
+
+
+def _has_snapshot_after(files: FileSet, file: File) -> bool:
+    return any(other.stored.origin == "snapshot" and other.rank > file.rank for other in files.live)
 
 
 def drop_requested(resolution: Resolution) -> None:

@@ -1,10 +1,11 @@
 """What to ask about a file whose rows cover periods."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from bundlekit.errors import Answer, Question, Remedy
+from bundlekit.periods.columns import period_in
 from bundlekit.periods.noticing import Finding
 from bundlekit.settings.fields import DATE_END
 from bundlekit.settings.models import Period
@@ -49,7 +50,7 @@ def period_question(
             answers.append(_for_all(datastream, f"the days {words} {column!r}", f"mapping.{DATE_END}", value))
     for period in finding.periods:
         answers += [_for_all(datastream, _COVERS[period], "period", period)] * (not others.differ)
-        answers += [_for_one(id, file, period)] * others.may_differ
+        answers += [_for_some(datastream, id, file, finding.column, period)] * others.may_differ
     if has_dates:
         details = {"datastream": datastream, "daily": _case(finding)}
         reach = "It holds for all files of this datastream that show the same sign."
@@ -66,13 +67,13 @@ def period_question(
     )
 
 
-def other_period_question(datastream: str, id: int, file: str, period: Period, found: Period) -> Question:
+def other_period_question(datastream: str, id: int, file: str, column: str, period: Period, found: Period) -> Question:
     return Question(
         f"{datastream}: the setting `period` says that each row covers {_COVERS[period]}, but each row of {file} "
         f"seems to cover {_COVERS[found]}.",
         Remedy("Say which holds for this file", call="answer"),
         Remedy("Or, if all files are like this one, change the period", "period", found),
-        answers=[_for_one(id, file, found), _for_one(id, file, period)],
+        answers=[_for_some(datastream, id, file, column, found), _for_one(id, file, period)],
         datastream=datastream,
         file=file,
         files=(file,),
@@ -84,6 +85,11 @@ def says_daily(details: Mapping[str, Any], finding: Finding) -> bool:
     return details.get("daily") == _case(finding)
 
 
+def topic_of(column: str) -> str:
+    """Return the topic of the answer that gives a period to all files whose dates come from a column."""
+    return f"{TOPIC} of {column.casefold()}"
+
+
 def _case(finding: Finding) -> str:
     return f"{finding.sign} of {finding.column}"
 
@@ -91,6 +97,17 @@ def _case(finding: Finding) -> str:
 def _for_all(datastream: str, covered: str, setting: str, value: object) -> Answer:
     label = f"Each row covers {covered}: spread it evenly"
     return Answer(label, setting, value, "spread", details={"datastream": datastream}, reach=_ALL_FILES)
+
+
+def _for_some(datastream: str, id: int, file: str, column: str, period: Period) -> Answer:
+    """An answer carries to other files if the date column's name says the same."""
+    one = _for_one(id, file, period)
+    if period_in(column) != period:
+        return one
+    reach = f"It holds for all files whose dates come from {column!r}."
+    return replace(
+        one, file_ids=(), topic=topic_of(column), details={**one.details, "datastream": datastream}, reach=reach
+    )
 
 
 def _for_one(id: int, file: str, period: Period) -> Answer:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Final, NamedTuple
 
+from bundlekit.periods.columns import end_column, is_pair, period_in
+from bundlekit.periods.labels import period_named_by
 from bundlekit.presets.fitting import quoted
 from bundlekit.proposals.columns import Column, FileSample
 from bundlekit.proposals.currencies import currency_columns, stated_currency
@@ -65,8 +67,26 @@ def first_day(sample: FileSample) -> dict[str, Proposal]:
 def _date(sample: FileSample) -> Proposal | None:
     start, end = sample.first("date", _KINDS["date"]), sample.first("end date", _KINDS["date"])
     if start and end and "start" in start.plain and start.values != end.values:
-        return None
-    return _by_name(sample, "date", _KINDS["date"]) or _only(sample, "date") or _counted_days(sample)
+        return _start_of_period(sample)
+    return (
+        _by_name(sample, "date", _KINDS["date"])
+        or _only(sample, "date")
+        or _counted_days(sample)
+        or _start_of_period(sample)
+    )
+
+
+def _start_of_period(sample: FileSample) -> Proposal | None:
+    """Propose the column that gives each cost its period. A question then leads to spreading the rows."""
+    columns = sample.of_kind("date", "text", "number") if sample.first("cost", ("number",)) else []
+    for column in columns:
+        is_dated = column.kind == "date"
+        is_named = period_in(column.name) not in (None, "day", "year") and (
+            is_dated or all(map(period_named_by, column.values[:20]))
+        )
+        if is_named or (is_dated and is_pair(column.name) and end_column(column.name, [one.name for one in columns])):
+            return Proposal(source_of(column), "It says which period a row covers.")
+    return None
 
 
 def _counted_days(sample: FileSample) -> Proposal | None:

@@ -1,5 +1,6 @@
 """Rows of a week or a month, from the file to bundles and tables."""
 
+import sqlite3
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -151,6 +152,47 @@ def test_a_monthly_file_among_daily_ones_is_spread_alone(ads, csv, project):
     assert costs(fetch()) == dict.fromkeys(days("2026-02-15", "2026-03-20"), 10) | {date(2026, 4, 1): 9}
     stream.take_back()
     question_of(fetch)
+
+
+def test_daily_downloads_after_a_monthly_history_ask_once(ads, csv):
+    stream, fetch = ads(preset="google_ads", period="month")
+    stream.collect([csv(*GOOGLE_MONTHS), csv("Day,Campaign,Cost,Clicks", "2026-04-01,Brand,9,1")])
+    (question,) = stream.questions()
+
+    stream.answer(question.answers[0]).collect(csv("Day,Campaign,Cost,Clicks", "2026-04-02,Brand,8,1"))
+
+    assert list(costs(fetch()).values()) == [10] * 34 + [9, 8]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("Month,Campaign,Spend", "2026-02,Brand,28"),
+        ("Week,Campaign,Spend", "2026-02-01,Brand,14", "2026-02-15,Brand,14"),
+        ("Start date,End date,Campaign,Spend", "2026-02-01,2026-02-28,Brand,28"),
+    ],
+)
+def test_a_proposal_maps_the_start_of_a_period_and_so_leads_to_the_question(ads, csv, lines):
+    stream, fetch = ads()
+    stream.collect(csv(*lines))
+
+    stream.configure(**stream.suggest_mapping().settings).answer(question_of(fetch).answers[0])
+
+    assert sum(costs(fetch("2026-02-01", "2026-02-14")).values()) == 14
+
+
+def test_a_query_by_days_is_not_spread_and_a_whole_one_is(ads, project):
+    sqlite3.connect(project.folder / "plan.db").close()
+    query = "SELECT '2026-03-01' AS Date, 'Brand' AS Campaign, 31 AS Cost"
+    connector = {"type": "sql", "url": "sqlite:///plan.db", "query": f"{query} WHERE Date BETWEEN :start AND :end"}
+    stream, fetch = ads(mapping=MAPPING, period="month", connector=connector)
+    stream.collect(start="2026-03-01", end="2026-03-31")
+    with pytest.raises(WriteError, match="a part of a period"):
+        fetch()
+
+    stream.configure(**{"connector.query": query}).collect()
+
+    assert list(costs(fetch()).values()) == [1] * 31
 
 
 def test_an_answer_given_to_a_bundle_goes_to_its_member_and_spares_rows_by_day(ads, csv, project):

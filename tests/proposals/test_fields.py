@@ -56,15 +56,18 @@ def test_a_rate_or_text_is_never_proposed_as_a_measure(stream, name, value):
 
 
 @pytest.mark.parametrize(
-    "lines",
-    [
-        ("date_start,date_stop,spend", "2026-03-01,2026-03-31,5"),
-        ("Week,spend", "2026-03-02,5"),
-        ("Start date,spend", "2026-03-02,5"),
-    ],
+    "lines", [("date_start,date_stop,spend", "2026-03-01,2026-03-31,5"), ("Week,spend", "2026-03-02,5")]
 )
-def test_the_start_of_a_period_is_not_proposed_as_its_day(stream, lines):
-    assert stream(*lines).suggest_mapping().mapping == {"cost": "spend"}
+def test_the_start_of_a_period_is_proposed_as_its_date_and_is_then_a_question(stream, lines):
+    feed = stream(*lines)
+
+    (question,) = feed.configure(**feed.suggest_mapping().settings).questions()
+
+    assert question.answers[0].kind == "spread"
+
+
+def test_a_start_that_shows_no_period_is_not_proposed_as_the_day(stream):
+    assert stream("Start date,spend", "2026-03-02,5").suggest_mapping().mapping == {"cost": "spend"}
 
 
 @pytest.mark.parametrize(
