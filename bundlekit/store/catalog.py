@@ -79,12 +79,16 @@ class Catalog:
         return list(map(Fetch.model_validate_json, self._records(name, "fetch")))
 
     def answers(self, name: str, among: Collection[int] | None = None) -> list[SavedAnswer]:
-        """With `among`, only those about these files and deleted ones, since an answer outlasts a deletion."""
+        """With `among`, only those that can bear on these files, and that name no other file unless it is deleted.
+
+        An answer with a topic, such as the unit of a column, can bear on files that it doesn't name.
+        """
         answers = list(map(SavedAnswer.model_validate_json, self._records(name, "answer")))
         if among is None or not answers:
             return answers
         others = {file.id for file in self.files(name) if file.status != "Deleted" and file.id not in among}
-        return [one for one in answers if others.isdisjoint(one.file_ids) and any(id in among for id in one.file_ids)]
+        bearing = (one for one in answers if one.topic or any(id in among for id in one.file_ids))
+        return [one for one in bearing if others.isdisjoint(one.file_ids)]
 
     def hashes(self, name: str | None = None, *, purged: bool = True) -> set[str]:
         """Return the hashes of the originals of one datastream or of all, with or without the purged ones."""

@@ -58,12 +58,14 @@ def snapshot(store: Store, datastream: str, ids: Collection[int]) -> Snapshot | 
         number=state.id,
         files=[FileRecord(**file) for file in files],
         fetches=[fetch.model_copy(update={"taken": {}, "stored_rows": None}) for fetch in fetches],
-        answers=[
-            # The label may name a deleted file, which is no input and must not be shared.
-            one if all(id in ids for id in one.file_ids) else one.model_copy(update={"label": one.kind or ""})
-            for one in catalog.answers(datastream, among=ids)
-        ],
+        answers=[_naming_only(answer, ids) for answer in catalog.answers(datastream, among=ids)],
     )
+
+
+def _naming_only(answer: SavedAnswer, ids: Collection[int]) -> SavedAnswer:
+    """Receipts get shared, and a label may name a file that is no input."""
+    is_about_inputs = answer.file_ids and all(id in ids for id in answer.file_ids)
+    return answer if is_about_inputs else answer.model_copy(update={"label": answer.kind or ""})
 
 
 def restore(snapshots: Mapping[str, Snapshot], source: Store, target: Store) -> dict[str, str]:

@@ -63,6 +63,8 @@ class Store:
             if version_of(self.catalog_path) == 1 and not self.journal.numbers():
                 self._upgrade(even_if_old=True)
             else:
+                # Only the lost catalog could tell whether an interrupted call had kept its new originals.
+                self.blobs.remove_all("scratch")
                 rebuild_catalog(self.catalog_path, self.journal)
 
     @property

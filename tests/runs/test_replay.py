@@ -203,6 +203,26 @@ def test_an_answer_that_carried_to_another_file_replays(ads, report, fetched, de
     assert ads.replay(fetched(ads)).differences == []
 
 
+@pytest.mark.parametrize(
+    ("kind", "rows"),
+    [
+        ("daily", [f"2026-03-{day:02},5,1.50" for day in (2, 9, 16, 23)]),
+        ("micros", [f"2026-03-0{day},5,{day}2340000" for day in (1, 2, 3)]),
+    ],
+    ids=["period", "millionths"],
+)
+def test_an_answer_that_is_about_no_one_file_replays(ads, csv, recording, kind, rows):
+    search = ads["search"].configure(mapping={"date": "Date", "clicks": "Clicks", "cost": "Cost"})
+    search.collect(csv("Date,Clicks,Cost", *rows))
+    (question,) = search.questions()
+    search.answer(next(one for one in question.answers if one.kind == kind and not (one.file_ids or one.setting)))
+    with recording(ads) as name:
+        search.process()
+        ads["all_ads"].fetch("2026-03-01", "2026-03-31")
+
+    assert ads.replay(name).differences == []
+
+
 def test_files_without_which_two_others_would_overlap_are_inputs(ads, report, fetched, answer):
     """Only the answer about the files of February shows that those of March are of two accounts."""
     search = ads["search"]

@@ -7,6 +7,7 @@ an extract its name. Trying needs no list of such reasons, so it can't fall behi
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Final
 
 from bundlekit.bundling.fetches import counting_fetches, fetched_days
@@ -15,30 +16,34 @@ from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, StoreError
 from bundlekit.files.preparing import prepared
 from bundlekit.merging.selection import Piece, pieces_of
-from bundlekit.merging.strategies import resolve
 from bundlekit.settings.graph import with_members
+from bundlekit.tables.file_contents import contents_of
 from bundlekit.values.days import Range, days_of
 
 _MOST_TRIALS: Final = 64
 """After these, the files that haven't been ruled out count as deciding."""
 
 Selection = Callable[[Context], Sequence[Piece]]
+"""Gives a result's rows, and raises what would stop the call itself."""
 
 
 def of_fetch(name: str, asked: Range) -> Selection:
-    return lambda context: bundle_rows(context, name, days_of(*asked)).pieces
+    return lambda context: _of_bundle(context, name, days_of(*asked))
 
 
 def of_table(name: str) -> Selection:
     def pieces(context: Context) -> Sequence[Piece]:
         if context.written(name).bundle:
-            return bundle_rows(context, name, list(fetched_days(context, name, counting_fetches(context, name)))).pieces
-        files = prepared(context, name)
-        return pieces_of(
-            resolve(files, [file for file in files.live if file.current and file.stored.status == "Complete"])
-        )
+            return _of_bundle(context, name, list(fetched_days(context, name, counting_fetches(context, name))))
+        return pieces_of(contents_of(prepared(context, name), ()).resolution)
 
     return pieces
+
+
+def _of_bundle(context: Context, name: str, days: Sequence[date]) -> Sequence[Piece]:
+    rows = bundle_rows(context, name, days)
+    rows.check()
+    return rows.pieces
 
 
 def deciding_ids(context: Context, name: str, select: Selection) -> set[int]:
@@ -47,7 +52,7 @@ def deciding_ids(context: Context, name: str, select: Selection) -> set[int]:
     The others are dropped in ever smaller groups. At every moment, those that are kept give the same result.
     """
     catalog, pieces, names = context.store.catalog, select(context), with_members(context.settings, name)
-    giving, (rows, conflicts) = {piece.file.id for piece in pieces}, _signature(pieces)
+    giving, rows = {piece.file.id for piece in pieces}, _signature(pieces)
     for one in filter(lambda one: context.written(one).bundle, names):
         giving.update(fetch.id for fetch in fetched_days(context, one, counting_fetches(context, one)).values())
     others = [
@@ -57,12 +62,11 @@ def deciding_ids(context: Context, name: str, select: Selection) -> set[int]:
 
     def is_same(ids: set[int]) -> bool:
         try:
-            found = _signature(select(replace(context, only=frozenset(ids))))
+            return _signature(select(replace(context, only=frozenset(ids)))) == rows
         except (Cancelled, StoreError):
             raise
         except BundlekitError:
             return False
-        return found[0] == rows and found[1] <= conflicts
 
     for _ in range(_MOST_TRIALS):
         if not groups:
@@ -74,11 +78,6 @@ def deciding_ids(context: Context, name: str, select: Selection) -> set[int]:
     return kept
 
 
-def _signature(pieces: Sequence[Piece]) -> tuple[set[object], set[object]]:
-    """Fingerprint some rows without reading them, and name what stands against using them."""
-    resolutions = {piece.resolution for piece in pieces}
-    conflicts: set[object] = {
-        (one.older.id, one.newer.id) for resolution in resolutions for one in resolution.conflicts
-    }
-    conflicts.update(file.id for resolution in resolutions for file in resolution.refusals)
-    return {(piece.fingerprint(day), day) for piece in pieces for day in piece.days}, conflicts
+def _signature(pieces: Sequence[Piece]) -> set[object]:
+    """Fingerprint some rows without reading them."""
+    return {(piece.fingerprint(day), day) for piece in pieces for day in piece.days}
