@@ -1,5 +1,6 @@
 """The scripts that are timed. Each runs in a process of its own, imports first, and prints its figures as JSON."""
 
+import gc
 import json
 import os
 import resource
@@ -20,6 +21,9 @@ KEYS = ["date", "campaign_id"]
 
 @contextmanager
 def timed(name: str) -> Iterator[None]:
+    if name == "total":
+        # Or else the garbage of the imports is looked through at some point of the timing.
+        gc.collect()
     start, cpu = time.perf_counter(), time.process_time()
     yield
     FIGURES[name], FIGURES["cpu"] = time.perf_counter() - start, time.process_time() - cpu

@@ -62,7 +62,8 @@ def settle_upserted(resolution: Resolution, *, within_range: bool = False) -> No
 
 
 def _fingerprint(settings: str, group: Group) -> str:
-    return fingerprint(" ".join([settings, *(f"{file.id}:{file.typed.stored.fingerprint}" for file in group)]))
+    text = " ".join([settings, *[f"{file.id}:{file.typed.stored.fingerprint}" for file in group]])
+    return text if len(group) == 1 else fingerprint(text)
 
 
 def _has_date_in_keys(conversion: Conversion, keys: Sequence[str]) -> bool:

@@ -52,6 +52,9 @@ class Finding:
 
 def notice(file: FileDates) -> Finding | None:
     """Return the first sign that a file's rows cover more than a day each, or None."""
+    # Every call looks at all files, and most hold one day and say nothing else.
+    if len(file.dates) == 1 and not (file.ends or file.titled) and period_in(file.column) in (None, "day"):
+        return None
     for sign, find in _SIGNS.items():
         if (sign in _PLAIN_SIGNS or not file.may_be_events) and (found := find(file)):
             return replace(found, sign=sign, column=file.column)

@@ -53,7 +53,8 @@ def _matcher(mark: Mark) -> re.Pattern[str]:
     return re.compile(_grammar(mark))
 
 
-_PLAIN = re.compile(r"-?[0-9]+(?:([.,])(?:[0-9]{1,2}|[0-9]{4,}))?")
+_PLAIN = re.compile(r"-?(?:(?P<either>[1-9][0-9]{0,2}[.,][0-9]{3})|[0-9]+(?:(?P<mark>[.,])[0-9]+)?)")
+_ONLY: Final[dict[str | None, tuple[Mark, ...]]] = {None: (), ".": (".",), ",": (",",)}
 _HAS_MARK = re.compile("[.,][0-9]")
 _HAS_DIGIT = re.compile("[0-9]")
 _WORD_OR_DATE = re.compile("[A-Za-z]{5}|[/:]|[0-9]-[0-9]")
@@ -62,7 +63,7 @@ _WORD_OR_DATE = re.compile("[A-Za-z]{5}|[/:]|[0-9]-[0-9]")
 def marks_of(text: str) -> tuple[Mark, ...] | None:
     """Return the decimal marks under which a text is a number: none if it holds no mark, None if it is no number."""
     if plain := _PLAIN.fullmatch(text):
-        return () if not plain[1] else (".",) if plain[1] == "." else (",",)
+        return MARKS if plain["either"] else _ONLY[plain["mark"]]
     may_be_one = len(text) < 80 and _HAS_DIGIT.search(text) and not _WORD_OR_DATE.search(text)
     return _marks_by_grammar(text) if may_be_one else None
 
