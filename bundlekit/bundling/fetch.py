@@ -19,6 +19,7 @@ from bundlekit.errors import BundleError, Remedy, UsageError
 from bundlekit.files.extracts import Extract, extract_name
 from bundlekit.files.file import label_for
 from bundlekit.merging.coverage import Coverage, summary_of
+from bundlekit.merging.selection import Piece
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.output.display import counted
 from bundlekit.store import Fetch
@@ -52,7 +53,6 @@ def explain(context: Context, name: str, asked: Range) -> pl.DataFrame:
 def fetch(context: Context, name: str, asked: Range, one_off: Mapping[str, Any] | None = None) -> FetchResult:
     """`one_off` holds the bundle settings in which the context differs from the project file."""
     with context.store.writing():
-        fetches = fetches_of(context, name)
         id, fetches = context.store.catalog.next_file_id(), fetches_of(context, name)
         if isinstance(result := _result(context, name, asked, id), BundleError):
             if one_off or not _goes_on(context, name, asked):
@@ -63,7 +63,7 @@ def fetch(context: Context, name: str, asked: Range, one_off: Mapping[str, Any] 
             "extracts": list(result.extract_rows.items()),
             "concatenated": result.concatenated,
             "one_off": dict(one_off or {}),
-            "taken": {member.name: list(_runs(member.files)) for member in result.members},
+            "taken": _files_taken(result._rows.pieces),
         }
         _record(context, name, fetches, id, asked, counted(result.rows, "row"), **facts)
     return result
@@ -153,10 +153,13 @@ def _extract_rows(rows: BundleRows, counts: Mapping[str, Counts]) -> dict[date, 
     return dict(sorted(found.items()))
 
 
-def _runs(ids: Collection[int]) -> Iterator[tuple[int, int]]:
-    for _, run in groupby(enumerate(sorted(ids)), lambda numbered: numbered[1] - numbered[0]):
-        numbers = [id for _, id in run]
-        yield numbers[0], numbers[-1]
+def _files_taken(pieces: Collection[Piece]) -> dict[str, list[tuple[int, int]]]:
+    taken: dict[str, list[tuple[int, int]]] = {}
+    for files in dict.fromkeys(piece.resolution.files for piece in pieces):
+        used = {piece.file.id for piece in pieces if piece.resolution.files.name == files.name}
+        series = groupby(sorted(file.id for file in files.files), used.__contains__)
+        taken[files.name] = [(ids[0], ids[-1]) for is_used, run in series if is_used and (ids := list(run))]
+    return taken
 
 
 def _summary(taken: Taken, counts: Counts, coverage: Coverage) -> MemberResult:

@@ -347,7 +347,7 @@ def bundle_rows(context: Context, name: str, days: Sequence[date], *, strict: bo
 def _joined(taken: Sequence[Taken], mapped: bool) -> Columns:
     if not mapped:
         own = {id(piece.columns): piece.columns for one in taken for piece in one.pieces}.values()
-        numeric = {column.name for columns in own for column in columns.all if column.numeric}
+        numeric = {column.name: column.mark for columns in own for column in columns.all if column.numeric}
         return Columns.of_text(list({column.name: None for columns in own for column in columns.all}), numeric)
     # A member that has nothing on these days still gives its columns, so that every fetch has the same ones.
     fields = {name: kind for one in taken for columns in one.member.fields() for name, kind in columns.types.items()}

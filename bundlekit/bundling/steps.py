@@ -118,7 +118,7 @@ class OwnRules:
 
     @property
     def fingerprint(self) -> str:
-        return self.conversion.fingerprint
+        return fingerprint(self.conversion.fingerprint, self.skips_errors)
 
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         schema = {column.inner: DTYPES[column.type] for column in self.columns.all}

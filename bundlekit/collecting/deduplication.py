@@ -130,12 +130,14 @@ class FileDeduplicator:
 
     def _repeated(self, file: StoredFile, others: Collection[str]) -> StoredFile | None:
         twins = self._by_hash.get(file.hash, [])
-        twins = [twin for twin in twins if not (twin.account and file.account) or twin.account == file.account]
+        twins = [twin for twin in twins if _may_share_account(twin, file)]
+        # Exports without rows all look alike, and each says that its own days are empty.
+        twins = [twin for twin in twins if file.rows or _given_day(file) in (None, _given_day(twin))]
         if not twins or not self._settings.deduplicate_files:
             return None
-        if file.origin in ("request", "snapshot"):
+        if file.is_reply:
             # A restatement that is taken back gives the earlier bytes again, and they must replace the later ones.
-            requests = (other for other in reversed(self._live) if other.origin in ("request", "snapshot"))
+            requests = (other for other in reversed(self._live) if other.is_reply)
             last = next((other for other in requests if _ranges_meet(file, other)), None)
             if not last or (last.hash, last.start, last.end) != (file.hash, file.start, file.end):
                 return None
@@ -170,6 +172,10 @@ class FileDeduplicator:
 
     def _day_of(self, file: StoredFile) -> date:
         return _given_day(file) or file.created.astimezone(self._context.zone).date()
+
+
+def _may_share_account(one: StoredFile, other: StoredFile) -> bool:
+    return not (one.account and other.account) or one.account.casefold() == other.account.casefold()
 
 
 def _days(file: StoredFile) -> Range | None:

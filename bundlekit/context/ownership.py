@@ -62,16 +62,16 @@ def settle_ownership(store: Store, name: str, answer: Answer) -> None:
             catalog.rename(answer.details["old"], name)
         elif answer.kind == "same":
             catalog.rename(name, name)
-        elif state := catalog.state(name):
-            aside = state.model_copy(update={"name": f"{name} (removed, {state.id})"})
-            catalog.save(state.id, [aside])
+        elif "gone" not in answer.details:
+            if (state := catalog.state(name)) and state.removed:
+                catalog.save(state.id, [state.model_copy(update={"name": f"{name} (removed, {state.id})"})])
         else:
             for old in answer.details["gone"]:
                 mark_removed(store, old, Removal(workspace_known=False))
 
 
 def mark_removed(store: Store, name: str, removal: Removal) -> None:
-    """Data that is still a removed namesake's stays so."""
+    """Note that a datastream has left the project file, unless an earlier removal of that name is noted."""
     if (state := store.state(name)) and not (state.removed and state.removed.workspace_known):
         store.catalog.save(state.id, [state.model_copy(update={"removed": removal})])
 

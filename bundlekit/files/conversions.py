@@ -1,9 +1,9 @@
 """How the text rows of files of one shape become typed rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Final, Literal
 
 import polars as pl
 
@@ -17,6 +17,10 @@ from bundlekit.settings.models import Period, ProofSettings, ReadSettings
 from bundlekit.values.days import Range
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
+from bundlekit.values.numbers import Mark
+
+_RULES_VERSION: Final = 1
+"""Raise this when a release changes how files are read, mapped or merged. All that is derived is then made anew."""
 
 Form = Literal["fields", "text", "days"]
 """What a conversion gives: the mapping's output; the file's columns as they are; or only each row's day."""
@@ -30,6 +34,8 @@ class Column:
     type: FieldType
     inner: str
     numeric: bool
+    mark: Mark = "."
+    """The decimal mark, if it holds numbers as text."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,10 @@ class Columns:
         return Columns(tuple(Column(name, kind, name, is_measure(name, kind)) for name, kind in types.items()), True)
 
     @staticmethod
-    def of_text(names: Sequence[str], numeric: Collection[str] = ()) -> "Columns":
-        return Columns(tuple(Column(name, "text", cell(at), name in numeric) for at, name in enumerate(names)), False)
+    def of_text(names: Sequence[str], marks: Mapping[str, Mark]) -> "Columns":
+        """`marks` has the decimal mark of each column of numbers."""
+        columns = (Column(name, "text", cell(at), name in marks, marks.get(name, ".")) for at, name in enumerate(names))
+        return Columns(tuple(columns), False)
 
     @property
     def types(self) -> dict[str, FieldType]:
@@ -63,7 +71,7 @@ class Columns:
 
 def reading_fingerprint(settings: ReadSettings) -> str:
     """`date_format` doesn't change a file's text. `decimal` does, in a column that mixes stored and typed numbers."""
-    return fingerprint(settings.model_dump(exclude={"date_format"}, exclude_none=True))
+    return fingerprint(_RULES_VERSION, settings.model_dump(exclude={"date_format"}, exclude_none=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +150,8 @@ class Conversion:
         if self.rules.mapped and self.form != "text":
             return Columns.of_fields({name: self.rules.fields.get(name, "text") for name in self.mapper.schema})
         names = self.shape.columns
-        return Columns.of_text(names, {name for at, name in enumerate(names) if self.shape.kind(at) == "number"})
+        numbers = (at for at in range(len(names)) if self.shape.kind(at) == "number")
+        return Columns.of_text(names, {names[at]: next(iter(self.spellings.columns[at].marks), ".") for at in numbers})
 
     @property
     def date_key(self) -> str | None:

@@ -171,7 +171,7 @@ class Accounts:
         return files
 
     def _by_values(self, file: File, values: Callable[[File], frozenset[str]]) -> Group | None:
-        """Choose the one account that alone has most of the file's values, if no other has any alone."""
+        """Choose the account to which half of the file's values are unique, unless some are unique to another."""
         own = values(file)
         known = {group: own.intersection(set().union(*map(values, group.files[-_RECENT:]))) for group in self._known}
         return _only_holder(known, len(own) / 2)
@@ -199,8 +199,7 @@ class Accounts:
         column = next(filter(None, map(columns.find, _SUBJECTS) if columns.mapped else texts), None)
         if not (column and typed.stored.rows):
             return frozenset()
-        batch = Batch(resolution.files.context.store.blobs, columns, tuple(typed.slices(file.id, typed.days)))
-        sample = partial(_sample, column.inner)
+        batch, sample = resolution.all_rows(file), partial(_sample, column.inner)
         found = resolution.cached(
             f"{file.id}:subjects", [typed.stored.fingerprint], lambda: resolution.run(sample, [batch])
         )

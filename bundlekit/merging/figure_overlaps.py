@@ -78,7 +78,8 @@ class FigureOverlap(Overlap):
             is_later = pair.older.stored.modified >= pair.newer.stored.modified
             is_whole = not found.added and pair.can_cut(pair.newer)
             return "older" if found.agrees and is_later and is_whole else None
-        if "merge" in kinds and found.agrees and not found.added and not self.was_saved_earlier:
+        keeps_gaps = not found.gaps or any(one.details.get("keeps_gaps") for one in own)
+        if "merge" in kinds and keeps_gaps and found.agrees and not found.added and not self.was_saved_earlier:
             return "merge"
         if "newer" in kinds and not self.was_saved_earlier:
             let_go = {subject for one in own for subject in one.details.get("gone", ())}
@@ -158,8 +159,9 @@ class FigureOverlap(Overlap):
         if pair.can_cut(pair.older):
             options["newer"].append(self.reexport(f"{new} is a re-export, and replaces {days}", {"gone": found.gone}))
             merge = f"{new} corrects its own rows, and the further rows of {old} stay"
-            options["merge"] += [Option("merge", merge + named, details=renames)] * bool(renames)
-            options["merge"].append(Option("merge", merge))
+            gaps = {"keeps_gaps": True} if found.gaps else {}
+            options["merge"] += [Option("merge", merge + named, details={**renames, **gaps})] * bool(renames)
+            options["merge"].append(Option("merge", merge, details=gaps))
             if subjects.has_gaps[1] and subjects.only_older:
                 label = f"{new} is a re-export of some campaigns, and replaces all of their rows on {days}{named}"
                 options["merge"].append(Option("merge", label, details={"by_subjects": True, **renames}))

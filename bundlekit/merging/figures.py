@@ -13,10 +13,11 @@ import polars as pl
 from bundlekit.files.batches import Batch
 from bundlekit.files.conversions import Column, Columns
 from bundlekit.files.file import File
-from bundlekit.merging.ids import comparable_ids
+from bundlekit.merging.ids import comparable_ids, is_id_name
 from bundlekit.merging.pairs import Pair, Side
 from bundlekit.store import Day
 from bundlekit.values.frames import DAY, DECIMAL, FILE, PART, ROW
+from bundlekit.values.numbers import to_decimals
 
 TOLERANCE: Final = 0.05
 """By how much a platform restates a figure without that being a sign of other data."""
@@ -32,7 +33,7 @@ Renames = Mapping[str, str]
 def dimensions(columns: Columns) -> list[Column]:
     """Return the columns that say what a row is about."""
     if not columns.mapped:
-        return [column for column in columns.all if not column.numeric or column.name.casefold().endswith("id")]
+        return [column for column in columns.all if not column.numeric or is_id_name(column.name)]
     texts = [column for column in columns.all if column.type == "text" or column.name.endswith("_id")]
     return [column for column in texts if column.name not in _NO_KEYS] or texts
 
@@ -46,10 +47,11 @@ def leading_measure(columns: Columns) -> Column | None:
 
 
 def as_number(column: Column) -> pl.Expr:
-    """Figures are only compared with each other, so a column that has no field needs no exact spelling."""
     values = pl.col(column.inner)
     if column.type == "text":
-        values = values.str.replace_all(",", ".").str.replace_all(r"[^0-9.-]|\.([0-9]{3}\.)", "$1")
+        return values.map_batches(
+            partial(to_decimals, mark=column.mark, scale=DECIMAL.scale), DECIMAL, is_elementwise=True
+        )
     return values.cast(DECIMAL, strict=False)
 
 
@@ -61,6 +63,8 @@ class Similarity:
     """The older's rows that have a counterpart in the newer."""
     vanished: int = 0
     """The older's rows that have none."""
+    gaps: int = 0
+    """The vanished rows whose subject the newer has on other days."""
     added: int = 0
     unequal: int = 0
     """The shared rows that differ in any figure."""
@@ -95,7 +99,8 @@ def compare(pair: Pair) -> Similarity:
             vars(whole).update({name: getattr(whole, name) + value for name, value in vars(part).items()})
         whole.gone = sorted(set(whole.gone))[: _MOST_SUBJECTS + 1]
         if not whole.shared:
-            ((whole.other_ids, whole.common_ids),) = pair.resolution.run(_compared_ids, [_whole_files(pair)])
+            files = [pair.resolution.all_rows(file, with_dropped=True) for file in (pair.older, pair.newer)]
+            ((whole.other_ids, whole.common_ids),) = pair.resolution.run(_compared_ids, [files])
         return {name: value for name, value in vars(whole).items() if value}
 
     return Similarity(**pair.resolution.cached(f"{pair.slot}:figures", pair.facts(), compute))
@@ -153,7 +158,7 @@ def _keyed(sides: tuple[Side, Side], by_day: bool) -> list[pl.DataFrame]:
     keys: list[list[pl.Series]] = [[], []]
     for name in names:
         values = [rows[one.inner].cast(pl.String) for rows, one in zip(frames, shared[name], strict=True)]
-        is_id = name.casefold().endswith("id")
+        is_id = is_id_name(name)
         for at, plain in enumerate(comparable_ids(*values) if is_id else (one.str.strip_chars() for one in values)):
             keys[at].append(plain.fill_null(""))
     by_time = by_day and sides[0].time and sides[1].time
@@ -195,6 +200,7 @@ def _compared(by_day: bool, last_day: Day, sides: tuple[Side, Side]) -> Similari
     counts = rows.select(
         shared=shared.sum(),
         vanished=(count - shared).sum(),
+        gaps=(count - shared).filter(new_count.sum().over(_SUBJECT) > 0).sum(),
         added=(new_count - shared).sum(),
         unequal=(pl.col(_VALUES) != pl.col(f"{_VALUES}_new")).sum(),
         compared=tells.sum(),
@@ -206,14 +212,6 @@ def _compared(by_day: bool, last_day: Day, sides: tuple[Side, Side]) -> Similari
     )
     gone = rows.filter(count > shared)[_SUBJECT].unique().sort().head(_MOST_SUBJECTS + 1).to_list()
     return Similarity(**counts.row(0, named=True), gone=gone)
-
-
-def _whole_files(pair: Pair) -> list[Batch]:
-    blobs, rows = pair.resolution.files.context.store.blobs, {file: file.typed for file in (pair.older, pair.newer)}
-    return [
-        Batch(blobs, typed.conversion.columns, tuple(typed.slices(file.id, typed.days, with_dropped=True)))
-        for file, typed in rows.items()
-    ]
 
 
 def _compared_ids(files: Sequence[Batch]) -> tuple[bool, bool]:

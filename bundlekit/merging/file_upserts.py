@@ -15,9 +15,9 @@ from bundlekit.files.checks import fault_of
 from bundlekit.files.conversions import Conversion
 from bundlekit.files.file import File
 from bundlekit.files.preparing import Preparer, row_digests
-from bundlekit.merging.overwrites import guard_upserted_accounts
-from bundlekit.merging.resolution import Loss, Resolution
+from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.revisions import replace_revised_orders
+from bundlekit.merging.upsert_guards import guard_upserted_accounts
 from bundlekit.merging.upserts import Upsert, described_key, run_upsert, shared_key_error
 from bundlekit.reading import Shape
 from bundlekit.store import Day, StoredFile
@@ -51,8 +51,8 @@ def settle_upserted(resolution: Resolution, *, within_range: bool = False) -> No
             found[slot] = result
     by_id = {file.id: file for file in files}
     for result in filter(None, found.values()):
-        for id, day, rows, text_rows, digest, stored in result.get("superseded", ()):
-            resolution.add_loss(by_id[id], day and date.fromisoformat(day), Loss(rows, text_rows, digest, (stored,)))
+        for loss in result.get("superseded", ()):
+            resolution.add_loss(by_id[loss[0]], loss)
         for id, day, count in result.get("duplicates", ()):
             resolution.duplicates[id, day and date.fromisoformat(day)] += count
         for id, *place in result.get("twins", ()):

@@ -1,11 +1,20 @@
 """Compares ids that may have been through a spreadsheet, which drops leading zeros and keeps 15 digits."""
 
+import re
 from functools import lru_cache
 from typing import Final
 
 import polars as pl
 
 SHEET_DIGITS: Final = 15
+_ID_NAME: Final = re.compile(
+    r"(?i:(?:^|[\W_]|transaction|campaign|account|customer|order|group|set|ad|uu|gu)id)$|[a-z]I[dD]$"
+)
+
+
+def is_id_name(column: str) -> bool:
+    """Tell `Campaign ID`, `ad_id`, `adId` and `transactionid` from `Amount paid`."""
+    return _ID_NAME.search(column) is not None
 
 
 def plain_id(ids: pl.Expr) -> pl.Expr:

@@ -11,16 +11,10 @@ from bundlekit.merging.spans import Span
 from bundlekit.store import Account
 
 
-def rule_of(resolution: Resolution, file: File) -> str | None:
+def _rule_of(resolution: Resolution, file: File, legacy: set[int]) -> str | None:
     """Return the `overlap` setting that a file keeps the outcome of, if any."""
-    is_answered = any(
-        len(answer.file_ids) == 2 for answer in file.answers if _among_legacy(resolution, answer.file_ids)
-    )
+    is_answered = any(len(one.file_ids) == 2 and legacy.issuperset(one.file_ids) for one in file.answers)
     return None if resolution.is_review or is_answered else file.stored.legacy
-
-
-def _among_legacy(resolution: Resolution, ids: Sequence[int]) -> bool:
-    return all(file.stored.legacy for file in resolution.files.files if file.id in ids)
 
 
 def are_legacy(pair: Pair) -> bool:
@@ -32,7 +26,8 @@ def settle_by_days(resolution: Resolution, files: Sequence[File]) -> set[File]:
 
     Under `newest`, a file replaced each day that it held, per account.
     """
-    rules = {file: rule_of(resolution, file) for file in files if file.stored.legacy}
+    legacy = {file.id for file in resolution.files.files if file.stored.legacy}
+    rules = {file: _rule_of(resolution, file, legacy) for file in files if file.stored.legacy}
     settled = {file for file, rule in rules.items() if rule in ("keep", "newest")}
     taken: defaultdict[str | None, set[date]] = defaultdict(set)
     for file in reversed([file for file, rule in rules.items() if rule == "newest"]):

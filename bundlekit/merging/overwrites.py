@@ -10,16 +10,15 @@ from bundlekit.merging.accounts import Likeness
 from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
 from bundlekit.merging.pairs import Pair, Scope
-from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Option, leave_open
+from bundlekit.merging.questions import THIS_FILE, TWO_ACCOUNTS, Asking, Option, leave_open
 from bundlekit.merging.requests import is_requested, whole_days
 from bundlekit.merging.resolution import Resolution
-from bundlekit.merging.spans import DayIndex, Span, keeps_to_its_range, overwritten_span
+from bundlekit.merging.spans import DayIndex, keeps_to_its_range, overwritten_span
 from bundlekit.output.display import counted
 from bundlekit.store import Account
 from bundlekit.values.days import span, spans
 
-_ACCOUNTS, _DAYS = "accounts", "days"
-_THIS_FILE = "It holds for this file only."
+ACCOUNTS, _DAYS = "accounts", "days"
 
 
 def _clearing(resolution: Resolution) -> list[File]:
@@ -46,28 +45,33 @@ def settle_overwritten_ranges(resolution: Resolution) -> None:
             index.add(newer, min(newer.holds), max(newer.holds))
 
 
+def answers_about(file: File) -> dict[str, str | None]:
+    """Return by topic the kinds of the answers that say what a file may clear."""
+    own = (answer for answer in file.answers if answer.file_ids[-1] == file.id)
+    return {answer.topic: answer.kind for answer in own if answer.topic in (ACCOUNTS, _DAYS)}
+
+
 def _overwrite(resolution: Resolution, newer: File, olders: Collection[File]) -> None:
-    own = {day for day in newer.passing_days if day}
-    if is_requested(newer) or (newer.stored.legacy and not resolution.is_review and not newer.answers):
+    own, said = {day for day in newer.passing_days if day}, answers_about(newer)
+    if is_requested(newer) or (newer.stored.legacy and not resolution.is_review and not said):
         first, last = whole_days(newer, newer.range_of(newer.passing_days))
         for older in olders:
             resolution.drop(older, [day for day in older.holds if first <= day <= last or day in own])
         return
     pairs = [_pair(resolution, older, newer) for older in olders]
     pairs = [pair for pair in pairs if pair.has_rows(pair.older) or not own.isdisjoint(pair.older.holds)]
-    said = {answer.topic: answer.kind for answer in newer.answers if answer.file_ids[-1] == newer.id}
     emptied = frozenset(
-        day for pair in pairs for day in pair.days(pair.older) - own if day and _own_accounts(pair) != ()
+        day for pair in pairs for day in pair.days(pair.older) - own if day and own_accounts(pair) != ()
     )
     if len(emptied) > len(own) and not (newer.stored.start or newer.stored.end or _DAYS in said):
         widest = max(pairs, key=lambda pair: len(pair.days(pair.older) - own))
         leave_open(widest, emptied | own, partial(_asking_days, emptied), _try_days)
         return
     for pair in pairs:
-        scope = _own_accounts(pair)
-        if scope is not None and said.get(_ACCOUNTS) == "both":
+        scope = own_accounts(pair)
+        if scope is not None and said.get(ACCOUNTS) == "both":
             resolution.accounts.separate(pair.older, newer, Likeness())
-        elif scope is not None and _ACCOUNTS in said:
+        elif scope is not None and ACCOUNTS in said:
             scope = None
         elif scope is not None and not _is_known_case(pair):
             days = frozenset(day for day in pair.days(pair.older) if day)
@@ -86,7 +90,7 @@ def _pair(resolution: Resolution, older: File, newer: File) -> Pair:
     return Pair(resolution, older, newer, overwritten_span(newer, as_stated=as_stated))
 
 
-def _own_accounts(pair: Pair) -> Scope:
+def own_accounts(pair: Pair) -> Scope:
     """Return the older file's accounts that the newer has too, or None if the older has no others in the span."""
     older, newer, days = pair.older, pair.newer, pair.days(pair.older)
     if older.stored.account and newer.stored.account and pair.scopes is None:
@@ -116,7 +120,7 @@ def _is_same(one: Account, other: Account) -> bool:
 def _is_known_case(pair: Pair) -> bool:
     """After one answer that files are per account, other ids are proof enough. Labels always are."""
     resolution, labels = pair.resolution, (pair.older.stored.account, pair.newer.stored.account)
-    is_per_account = any(answer.topic == _ACCOUNTS and answer.kind == "both" for answer in resolution.files.answers)
+    is_per_account = any(answer.topic == ACCOUNTS and answer.kind == "both" for answer in resolution.files.answers)
     is_proven = pair.scopes is None or pair.scopes[pair.older] is not None
     return (
         all(labels) or (is_per_account and is_proven) or resolution.accounts.apart(pair.older, pair.newer) is not None
@@ -130,8 +134,8 @@ def _asking_days(emptied: frozenset[date], pair: Pair) -> Asking:
         f"{counted(len(emptied), 'more day')}: {spans(emptied)}."
     )
     options = [
-        Option("merge", f"{new} replaces only the days that it has rows for", _THIS_FILE),
-        Option("newer", f"{new} replaces all of {reach}", _THIS_FILE),
+        Option("merge", f"{new} replaces only the days that it has rows for", THIS_FILE),
+        Option("newer", f"{new} replaces all of {reach}", THIS_FILE),
     ]
     return Asking(cause, emptied, options, [Remedy("Or leave out a stray row with a filter", "filters")], _DAYS)
 
@@ -145,52 +149,11 @@ def _asking_accounts(pair: Pair) -> Asking:
     cause = f"{new} would clear {reach}, where {old} has rows that seem to be of another account."
     options = [
         Option("both", f"{new} replaces only its own accounts, and the others stay", TWO_ACCOUNTS),
-        Option("newer", f"{new} replaces all accounts", _THIS_FILE),
+        Option("newer", f"{new} replaces all accounts", THIS_FILE),
     ]
-    return Asking(cause, frozenset(day for day in pair.days(pair.older) if day), options, topic=_ACCOUNTS)
+    return Asking(cause, frozenset(day for day in pair.days(pair.older) if day), options, topic=ACCOUNTS)
 
 
 def _try_accounts(scope: Scope, pair: Pair, option: Option) -> None:
     if option.kind == "newer" or scope:
         pair.cut(pair.older, None if option.kind == "newer" else scope)
-
-
-def guard_upserted_accounts(before: Resolution, after: Resolution) -> None:
-    """Ask where keys that lack the account have let one account's rows replace another's."""
-    keys, index = after.files.settings.write.keys, DayIndex(after.chosen)
-    for newer in (file for file in after.chosen if file.holds):
-        first, last = min(newer.holds), max(newer.holds)
-        field = next(
-            (name for name in ("account_id", "account_name") if newer.typed.conversion.columns.find(name)), None
-        )
-        if field and field not in keys and not newer.answers and not (newer.stored.legacy and not after.is_review):
-            for older in index.meeting(first, last):
-                pair = Pair(before, older, newer, Span(first, last))
-                days = frozenset(day for day in pair.days(older) if day and (older.id, day) in after.losses)
-                if days and _own_accounts(pair) == ():
-                    leave_open(pair, days, partial(_asking_keys, field, days), partial(_try_keys, after))
-        index.add(newer, first, last)
-
-
-def _asking_keys(field: str, days: frozenset[date], pair: Pair) -> Asking:
-    keys, new = [*pair.resolution.files.settings.write.keys, field], pair.newer.label
-    cause = (
-        f"{new} would replace rows of another account in {pair.older.label} on {spans(days)}, as the keys lack {field}."
-    )
-    options = [
-        Option(
-            "both",
-            f"They are separate data: add {field} to the keys",
-            "It holds for all files.",
-            {},
-            "write.keys",
-            keys,
-        ),
-        Option("newer", f"{new} replaces those rows", _THIS_FILE),
-    ]
-    return Asking(cause, days, options, topic=_ACCOUNTS)
-
-
-def _try_keys(after: Resolution, pair: Pair, option: Option) -> None:
-    if option.kind == "newer":
-        pair.resolution.kept[pair.older], pair.resolution.losses = set(after.kept[pair.older]), after.losses

@@ -25,6 +25,7 @@ _COPYING_SECONDS: Final = 60
 Details = Mapping[str, Any]
 
 ONLY_THESE: Final = "It holds for these two files only."
+THIS_FILE: Final = "It holds for this file only."
 LATER_REEXPORTS: Final = "Later re-exports replace earlier ones too, unless something speaks against it."
 TWO_ACCOUNTS: Final = "Later files join one of the two by their campaigns or their names, and ask where neither tells."
 
@@ -133,7 +134,7 @@ def _question(pair: Pair, asking: Callable[[Pair], Asking], settle: Settle) -> Q
         answers.append(replace(said, total=f"{total_of(sides, pair)} in the two files", reach=option.reach))
     totals = ""
     if pair.span.first <= pair.span.last and pair.has_rows(pair.older):
-        old, new = (total_of([pair.side(file, pair.days(file), None)], pair) for file in files)
+        old, new = (total_of([pair.side(file, pair.days(file), (pair.scopes or {}).get(file))], pair) for file in files)
         totals = f" Where they overlap, {pair.older.label} has {old} and {pair.newer.label} has {new}."
     return Question(
         f"{name}: {asked.cause}{totals}",
@@ -157,7 +158,7 @@ def total_of(sides: Sequence[Side], pair: Pair) -> str:
             sums[currency], rows = sums.get(currency, Decimal()) + value, rows + count
     if not (measure and sums):
         return counted(rows, "row") if rows else "no rows"
-    if measure.name == "amount":
+    if measure.name == "amount" and sides[0].columns.mapped:
         sums = {code: value / minor_units().get(code.upper(), 100) for code, value in sums.items()}
     return f"{measure.name} " + " and ".join(f"{shown(sums[code])} {code}".strip() for code in sorted(sums))
 

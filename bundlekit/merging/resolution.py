@@ -73,7 +73,9 @@ class Resolution:
         if len(kept) < before and kept == {None}:
             kept.clear()
 
-    def add_loss(self, file: File, day: Day, loss: Loss) -> None:
+    def add_loss(self, file: File, stored: "StoredLoss") -> None:
+        _, text, rows, text_rows, digest, key = stored
+        day, loss = date.fromisoformat(text) if text else None, Loss(rows, text_rows, digest, (key,))
         total, count = self.losses.get((file.id, day), Loss()).plus(loss), file.days[day]
         self.losses[file.id, day] = total
         if total.rows == count.typed and not count.failed:
@@ -86,8 +88,8 @@ class Resolution:
             step = partial(_superseded, self.files.context.store.blobs, self.folder)
             found = [loss for losses in self.run(step, choosers) for loss in losses]
             self.cache.put(slot, key, found, {loss[-1] for loss in found})
-        for _, day, rows, text_rows, digest, stored in found:
-            self.add_loss(file, day and date.fromisoformat(day), Loss(rows, text_rows, digest, (stored,)))
+        for loss in found:
+            self.add_loss(file, loss)
 
     def cached(self, slot: str, facts: Sequence[object], compute: Callable[[], Any]) -> Any:
         """Return plain data that follows from `facts`, computing it only once."""
@@ -145,6 +147,11 @@ class Resolution:
     def batch(self, file: File, days: Collection[Day], *, with_dropped: bool = False) -> Batch:
         """Return a batch of any size over the typed rows that a file supplies on some days."""
         slices = file.typed.slices(file.id, days, self.lists(file, days), with_dropped=with_dropped)
+        return Batch(self.files.context.store.blobs, file.typed.conversion.columns, tuple(slices))
+
+    def all_rows(self, file: File, *, with_dropped: bool = False) -> Batch:
+        """Return a batch of any size over a file's typed rows, whether or not they count."""
+        slices = file.typed.slices(file.id, file.days, with_dropped=with_dropped)
         return Batch(self.files.context.store.blobs, file.typed.conversion.columns, tuple(slices))
 
     def trial(self, *files: File) -> "Resolution":

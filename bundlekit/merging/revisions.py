@@ -28,20 +28,15 @@ def replace_revised_orders(resolution: Resolution) -> None:
     for newer, related in related_days(resolution, files).items():
         for older, days in related.items() if not newer.stored.legacy else ():
             if kept := resolution.kept[older].intersection(days):
-                whole = _all_rows(resolution, older), _all_rows(resolution, newer)
+                whole = resolution.all_rows(older), resolution.all_rows(newer)
                 chooser = partial(_revised, resolution.batch(older, kept), *whole, fields, own)
-                facts = [resolution.facts(older, kept), newer.typed.stored.fingerprint, fields]
+                facts = [resolution.facts(older, kept), newer.typed.stored.fingerprint, fields, own]
                 resolution.supersede(older, f"{older.id}:{newer.id}:orders", facts, [chooser])
 
 
 def _has_orders(file: File) -> bool:
     has_rows = any(count.typed for count in file.days.values())
     return has_rows and has_transactions(file) and file.typed.conversion.columns.find(_ORDER) is not None
-
-
-def _all_rows(resolution: Resolution, file: File) -> Batch:
-    slices = tuple(file.typed.slices(file.id, file.days))
-    return Batch(resolution.files.context.store.blobs, file.typed.conversion.columns, slices)
 
 
 def _revised(standing: Batch, older: Batch, newer: Batch, fields: Sequence[str], own: Sequence[str]) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from bundlekit.errors import Remedy
 from bundlekit.merging import legacy
 from bundlekit.merging.accounts import Likeness
 from bundlekit.merging.pairs import Pair
-from bundlekit.merging.questions import ONLY_THESE, TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import Span
 from bundlekit.merging.transactions import Match, Matches, TransactionPair
 from bundlekit.output.display import counted
@@ -19,13 +19,16 @@ from bundlekit.values.days import spans
 MOVED: Final = "moved"
 """The topic of ids that come back outside the span which the files share. They may well be further transactions."""
 
+FURTHER: Final = "further"
+"""The detail of an answer `both` which is about some transactions only: the files are still of one account."""
+
 # For each kind of answer, the rows that the older and the newer file lose.
 _LOST: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
     "proof": (("same", "alike"), ()),
     "newer": (("same", "alike", "changed", "dropped", "unmatched", "absent"), ()),
     "merge": (("same", "alike", "changed"), ()),
     "older": ((), ("same", "alike", "changed", "dropped", "unmatched")),
-    "both": (("same",), ()),
+    "both": ((), ()),
 }
 _LOST_IF_MOVED: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
     "newer": (("moved",), ()),
@@ -57,24 +60,22 @@ class TransactionOverlap(Overlap):
 
     @property
     def needs_account(self) -> bool:
-        """Two shops may both count their orders, so an id that comes back means little."""
-        pair = self.pair
-        is_comparable = pair.resolution.accounts.are_several and pair.scopes is not None
-        return is_comparable and bool(self.matches.count("moved")) and not self._agrees
+        """Two shops may both count their orders, so a few ids that come back mean little."""
+        return self.pair.resolution.accounts.are_several and self.pair.scopes is not None and not self._is_mostly_equal
 
     def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
         pair, found, accounts = self.pair, self.matches, self.pair.resolution.accounts
-        moved = answer.kind if (answer := pair.answer(MOVED)) else "both" if kind == "both" else None
-        if not is_answer or not found.count("moved"):
-            moved = "both"
-        if kind == "both" and is_answer and not found.count("same"):
-            accounts.separate(pair.older, pair.newer, Likeness(True, self._agrees))
-        elif kind not in ("both", "proof") or self._agrees:
+        kind = "proof" if details.get(FURTHER) else kind
+        if kind == "both":
+            if is_answer:
+                accounts.separate(pair.older, pair.newer, Likeness(True, self._is_mostly_equal))
+            return
+        if kind != "proof" or self._is_mostly_equal:
             accounts.unite(pair.older, pair.newer)
-        if moved is None or (kind == "both" and found.count("moved") and found.count("same") and not answer):
+        if found.count("moved") and not pair.answer(MOVED):
             leave_open(pair, found.days("moved"), partial(self._asking, MOVED), partial(self._try, kind))
         else:
-            self._replace(kind, moved)
+            self._replace(kind, str(answer.kind) if (answer := pair.answer(MOVED)) else "both")
 
     def settle_by_proof(self) -> bool:
         pair, overlap = self.pair, self.pair.resolution.files.settings.overlap
@@ -85,7 +86,7 @@ class TransactionOverlap(Overlap):
             return True
         if overlap == "keep":
             return not found.count("same", "alike")
-        if (known := pair.resolution.accounts.apart(pair.older, pair.newer)) and self.is_as_separate_as(known):
+        if pair.resolution.accounts.apart(pair.older, pair.newer):
             return False
         lacks = overlap == "newest" and found.count("absent") and found.count("same")
         if found.count("changed", "dropped") or found.doubtful or lacks or (found.restated and self.was_saved_earlier):
@@ -99,7 +100,7 @@ class TransactionOverlap(Overlap):
         return "newer" if is_newest and not doubts else None
 
     def is_as_separate_as(self, known: Likeness) -> bool:
-        return known.agrees or not self._agrees
+        return known.agrees or not self._is_mostly_equal
 
     def leave_open(self) -> None:
         days = self.matches.days("same", "alike", "changed", "dropped", "unmatched", "absent", "moved")
@@ -110,14 +111,17 @@ class TransactionOverlap(Overlap):
         equal = self.matches.count("same", "alike")
         return bool(equal) and equal >= self.matches.count("changed", "unmatched")
 
+    @property
+    def _is_mostly_equal(self) -> bool:
+        """Unlike `_agrees`, this doesn't hold for a filtered export, nor for a few rows that are equal by chance."""
+        return self.matches.count("same", "alike") > self.matches.count("changed", "moved", "unmatched", "absent")
+
     def _replace(self, kind: str, moved: str) -> None:
-        if kind == "both" and self.pair.resolution.files.settings.overlap == "keep":
-            return
         older, newer = (lost + more for lost, more in zip(_LOST[kind], _LOST_IF_MOVED[moved], strict=True))
         self._rows.supersede(self.matches, older, newer)
 
     def _try(self, settled: str | None, pair: Pair, option: Option) -> None:
-        kinds = (settled, option.kind) if settled else (option.kind, "both")
+        kinds = (settled, option.kind) if settled else ("proof" if option.details.get(FURTHER) else option.kind, "both")
         replace(self, pair=pair)._replace(*kinds)
 
     def _asking(self, topic: str, pair: Pair) -> Asking:
@@ -144,23 +148,21 @@ class TransactionOverlap(Overlap):
 
     def _options(self, topic: str) -> list[Option]:
         found, old, new = self.matches, self.pair.older.label, self.pair.newer.label
+        further = Option("both", "Those are further transactions, such as a second refund", details={FURTHER: True})
+        separate = Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS)
         if topic:
-            newer = Option("newer", f"{new} has the newer version of those transactions")
-            both = Option("both", "They are further transactions, such as a second refund")
+            newer, both = Option("newer", f"{new} has the newer version of those transactions"), [further]
         else:
-            newer = self.reexport(f"{new} is a re-export, and replaces the span that they share")
-            both = Option(
-                "both",
-                "They are separate data, such as two accounts",
-                ONLY_THESE if found.count("same") else TWO_ACCOUNTS,
-            )
+            newer, both = self.reexport(f"{new} is a re-export, and replaces the span that they share"), [separate]
+            if found.count("same", "alike") and found.count("changed", "dropped", "unmatched"):
+                both.insert(not (self._agrees and found.count("same")), further)
         options = {
-            "newer": newer,
-            "merge": Option("merge", f"{new} corrects its own transactions, and the further ones of {old} stay"),
-            "older": Option("older", f"{new} is an older export, and only adds what {old} lacks"),
+            "newer": [newer],
+            "merge": [Option("merge", f"{new} corrects its own transactions, and the further ones of {old} stay")],
+            "older": [Option("older", f"{new} is an older export, and only adds what {old} lacks")],
             "both": both,
         }
         likeliest = "older" if self.was_saved_earlier else "merge" if found.count("absent") and not topic else "newer"
-        if not topic and not found.count("same", "alike") and found.count("changed", "unmatched") > 2:
+        if not topic and not self._agrees and found.count("changed", "unmatched") > 2:
             likeliest = "both"
-        return [options.pop(likeliest), *options.values()]
+        return [*options.pop(likeliest), *(one for rest in options.values() for one in rest)]

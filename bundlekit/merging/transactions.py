@@ -30,12 +30,15 @@ _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "a
 _ID, _KEY, _CONTENT, _ORDER, _TIME, _MATCH = "id", "key", "content", "order", "time", "match"
 
 Match = Literal["same", "alike", "changed", "moved", "dropped", "unmatched", "absent"]
-"""What a row is to the other file.
+"""What the other file has for a row.
 
-same: it has the row's id, amount and time. alike: it has the row's content, and there is no id. changed: it has the id
-with another amount or time, and the older row lies in the newer file's span. moved: the same, outside that span.
-The rest lie in the span of the other file, which has no counterpart. dropped: it has other rows of the same
-id or order. unmatched: the row has no id. absent: any other row.
+same: a row with its id, amount and time.
+alike: a row with its content, where there is no id.
+changed: its id with another amount or time, inside the span that the files share.
+moved: its id with another amount or time, outside that span.
+dropped: no counterpart, but other rows of its id or order.
+unmatched: no counterpart, and the row has no id.
+absent: no counterpart, and the row has an id.
 """
 
 

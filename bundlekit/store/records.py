@@ -163,6 +163,11 @@ class StoredFile(Record):
         return self.status == "Not processed"
 
     @property
+    def is_reply(self) -> bool:
+        """Whether a connector asked a service or database for it."""
+        return self.origin in ("request", "snapshot")
+
+    @property
     def keys(self) -> set[str]:
         """The derived files that it refers to."""
         extents = (*self.reported, *((self.reading and self.reading.copy) or ()))
@@ -195,7 +200,7 @@ class Fetch(Record):
     one_off: dict[str, Any] = {}
     """The bundle settings in which it differed from the saved ones. Such a fetch changes no table."""
     taken: dict[str, list[tuple[int, int]]] = {}
-    """For each member, the files that gave rows, as runs of ids."""
+    """For each datastream, its files that gave rows, as the first and last id of each unbroken series."""
     status: Status = "Not processed"
     processed_at: datetime | None = None
     purged: bool = False

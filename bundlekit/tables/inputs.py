@@ -1,7 +1,6 @@
 """Every table knows what it was made from, so that a glance at the catalog tells whether it is up to date."""
 
 from collections.abc import Collection, Sequence
-from typing import Final
 
 from bundlekit.bundling.fetches import counting_fetches
 from bundlekit.context.context import Context
@@ -10,9 +9,6 @@ from bundlekit.files.file_set import FileSet
 from bundlekit.settings.graph import with_members
 from bundlekit.store import Fetch
 from bundlekit.values.fingerprints import fingerprint
-
-_RULES: Final = 1
-"""Raise this when a release changes which rows count, so that tables are looked at again."""
 
 
 def current_inputs(context: Context, name: str) -> str:
@@ -42,4 +38,4 @@ def inputs_of_bundle(context: Context, name: str, fetches: Sequence[Fetch]) -> s
 
 def _settings(context: Context, name: str) -> list[object]:
     own = context.stream(name).model_dump(mode="json", exclude_defaults=True, exclude={"connector", "workspace"})
-    return [_RULES, own, context.settings.timezone, context.settings.fields]
+    return [own, context.settings.timezone, context.settings.fields]

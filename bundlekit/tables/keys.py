@@ -14,6 +14,7 @@ from bundlekit.files.batches import aligned
 from bundlekit.files.checks import check_file
 from bundlekit.files.conversions import Column
 from bundlekit.files.preparing import Preparer, prepared, row_digests
+from bundlekit.merging.ids import is_id_name
 from bundlekit.merging.requests import without_continued
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.selection import Piece, pieces_of, small_batches_of
@@ -97,13 +98,10 @@ def _candidates(context: Context, name: str) -> tuple[pl.DataFrame, list[Column]
     columns = [
         column
         for column in newest.all
-        if (not column.numeric or (not newest.mapped and column.name.casefold().endswith("id")))
-        and column.type != "json"
+        if (not column.numeric or (not newest.mapped and is_id_name(column.name))) and column.type != "json"
         if column.name not in ("status", DT_DATASOURCE)
     ]
-    columns.sort(
-        key=lambda one: (one.name != date_key, not one.name.casefold().endswith("id"), one.name == "description")
-    )
+    columns.sort(key=lambda one: (one.name != date_key, not is_id_name(one.name), one.name == "description"))
     frames: list[pl.DataFrame] = []
     for batch in reversed(small_batches_of(pieces)):
         sources = {column.inner: own for column in columns if (own := batch.columns.find(column.name))}

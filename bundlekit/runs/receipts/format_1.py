@@ -88,7 +88,7 @@ def _rows_of(context: Context, name: str, fetch: Fetch, later: list[Fetch], with
     rows = rows.remove(pl.col(_MATCHED).is_in(pl.Series(replaced, dtype=pl.Date).implode())).drop(_MATCHED)
     if not (with_rules and has_own_rules(rules)):
         return rows, stored.columns
-    source = Columns.of_fields(stored.columns) if stored.mapped else Columns.of_text(list(stored.columns))
+    source = Columns.of_fields(stored.columns) if stored.mapped else Columns.of_text(list(stored.columns), {})
     own = OwnRules.of(source, replace(rules, legacy=True), settings.read, (shape, [shape]), True)
     places = {FILE: pl.lit(0, pl.Int32), ROW: pl.lit(0, pl.Int64), PART: pl.lit(0, pl.Int32)}
     made = own.mapped(rows.rename({column.name: column.inner for column in source.all}).with_columns(**places)).rows
