@@ -9,6 +9,7 @@ from bundlekit.periods.labels import period_named_by
 from bundlekit.presets.fitting import quoted
 from bundlekit.proposals.columns import Column, FileSample
 from bundlekit.proposals.currencies import currency_columns, stated_currency
+from bundlekit.reading.cells import kind_of
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS, FieldType
 
 _KINDS: Final[dict[FieldType, tuple[str, ...]]] = {
@@ -71,7 +72,7 @@ def _date(sample: FileSample) -> Proposal | None:
     return (
         _by_name(sample, "date", _KINDS["date"])
         or _only(sample, "date")
-        or _counted_days(sample)
+        or _by_some_values(sample)
         or _start_of_period(sample)
     )
 
@@ -89,10 +90,14 @@ def _start_of_period(sample: FileSample) -> Proposal | None:
     return None
 
 
-def _counted_days(sample: FileSample) -> Proposal | None:
+def _by_some_values(sample: FileSample) -> Proposal | None:
     column = sample.first("date", ("number",))
     if column and all(map(_SPREADSHEET_DAY.fullmatch, column.values)):
         return Proposal(source_of(column), "Its name fits, and it holds a spreadsheet's days.")
+    # The rows that have a word such as `Pending` instead must fail, and not count without a day.
+    column = sample.first("date", ("text",))
+    if column and any(kind_of(value) in _KINDS["date"] for value in column.values):
+        return Proposal(source_of(column), "Its name fits, and some of its values are dates.")
     return None
 
 

@@ -57,14 +57,15 @@ _NAMES: Final = {
     "af, debet, ut, 出金",
     "direction": "debit credit, credit debit, cdt dbt ind, dr cr, cr dr, dc, cd, dk, sh, soll haben, af bij, "
     "direction, sign, in out, soll haben kennzeichen, debit credit indicator, credit debit indicator, sens, signo, "
-    "debet credit, credit debet, debit or credit",
+    "debet credit, credit debet, debit or credit, 收支",
     "end date": "reporting ends, date stop, end date, date end",
     "time": "time, transaction time, uhrzeit, tijd",
     "zone": "time zone, zeitzone",
 }
 
 _WORDS: Final = {
-    "amount": "amount|betrag|bedrag|montant|import[eo]|belopp|bel[oø][pb]|kwota|castka|umsatz|osszeg|\\bsuma\\b",
+    "amount": "amount|betrag|bedrag|montant|import[eo]|belopp|bel[oø][pb]|kwota|castka|umsatz|osszeg"
+    r"|\bsuma\b|\bamt\b|сумма|金額|金额",
     "credit": r"eingehend|eingang|incoming|credit|\bin$|\bbij\b|haben|entrant|received|entra[dt]a|inflow|deposit",
     "debit": r"ausgehend|ausgang|outgoing|debit|debet|\bout$|\baf\b|soll|sortant|\bsent\b"
     "|uscita|sal?ida|outflow|withdrawal",

@@ -17,11 +17,12 @@ def _words(text: str) -> frozenset[str]:
 
 _OUT: Final = _words(
     "debit, dr, dbit, db, debet, debito, soll, af, out, outgoing, outflow, money out, withdrawal, expense, expenses, "
-    "ausgabe, ausgang, belastung, cargo, saida, uscita, addebito, uit, refund, chargeback, fee, -, -1"
+    "ausgabe, ausgang, belastung, cargo, saida, uscita, addebito, uit, refund, chargeback, fee, -, -1, "
+    "支出"
 )
 _IN: Final = _words(
     "credit, cr, crdt, kredit, credito, haben, bij, in, incoming, inflow, money in, deposit, income, einnahme, "
-    "eingang, gutschrift, abono, ingreso, entrada, entrata, accredito, +, +1"
+    "eingang, gutschrift, abono, ingreso, entrada, entrata, accredito, +, +1, 收入"
 )
 _SELLERS: Final = _words("refund, chargeback, fee")
 """These are money out beside a sale. Beside a purchase, a refund is money in."""

@@ -310,6 +310,8 @@ def test_a_dated_opening_balance_alone_may_be_a_booking_or_none(bank, csv, kind,
     [
         "Ending balance as of 03/31/2026,25.00||Date,Text,Amount,Running Bal."
         "|2026-03-01,Beginning balance as of 03/01/2026,,5.00|2026-03-02,a,20.00,25.00",
+        "Statement,Period: March,Account: NL01|Opening balance,5.00|Closing balance,25.00||Date,Text,Type,Amount"
+        "|2026-03-02,a,b,20.00",
         "#Opening balance,5.00|Date,Text,Amount,Balance|2026-03-02,a,20.00,25.00|,,#Closing balance,25.00",
     ],
 )

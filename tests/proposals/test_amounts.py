@@ -36,6 +36,8 @@ SETTLED = {
         80,
     ),
     "Italian names of that kind": ("Importo in uscita,Importo in entrata,Valuta|20,0,EUR|0,100,EUR", 80),
+    "abbreviated names": ("Withdrawal Amt.,Deposit Amt.,Currency|20,,INR|,100,INR", 80),
+    "Chinese expenses": ("收/支,金额(CNY)|支出,20|支出,5", -25),
     "ids of few digits": ("Amount (EUR),Namba|-20,C9W5GZXGBX|100,COKN4JQW2A", 80),
     "one status in an unknown language": ("Amount (EUR),Status|20,Imekamilika|60,Imekamilika", 80),
     "ids of few values": ("Amount (EUR),Mandat|-20,A-12345|100,B-67890", 80),

@@ -148,3 +148,11 @@ def test_transactions_take_the_first_full_column_of_dates_if_no_name_is_known(st
     rows = "2026-03-20,2026-03-13,2026-03-14,5", ",2026-03-15,2026-03-16,6"
 
     assert stream("Malipo,Tarehe,Thamani,Amount (EUR)", *rows).suggest_mapping().mapping["date"] == "Tarehe"
+
+
+def test_rows_with_a_word_for_their_date_fail_however_many_they_are(stream):
+    feed = stream("Date,Text,Amount (EUR)", "Pending,a,1", "Pending,b,2", "2026-03-13,c,4")
+
+    tested = feed.test_mapping(**feed.suggest_mapping().settings)
+
+    assert (tested.rows["amount"].tolist(), tested.errors["row"].tolist()) == ([400], [2, 3])

@@ -21,6 +21,7 @@ _FAMILIAR = re.compile(
     r"|impressions|impr|conversions|sessions|users|revenue|price|quantity|gross|net|fee|status|type|description"
     r"|datum|tag|kampagne|kosten|klicks|betrag|bedrag|jour|campagne|montant|coût|fecha|campaña|importe|importo)\b"
 )
+_PROPERTY = re.compile(r"\w: \S")
 _YEAR = re.compile("20[0-9]{2}")
 
 
@@ -84,6 +85,8 @@ class Heading:
     def heads_table(self) -> bool:
         """Whether this is surely a table, and not a list of a report's properties or a one-line summary."""
         if not self.has_values or any(text.rstrip().endswith(":") for text in self.cells) or self._is_title:
+            return False
+        if any(map(_PROPERTY.search, self.cells)) and max(map(filled, self.under)) <= 2 < self.size:
             return False
         if is_names(self.under[0]) and (familiar(self.under[0]) > familiar(self.cells) or self._goes_on):
             return False
