@@ -1,5 +1,6 @@
 """The questions about one file by itself: its encoding, its amount, rows that may be totals, and its own proof."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Final
 
@@ -100,4 +101,6 @@ def proof_in_words(file: File) -> str | None:
 
 
 def _asked_by(files: FileSet, question: Question) -> Question:
-    return question.amended(prefix=f"{files.name}: ", datastream=files.name)
+    """The answers name the datastream, so that they reach it when they are given to a bundle."""
+    answers = [replace(one, details={**one.details, "datastream": files.name}) for one in question.answers]
+    return question.amended(prefix=f"{files.name}: ", datastream=files.name, answers=answers)

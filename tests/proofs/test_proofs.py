@@ -271,7 +271,7 @@ def test_an_encoding_in_doubt_asks_and_the_answer_leaves_utf8_files_alone(ads, c
     (path := tmp_path / "old.csv").write_bytes("Day,Campaign,Cost\n2026-03-01,Poznań,1\n".encode("cp1250"))
     ads.collect([path, csv("Day,Campaign,Cost", "2026-03-02,Łódź,1")])
 
-    ads.answer(next(one for one in asked(ads).answers if one.label.startswith("Poznań")))
+    ads.project["all"].answer(next(one for one in asked(ads).answers if one.label.startswith("Poznań")))
     ads.process()
 
     assert ads.table()["campaign_name"].tolist() == ["Poznań", "Łódź"]
