@@ -147,6 +147,16 @@ class File:
         found = (self.stored.reading and self.stored.reading.titled) or range_in_name(self.stored.name)
         return found if found and (found[1] - found[0]).days <= MAX_RANGE_DAYS else None
 
+    @property
+    def has_own_days(self) -> bool:
+        """Whether anything but its day of collection says which days it is for."""
+        return bool(self.dated or self.stored.start or self.stored.end or self.named_range)
+
+    @property
+    def plain_name(self) -> str:
+        """Its name without the ending, and without the counter that a browser gives to a second download."""
+        return re.sub(r" ?\([0-9]+\)$", "", PurePath(self.stored.name.casefold()).stem)
+
     @cached_property
     def holds(self) -> frozenset[date]:
         """The days that have rows. A file without a date key holds every day of its range."""
@@ -194,11 +204,6 @@ def natural(name: str) -> tuple[list[tuple[str, int]], str]:
     """Order names as people do: report.csv, report (2).csv, report (10).csv."""
     stem = PurePath(name.casefold()).stem
     return [(text, int(digits[:30] or -1)) for text, digits in re.findall(r"([^0-9]*)([0-9]*)", stem)], name
-
-
-def original_name(name: str) -> str:
-    """Return a name without the counter that a browser gives to a second download."""
-    return re.sub(r" ?\([0-9]+\)$", "", PurePath(name.casefold()).stem)
 
 
 def label_for(name: str, id: int, taken: bool) -> str:

@@ -8,7 +8,7 @@ import calendar
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Final
@@ -117,6 +117,22 @@ class Accounts:
         second.files += [] if newer in second.files else [newer]
         first.apart[second] = second.apart[first] = likeness
         self._known.update({first: None, second: None})
+
+    def separate_continued(self) -> None:
+        """Let a file that continues another stay apart from the files that an answer told that one from."""
+        resolution = self._resolution
+        if not resolution.continued:
+            return
+        beginnings, latest = {file.id: file.stored.continues for file in resolution.files.files}, dict[int, File]()
+        for file in resolution.chosen:
+            id: int | None = file.id
+            while id:
+                latest[id], id = file, beginnings.get(id)
+        for answer in resolution.files.answers:
+            files = [latest[id] for id in answer.file_ids if id in latest]
+            is_separating = answer.details.keys() == asdict(Likeness()).keys() and len(set(files)) == 2
+            if is_separating and tuple(file.id for file in files) != answer.file_ids:
+                self.separate(files[0], files[1], Likeness(**answer.details))
 
     def apart(self, older: File, newer: File) -> Likeness | None:
         """Tell whether two files are of accounts that are known to be separate, and how alike those are."""

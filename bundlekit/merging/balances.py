@@ -20,6 +20,12 @@ class Stretch(NamedTuple):
     """Whether rows are missing even if another file holds some of these days."""
 
 
+def are_consecutive(one: File, other: File) -> bool:
+    """Tell whether one statement opens with the other's closing balance, so that even equal rows are two bookings."""
+    links = (link for link in balance_links([one, other]) if link.earlier_file is not link.later_file)
+    return any(not link.is_gap and link.earlier.opening != link.earlier.closing != link.later.closing for link in links)
+
+
 def stretches_of(files: Collection[File]) -> Iterator[Stretch]:
     """Yield the stretches that are whole, and then the gaps."""
     for file in files:

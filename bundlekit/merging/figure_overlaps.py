@@ -17,7 +17,7 @@ from bundlekit.merging.figures import (
     supersede_subjects,
 )
 from bundlekit.merging.pairs import Pair
-from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.questions import Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import stated_range
 from bundlekit.output.display import counted
 from bundlekit.values.days import span
@@ -38,13 +38,15 @@ class FigureOverlap(Overlap):
         """Another of the earlier files may have taken the newer's rows by now."""
         return bool(self.pair.days(self.pair.newer)) or not self.pair.newer.holds & self._days
 
+    @property
+    def likeness(self) -> Likeness:
+        return Likeness(bool(self.similarity.shared), self.similarity.agrees)
+
     def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
         pair, accounts = self.pair, self.pair.resolution.accounts
         if kind == "both":
             if is_answer:
-                accounts.separate(
-                    pair.older, pair.newer, Likeness(bool(self.similarity.shared), self.similarity.agrees)
-                )
+                accounts.separate(pair.older, pair.newer, self.likeness)
             return
         accounts.unite(pair.older, pair.newer)
         self._replace(kind, details)
@@ -78,10 +80,11 @@ class FigureOverlap(Overlap):
             is_later = pair.older.stored.modified >= pair.newer.stored.modified
             is_whole = not found.added and pair.can_cut(pair.newer)
             return "older" if found.agrees and is_later and is_whole else None
+        is_in_order = not any(self.order_signs())
         keeps_gaps = not found.gaps or any(one.details.get("keeps_gaps") for one in own)
-        if "merge" in kinds and keeps_gaps and found.agrees and not found.added and not self.was_saved_earlier:
+        if "merge" in kinds and keeps_gaps and found.agrees and not found.added and is_in_order:
             return "merge"
-        if "newer" in kinds and not self.was_saved_earlier:
+        if "newer" in kinds and is_in_order:
             let_go = {subject for one in own for subject in one.details.get("gone", ())}
             if let_go.issuperset(found.gone) and (found.agrees or found.distance <= 2 * TOLERANCE):
                 return "newer"
@@ -100,6 +103,8 @@ class FigureOverlap(Overlap):
         if 2 * found.differing > found.compared:
             yield f"most of the rows that both have differ by over {TOLERANCE:.0%}"
         yield from self.order_signs()
+        if not (older.has_own_days or newer.has_own_days) and older.plain_name != newer.plain_name:
+            yield "they have other names"
         if self._has_shrunk:
             yield f"{newer.label} has less on the last day"
         if pair.resolution.first_ranks.get(newer.stored.hash, older.rank) < older.rank:
@@ -180,7 +185,7 @@ class FigureOverlap(Overlap):
                 label = f"{new} is an older export, and adds the days and campaigns that {old} lacks{named}"
                 options["older"].append(Option("older", label, details={"by_subjects": True, **renames}))
         if not (found.shared and self._is_one_account and pair.can_cut(pair.older)):
-            options["both"].append(Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS))
+            options["both"].append(self.separate())
         return [*options.pop(self._likeliest(bool(renames))), *(one for rest in options.values() for one in rest)]
 
     @property
@@ -204,6 +209,9 @@ def _asking(pair: Pair) -> Asking:
     cause, remedies = f"{older.label} and {newer.label} both cover {span(pair.span.first, pair.span.last)}", []
     if not (older.dated or newer.dated or older.holds & newer.holds):
         cause = f"{older.label} and {newer.label} have one name and no dates, so one may be a new version of the other"
+    elif not (older.has_own_days or newer.has_own_days):
+        cause = f"{older.label} and {newer.label} have no dates and were collected on one day, so they may overlap"
+        remedies.append(Remedy("If they are for other days, give each its start and end when you collect"))
     elif not (pair.can_cut(older) and pair.can_cut(newer)):
         cause += ". They overlap in part, and a file without a date key can't be split into days"
         remedies.append(Remedy("Or delete one of them, or export by day"))

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import time, timedelta
 
-from bundlekit.files.file import File, original_name
+from bundlekit.files.file import File
 from bundlekit.merging import legacy
 from bundlekit.merging.accounts import name_words
 from bundlekit.merging.figure_overlaps import FigureOverlap
@@ -26,6 +26,7 @@ def settle_appended(resolution: Resolution) -> None:
     files = [file for file in resolution.chosen if resolution.kept[file] or not file.stored.rows]
     settled = legacy.settle_by_days(resolution, files)
     related = related_days(resolution, [file for file in files if has_transactions(file)])
+    resolution.accounts.separate_continued()
     index, sheets = DayIndex(files), _Sheets(resolution)
     for newer in files:
         span, overlaps = span_of(newer), list[Overlap]()
@@ -90,7 +91,7 @@ class _Sheets:
         self._series: set[frozenset[str]] = set()
 
     def add(self, newer: File, seen: Sequence[File]) -> list[Overlap]:
-        if newer.stored.start or newer.stored.end or newer.named_range:
+        if newer.has_own_days:
             return []
         namesakes = self._by_name[name := name_words(newer.stored.name)]
         earlier = [file for file in namesakes if self._resolution.kept[file] and file not in seen][-1:]
@@ -108,4 +109,4 @@ class _Sheets:
         zone = self._resolution.files.context.zone
         are_given = all(file.stored.created.astimezone(zone).time() == time.min for file in (older, newer))
         is_daily = are_given and (newer.created_date - older.created_date).days == 1
-        return not is_daily and original_name(older.stored.name) == original_name(newer.stored.name)
+        return not is_daily and older.plain_name == newer.plain_name

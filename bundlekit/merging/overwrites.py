@@ -6,7 +6,7 @@ from functools import partial
 
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
-from bundlekit.merging.accounts import Likeness
+from bundlekit.merging.accounts import Likeness, name_words
 from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
 from bundlekit.merging.pairs import Pair, Scope
@@ -104,7 +104,12 @@ def own_accounts(pair: Pair) -> Scope:
         return ()
     # Where no field names the account, a file for the same days with all other campaigns may be another's.
     is_doubtful = accounts.are_several or (older.range == newer.range and len(newer.holds) > 1) or _came_together(pair)
-    return () if is_doubtful and pair.has_rows(newer) and not compare(pair).shared else None
+    if not (is_doubtful and pair.has_rows(newer)):
+        return None
+    # With the same campaigns, it takes other figures and another name in one call.
+    words, found = [name_words(file.stored.name) for file in (older, newer)], compare(pair)
+    is_other = _came_together(pair) and not (found.agrees or words[0] <= words[1] or words[1] <= words[0])
+    return () if is_other or not found.shared else None
 
 
 def _came_together(pair: Pair) -> bool:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -78,6 +78,10 @@ class Overlap(ABC):
         """How unlike the files are. The most alike are asked about first."""
 
     @property
+    @abstractmethod
+    def likeness(self) -> Likeness: ...
+
+    @property
     def is_open(self) -> bool:
         return True
 
@@ -98,6 +102,10 @@ class Overlap(ABC):
     def was_saved_earlier(self) -> bool:
         older, newer = self.pair.older.stored, self.pair.newer.stored
         return 0 < newer.modified < older.modified - _COPYING_SECONDS * (older.call == newer.call)
+
+    def separate(self) -> Option:
+        """Return the answer `both` that makes two accounts."""
+        return Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS, asdict(self.likeness))
 
     def reexport(self, label: str, details: Details | None = None) -> Option:
         """Return the answer `newer`, which saves `overlap: newest` unless the setting has a value."""

@@ -8,8 +8,9 @@ from typing import Final
 from bundlekit.errors import Remedy
 from bundlekit.merging import legacy
 from bundlekit.merging.accounts import Likeness
+from bundlekit.merging.balances import are_consecutive
 from bundlekit.merging.pairs import Pair
-from bundlekit.merging.questions import TWO_ACCOUNTS, Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.questions import Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import Span
 from bundlekit.merging.transactions import Match, Matches, TransactionPair
 from bundlekit.output.display import counted
@@ -63,12 +64,16 @@ class TransactionOverlap(Overlap):
         """Two shops may both count their orders, so a few ids that come back mean little."""
         return self.pair.resolution.accounts.are_several and self.pair.scopes is not None and not self._is_mostly_equal
 
+    @property
+    def likeness(self) -> Likeness:
+        return Likeness(True, self._is_mostly_equal)
+
     def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
         pair, found, accounts = self.pair, self.matches, self.pair.resolution.accounts
         kind = "proof" if details.get(FURTHER) else kind
         if kind == "both":
             if is_answer:
-                accounts.separate(pair.older, pair.newer, Likeness(True, self._is_mostly_equal))
+                accounts.separate(pair.older, pair.newer, self.likeness)
             return
         if kind != "proof" or self._is_mostly_equal:
             accounts.unite(pair.older, pair.newer)
@@ -83,6 +88,8 @@ class TransactionOverlap(Overlap):
             self._rows.supersede(self.matches, ["same"])
             return True
         if pair.scopes is None or not (found := self.matches).older:
+            return True
+        if not found.count("same", "changed", "dropped", "moved") and are_consecutive(pair.older, pair.newer):
             return True
         if overlap == "keep":
             return not found.count("same", "alike")
@@ -149,11 +156,13 @@ class TransactionOverlap(Overlap):
     def _options(self, topic: str) -> list[Option]:
         found, old, new = self.matches, self.pair.older.label, self.pair.newer.label
         further = Option("both", "Those are further transactions, such as a second refund", details={FURTHER: True})
-        separate = Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS)
         if topic:
             newer, both = Option("newer", f"{new} has the newer version of those transactions"), [further]
         else:
-            newer, both = self.reexport(f"{new} is a re-export, and replaces the span that they share"), [separate]
+            newer, both = (
+                self.reexport(f"{new} is a re-export, and replaces the span that they share"),
+                [self.separate()],
+            )
             if found.count("same", "alike") and found.count("changed", "dropped", "unmatched"):
                 both.insert(not (self._agrees and found.count("same")), further)
         options = {

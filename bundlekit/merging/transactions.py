@@ -25,11 +25,13 @@ WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
 _NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
+_FEW: Final = 10
+"""One row in so many is few."""
 _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
 """The fields that are no part of a row's content."""
 _ID, _KEY, _CONTENT, _ORDER, _TIME, _MATCH = "id", "key", "content", "order", "time", "match"
 
-Match = Literal["same", "alike", "changed", "moved", "dropped", "unmatched", "absent"]
+Match = Literal["same", "alike", "changed", "moved", "dropped", "unmatched", "absent", "later"]
 """What the other file has for a row.
 
 same: a row with its id, amount and time.
@@ -39,6 +41,7 @@ moved: its id with another amount or time, outside that span.
 dropped: no counterpart, but other rows of its id or order.
 unmatched: no counterpart, and the row has no id.
 absent: no counterpart, and the row has an id.
+later: no counterpart, and it is a row of the newer file outside the older's span.
 """
 
 
@@ -82,7 +85,7 @@ class Matches:
     restated: int = 0
     """The rows that are the same transaction, and differ in another field such as the status."""
     doubtful: bool = False
-    """Whether both files have rows without ids that the other should have too."""
+    """Whether rows that only one file has may be other versions of each other, or withdrawn."""
     example: str = ""
 
     def count(self, *kinds: Match) -> int:
@@ -198,6 +201,7 @@ def _rows(job: Comparison) -> list[pl.DataFrame]:
             pl.struct(own.alias(_ID), *map(_plain, fields)).hash().alias(_KEY),
             _digest(content).alias(_CONTENT),
             _digest([name for name in ("status",) if name in filled]).alias("status"),
+            (_digest(["description"]) if "description" in filled else pl.lit(None, pl.UInt64)).alias("description"),
             order.alias(_ORDER),
             pl.col("timestamp").dt.epoch("us").alias(_TIME),
             "timestamp",
@@ -265,6 +269,7 @@ def _matched(job: Comparison) -> tuple[pl.DataFrame, pl.DataFrame, int]:
             .then(pl.lit("unmatched"))
             .when(inside[at])
             .then(pl.when(is_line).then(pl.lit("dropped")).otherwise(pl.lit("absent")))
+            .otherwise(pl.lit("later" if at else None))
         )
         same = same.with_columns(pl.when(has_id).then(pl.lit("same")).otherwise(pl.lit("alike")).alias(_MATCH))
         results.append(pl.concat([same, near[at].with_columns(kind.alias(_MATCH)).drop_nulls(_MATCH)], how="diagonal"))
@@ -309,6 +314,7 @@ def _summary(job: Comparison) -> list[Any]:
         or not lone_old.filter(inner).is_empty()
         or not lone_old.join(lone_new, on=[_KEY, _CONTENT], how="semi").is_empty()
     )
+    doubtful = doubtful or _has_withdrawn_rows(old, new)
     example = ""
     for row in (
         old.filter(pl.col(_MATCH).is_in(["changed", "moved", "dropped"]), "passes").head(1).iter_rows(named=True)
@@ -316,6 +322,24 @@ def _summary(job: Comparison) -> list[Any]:
         what = "another amount" if row["amount"] != row["amount_near"] else "another time"
         example = f"{row[_ID]} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
     return [counts, restated, doubtful, example]
+
+
+def _has_withdrawn_rows(old: pl.DataFrame, new: pl.DataFrame) -> bool:
+    """Tell whether rows that a re-export lacks look withdrawn, as a pending one is, rather than filtered out.
+
+    They do if they are few, have a status of their own, or seem to have come back with another id or text.
+    """
+    equal = old.filter(pl.col(_MATCH).is_in(["same", "alike"]))
+    if equal.is_empty():
+        return False
+    lone = old.filter(pl.col(_MATCH).is_in(["unmatched", "absent"]), "passes", pl.col(_TIME) > new[_TIME].min())
+    further = new.filter(pl.col(_MATCH).is_in(["unmatched", "absent", "later"]))
+    suspects = (
+        lone.join(equal, on="status", how="anti"),
+        lone.filter(pl.col(_ID).is_null()).join(further, on="amount", how="semi"),
+        lone.join(further, on=["amount", "description"], how="semi"),
+    )
+    return 0 < _FEW * lone.height <= equal.height or any(rows.height for rows in suspects)
 
 
 def _chosen(job: Comparison, side: int, kinds: Sequence[Match], days: Collection[Day]) -> pl.DataFrame:

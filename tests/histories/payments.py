@@ -105,7 +105,7 @@ class PaymentWorld:
     def is_true(self, answer, earlier, later):
         """Tell whether an answer is what a person would say who knows how two files came about."""
         if earlier.accounts.isdisjoint(later.accounts):
-            return answer.kind == "both" and bool(answer.topic or not answer.details)
+            return answer.kind == "both" and bool(answer.topic or not answer.details.get("further"))
         shared = earlier.facts.keys() & later.facts.keys()
         has_other_times = self.times == "local" and any(earlier.names[one] != later.names[one] for one in shared)
         if answer.topic and not has_other_times and all(earlier.facts[one] == later.facts[one] for one in shared):

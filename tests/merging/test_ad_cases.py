@@ -205,3 +205,41 @@ def test_a_single_day_grows_freely_only_if_it_was_saved_before_it_was_over(ads, 
     if kind:
         ads.answer(kind)
     assert ads.total() == total
+
+
+@pytest.mark.parametrize("french", [{"Brand": 97}, {"Marque": 97}])
+def test_two_accounts_whose_files_grow_stay_apart(ads, report, french):
+    for last in (7, 14, 21):
+        ads.collect(*report(1, last, Brand=100), name="de.csv")
+        ads.collect(*report(1, last, **french), name="fr.csv")
+        if last == 7:
+            ads.answer("both")
+        assert ads.total() == 197 * last
+
+
+def test_a_sheet_without_dates_replaces_none_of_another_name_unasked(routine):
+    costs = routine(mapping={"campaign_name": "Item", "cost": "Cost"}, overlap="newest")
+    costs.collect("Item,Cost", "Retainer,500", name="jan.csv", created="2026-03-01")
+    costs.collect("Item,Cost", "Retainer,501", name="feb.csv", created="2026-03-01")
+    assert "have no dates" in costs.answer("both").cause
+    assert costs.total() == 1001
+
+
+def test_files_of_one_call_with_other_names_and_figures_do_not_overwrite_each_other_unasked(ads, report):
+    ads.stream.configure(write={"strategy": "overwrite_by_date_range"})
+    ads.stream.collect([ads.download(*report(1, 7, Brand=cost), name=name) for name, cost in (("de", 10), ("fr", 3))])
+    ads.answer("both")
+    assert ads.total() == 91
+
+
+def test_an_export_without_rows_for_other_days_is_no_repeat(ads, report):
+    for first, last in ((1, 7), (8, 14)):
+        ads.collect("Day,Campaign,Cost", start=date(2026, 3, first), end=date(2026, 3, last))
+    assert len(ads.bundle.fetch("2026-03-01", "2026-03-14").empty_days["files"]) == 14
+
+
+def test_a_question_about_columns_without_a_mapping_reads_their_numbers(routine):
+    raw = routine()
+    raw.collect("Date,Shop,Amount paid", '2026-03-01,north,"1,234,567.89"')
+    raw.collect("Date,Shop,Amount paid", '2026-03-01,north,"1,234,568.00"')
+    assert raw.stream.questions()[0].answers[0].total == "Amount paid 1,234,568.00 in the two files"

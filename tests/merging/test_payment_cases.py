@@ -99,3 +99,52 @@ def test_bookings_without_an_id_field_are_compared_by_content(routine, field, be
     bank.collect("At,Sum,Text", f"2026-03-01{before},-5,Fee", f"2026-03-02{before},9.99,Payer")
     bank.collect("At,Sum,Text", *[f"2026-03-02{after},9.99,Payer"] * 2, f"2026-03-03{after},1,Interest")
     assert bank.values("amount") == [-500, 100, 999, 999]
+
+
+BOOKINGS = {
+    "transactionid": "Id",
+    "timestamp": "At",
+    "amount": "=TO_MINOR_UNITS(Sum, 'EUR')",
+    "description": "Text",
+    "status": "Status",
+}
+
+
+@pytest.mark.parametrize(
+    ("kept", "before", "after", "total"),
+    [
+        (1, "P2,2026-03-07,-40,Fuel,", "T2,2026-03-07,-40,Fuel,", -41),
+        (1, ",2026-03-07,-40,Pending fuel,", "T2,2026-03-08,-40,Fuel,", -41),
+        (1, "T2,2026-03-05,-200,Hotel,pending", "T2,2026-03-14,-180,Hotel,", -181),
+        (10, "T2,2026-03-05,-200,Hold,", "T3,2026-03-09,-5,Food,", -15),
+    ],
+)
+def test_a_pending_row_that_a_re_export_has_withdrawn_is_a_question(routine, kept, before, after, total):
+    bank, lines = routine(mapping=BOOKINGS), [f"K{at},2026-03-01,-1,Rent,booked" for at in range(kept)]
+    for line in (before, after):
+        bank.collect("Id,At,Sum,Text,Status", *lines, line)
+    bank.answer("newer")
+    assert bank.total("amount") == total * 100
+
+
+def test_a_filtered_export_of_transactions_takes_none_away(payments):
+    lines = [f"T{day},2026-03-0{day} 10:00,{day},EUR" for day in range(1, 6)]
+    payments.collect(HEADER, *lines)
+    payments.collect(HEADER, *lines[::2])
+    assert payments.total("amount") == 1500
+
+
+def test_equal_rows_of_two_statements_both_count_if_one_opens_where_the_other_closed(routine):
+    bank = routine(mapping={"date": "Day", "amount": "=TO_MINOR_UNITS(Amount, 'EUR')", "description": "Text"})
+    bank.collect("Day,Text,Amount,Balance", "2026-03-01,Rent,-500,500", "2026-03-07,Ticket,-3,497")
+    bank.collect("Day,Text,Amount,Balance", "2026-03-07,Ticket,-3,494", "2026-03-09,Food,-4,490")
+    assert bank.total("amount") == -51000
+    bank.collect("Day,Text,Amount,Balance", "2026-03-09,Food,-4,490", "2026-03-10,Food,-1,489")
+    assert bank.total("amount") == -51100
+
+
+def test_orders_of_two_shops_that_are_equal_by_chance_both_count(payments):
+    payments.collect(HEADER, "1,2026-03-01,9,EUR", "2,2026-03-02,1,EUR", "3,2026-03-02,2,EUR")
+    payments.collect(HEADER, "1,2026-03-01,9,EUR", "2,2026-03-02,10,EUR", "3,2026-03-02,20,EUR")
+    payments.answer("both")
+    assert payments.total("amount") == 5100
