@@ -13,9 +13,10 @@ from bundlekit.connectors import open_connector
 from bundlekit.context.context import Context
 from bundlekit.context.hooks import recorded
 from bundlekit.errors import Answer, Question, UsageError
-from bundlekit.files import preview, proposing
+from bundlekit.files import mapping_test, preview, proposing
 from bundlekit.files.file import FileRef
-from bundlekit.files.preview import FileDetails, FileOrPath, MappingTest
+from bundlekit.files.mapping_test import MappingTest
+from bundlekit.files.preview import FileDetails, FileOrPath
 from bundlekit.listings import files as listings
 from bundlekit.listings.coverage import list_coverage
 from bundlekit.listings.fields import has_date_key, last_shape, mapped_fields
@@ -185,7 +186,7 @@ class Datastream:
 
         Further keywords are settings to try in place of the saved ones, such as `mapping` or `filters`.
         """
-        return preview.test_mapping(self._context(unsaved), self.name, self.details(file, limit=limit, **unsaved))
+        return mapping_test.test_mapping(self._context(unsaved), self.name, self.details(file, limit=limit, **unsaved))
 
     # Bundles
 

@@ -8,9 +8,10 @@ import polars as pl
 
 from bundlekit.answering.proposals import apply_proposal, undo_proposal
 from bundlekit.context import ownership
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import Answer, Remedy, UsageError
 from bundlekit.listings.files import in_zone
+from bundlekit.output.display import listed
 from bundlekit.proposals import PROPOSAL
 from bundlekit.settings.graph import with_members
 from bundlekit.store import SavedAnswer

@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from bundlekit.bundling.rows import rows_by_day
+from bundlekit.bundling.days import rows_by_day
 from bundlekit.bundling.steps import OWN_DAY, OwnRules
 from bundlekit.context.context import Context
 from bundlekit.errors import MappingError, Remedy

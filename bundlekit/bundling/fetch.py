@@ -13,15 +13,15 @@ from bundlekit.bundling.counting import Counts, count_rows
 from bundlekit.bundling.fetches import counting_fetches, fetches_of
 from bundlekit.bundling.matching import why_matched
 from bundlekit.bundling.result import FetchResult, MemberResult
-from bundlekit.bundling.rows import BundleRows, Taken, bundle_rows
-from bundlekit.context.context import Context, listed
+from bundlekit.bundling.rows import BundleRows, MemberMatch, bundle_rows
+from bundlekit.context.context import Context
 from bundlekit.errors import BundleError, Remedy, UsageError
 from bundlekit.files.extracts import Extract, extract_name
 from bundlekit.files.file import label_for
 from bundlekit.merging.coverage import Coverage, summary_of
 from bundlekit.merging.selection import Piece
 from bundlekit.merging.strategies import STRATEGIES
-from bundlekit.output.display import counted
+from bundlekit.output.display import counted, listed
 from bundlekit.store import Fetch
 from bundlekit.values.days import Range, days_of, span, spans
 from bundlekit.workers.local import reporter
@@ -162,7 +162,7 @@ def _files_taken(pieces: Collection[Piece]) -> dict[str, list[tuple[int, int]]]:
     return taken
 
 
-def _summary(taken: Taken, counts: Counts, coverage: Coverage) -> MemberResult:
+def _summary(taken: MemberMatch, counts: Counts, coverage: Coverage) -> MemberResult:
     states = summary_of(coverage)
     duplicates, replaced = _superseded_rows(taken)
     return MemberResult(
@@ -180,14 +180,14 @@ def _summary(taken: Taken, counts: Counts, coverage: Coverage) -> MemberResult:
     )
 
 
-def _superseded_rows(taken: Taken) -> tuple[int, int]:
+def _superseded_rows(taken: MemberMatch) -> tuple[int, int]:
     """Count the rows of the matching extracts that others repeat, and those that others replace."""
     found = (extract for extract, day in zip(taken.member.extracts, taken.days, strict=True) if day and extract.live)
     counts = [taken.member.superseded_rows(extract) for extract in found]
     return sum(duplicates for duplicates, _ in counts), sum(replaced for _, replaced in counts)
 
 
-def _notes(rows: BundleRows, taken: Taken, asked: Range) -> Iterator[str]:
+def _notes(rows: BundleRows, taken: MemberMatch, asked: Range) -> Iterator[str]:
     name, inside = taken.member.name, partial(_is_inside, asked)
     yield from (f"{name}: {gap}" for gap in taken.member.gaps(asked)[:3])
     if unfetched := taken.member.unfetched(asked):
@@ -205,7 +205,7 @@ def _is_inside(asked: Range, day: date) -> bool:
     return asked[0] <= day <= asked[1]
 
 
-def _reason(rows: BundleRows, asked: Range, taken: Taken, extract: Extract, day: date | None) -> tuple[bool, str]:
+def _reason(rows: BundleRows, asked: Range, taken: MemberMatch, extract: Extract, day: date | None) -> tuple[bool, str]:
     """Tell whether an extract is taken, and why."""
     if not extract.live:
         return False, "its file is deleted"
@@ -216,7 +216,7 @@ def _reason(rows: BundleRows, asked: Range, taken: Taken, extract: Extract, day:
     return bool(day), why_matched(rows.settings, extract, day, asked)
 
 
-def _why_nothing(rows: BundleRows, taken: Taken, asked: Range) -> str:
+def _why_nothing(rows: BundleRows, taken: MemberMatch, asked: Range) -> str:
     member = taken.member
     if not (live := [(extract, day) for extract, day in zip(member.extracts, taken.days, strict=True) if extract.live]):
         step = "fetch" if rows.context.written(member.name).bundle else "collect into"

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from bundlekit.bundling.rows import BundleRows, day_in_bundle
+from bundlekit.bundling.days import day_in_bundle
+from bundlekit.bundling.rows import BundleRows
 from bundlekit.errors import UsageError, closest
 from bundlekit.files.conversions import Columns
 from bundlekit.files.extracts import extract_name

@@ -1,35 +1,30 @@
 """The rows that a bundle gives for some days. A fetch, its table and an outer bundle all take them from here."""
 
-from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from itertools import combinations
 
 from bundlekit.bundling.accounts import AccountFilter
+from bundlekit.bundling.days import on_days, rows_by_day
 from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.bundling.matching import matched_days
+from bundlekit.bundling.members import FileMember, Member, no_mapping
 from bundlekit.bundling.steps import Join, OwnRules, has_own_rules
 from bundlekit.context.context import Context
-from bundlekit.errors import BundleError, BundlekitError, Remedy, UsageError
-from bundlekit.files.batches import Step
-from bundlekit.files.checks import check_days, fault_of
+from bundlekit.errors import BundleError, Remedy, UsageError
+from bundlekit.files.batches import RowStep
 from bundlekit.files.conversions import Columns
 from bundlekit.files.extracts import Extract, extract_name, extracts_of
-from bundlekit.files.file import File
 from bundlekit.files.mapping import ACCOUNT_FIELDS
 from bundlekit.files.preparing import prepared
-from bundlekit.files.proving import balance_links
-from bundlekit.merging.coverage import AccountTest, Coverage, coverage_of
-from bundlekit.merging.requests import without_continued
+from bundlekit.merging.coverage import AccountTest, Coverage
 from bundlekit.merging.selection import Piece, check_pieces
-from bundlekit.merging.strategies import check_placeable, resolve
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, FieldType
 from bundlekit.settings.models import BundleSettings
 from bundlekit.settings.relations import leaves
-from bundlekit.store import Day
+from bundlekit.store import Fetch
 from bundlekit.values.days import Range, days_of, spans
 
 
@@ -44,106 +39,23 @@ def bundle_settings(context: Context, name: str) -> BundleSettings:
     return bundle
 
 
-class Member(ABC):
-    """One datastream of a bundle, as extracts and the rows behind them."""
-
-    name: str
-    extracts: list[Extract]
-
-    @abstractmethod
-    def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
-        """Return the rows that count of some extracts."""
-
-    @abstractmethod
-    def fields(self) -> list[Columns]:
-        """Return the columns that it has on any day, or raise if it has no mapping."""
-
-    @abstractmethod
-    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
-        """Return the state of each day, for the accounts that no outer filter keeps out."""
-
-    def gaps(self, asked: Range) -> list[str]:
-        """Say where its statements don't follow each other."""
-        return []
-
-    def unfetched(self, asked: Range) -> list[date]:
-        """Return the days on which an inner bundle passes on nothing, whatever its members hold."""
-        return []
-
-    def is_superseded(self, extract: Extract) -> bool:
-        return False
-
-    def superseded_rows(self, extract: Extract) -> tuple[int, int]:
-        """Count the rows of an extract that others repeat, and those that others replace."""
-        return 0, 0
-
-    def fault(self, extract: Extract) -> BundlekitError | None:
-        return None
-
-
-class FileMember(Member):
-    """A member that is not `strict` passes over the files that would stop a fetch, so that they can be explained."""
-
-    def __init__(self, context: Context, name: str, *, as_text: bool, strict: bool) -> None:
-        self.name, self._files = name, prepared(context, name, as_text=as_text)
-        files = self._files
-        for file in without_continued(files.live, files.files) if strict else ():
-            check_days(files, file)
-            check_placeable(files, file)
-        self.extracts = extracts_of(files)
-        usable = [file for file in files.live if file.current and (strict or not fault_of(files, file))]
-        self._resolution = resolve(files, usable)
-
-    def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
-        """Rows without a day could belong to any, so they come with any extract of their file, and always if the file
-        has no other rows. They then stop the fetch, unless a rule skips them."""
-        matched: defaultdict[File | None, set[Day]] = defaultdict(set)
-        for extract in extracts:
-            matched[extract.file].update(extract.days)
-        return [
-            Piece(self._resolution, file, frozenset(day for day in kept if day is None or day in matched[file]))
-            for file, kept in self._resolution.kept.items()
-            if kept and (file in matched or (file.dated and not file.holds))
-        ]
-
-    def is_superseded(self, extract: Extract) -> bool:
-        return self._resolution.is_superseded(extract)
-
-    def superseded_rows(self, extract: Extract) -> tuple[int, int]:
-        return self._resolution.superseded_rows(extract)
-
-    def fields(self) -> list[Columns]:
-        conversions = {file.typed.conversion: None for file in self._files.live if file.current and file.stored.rows}
-        if not (self._files.context.rules(self.name).mapped and all(one.columns.mapped for one in conversions)):
-            raise _no_mapping(self.name)
-        return [conversion.columns for conversion in conversions]
-
-    def coverage(self, asked: Range, kept_out: Sequence[AccountTest] = ()) -> Coverage:
-        return coverage_of(self._resolution, asked, lambda account: any(test(account) for test in kept_out))
-
-    def gaps(self, asked: Range) -> list[str]:
-        gaps = (link for link in balance_links(self._resolution.chosen) if link.is_gap)
-        return [gap.gap_in_words for gap in gaps if gap.days[0] <= asked[1] and asked[0] <= gap.days[1]]
-
-    def fault(self, extract: Extract) -> BundlekitError | None:
-        return fault_of(self._files, extract.file) if extract.file else None
-
-
 class BundleMember(Member):
     """An inner bundle gives what its own members now hold on the days that it has fetched, an extract a day."""
 
-    def __init__(self, context: Context, name: str, *, strict: bool) -> None:
-        self.name, self._days = name, fetched_days(context, name, counting_fetches(context, name))
-        self._rows, state = bundle_rows(context, name, list(self._days), strict=strict), context.state(name)
-        rows = rows_by_day(self._rows.pieces)
-        self.extracts = []
-        for day in sorted(rows):
-            fetch, days = self._days.get(day) or max(self._days.values(), key=lambda one: one.id), frozenset([day])
-            extract, created = (
-                extract_name(name, day, state.id if state else None),
-                fetch.created.astimezone(context.zone).date(),
-            )
-            self.extracts.append(Extract(extract, fetch.label, created, day, rows[day], days, days))
+    def __init__(self, rows: "BundleRows", days: Mapping[date, Fetch], extracts: list[Extract]) -> None:
+        self.name, self._rows, self._days, self.extracts = rows.name, rows, days, extracts
+
+    @staticmethod
+    def of(context: Context, name: str, *, strict: bool) -> "BundleMember":
+        fetched = fetched_days(context, name, counting_fetches(context, name))
+        rows, state = bundle_rows(context, name, list(fetched), strict=strict), context.state(name)
+        extracts = []
+        for day, count in sorted(rows_by_day(rows.pieces).items()):
+            fetch, days = fetched.get(day) or max(fetched.values(), key=lambda one: one.id), frozenset([day])
+            created = fetch.created.astimezone(context.zone).date()
+            label = extract_name(name, day, state.id if state else None)
+            extracts.append(Extract(label, fetch.label, created, day, count, days, days))
+        return BundleMember(rows, fetched, extracts)
 
     def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
         wanted = {extract.scheduled_date for extract in extracts}
@@ -151,7 +63,7 @@ class BundleMember(Member):
 
     def fields(self) -> list[Columns]:
         if not self._rows.columns.mapped:
-            raise _no_mapping(self.name)
+            raise no_mapping(self.name)
         return [self._rows.columns] if self._days else []
 
     def unfetched(self, asked: Range) -> list[date]:
@@ -169,19 +81,10 @@ class BundleMember(Member):
         }
 
 
-def _no_mapping(member: str) -> BundleError:
-    return BundleError(
-        f"The member {member} has no mapping.",
-        Remedy("Give it one, starting from a proposal", call="suggest_mapping"),
-        Remedy("Or bundle the columns as they are", "bundle.apply_mapping", False),
-        datastream=member,
-    )
-
-
 def member_of(context: Context, name: str, *, as_text: bool = False, strict: bool = True) -> Member:
     if context.written(name).bundle:
-        return BundleMember(context, name, strict=strict)
-    return FileMember(context, name, as_text=as_text, strict=strict)
+        return BundleMember.of(context, name, strict=strict)
+    return FileMember.of(context, name, as_text=as_text, strict=strict)
 
 
 def extracts_to_match(context: Context, name: str) -> list[Extract]:
@@ -189,36 +92,11 @@ def extracts_to_match(context: Context, name: str) -> list[Extract]:
     if not context.written(name).bundle:
         return extracts_of(prepared(context, name))
     with context.store.writing():
-        return BundleMember(context, name, strict=False).extracts
-
-
-def day_in_bundle(piece: Piece, day: Day) -> date:
-    """A file without a date key stands on the first day of its range."""
-    return day or piece.file.range[0]
-
-
-def rows_by_day(pieces: Iterable[Piece]) -> Counter[date]:
-    """Count the rows before a bundle's steps. Those that lack their day never pass."""
-    rows = Counter[date]()
-    for piece in pieces:
-        rows.update({day_in_bundle(piece, day): piece.rows(day) for day in piece.days if day or not piece.file.dated})
-    return rows
-
-
-def on_days(pieces: Iterable[Piece], days: Collection[date]) -> list[Piece]:
-    """Narrow a bundle's pieces to some of its days. The rows that lack their day go with any."""
-    narrowed = []
-    for piece in pieces:
-        wanted = frozenset(
-            day for day in piece.days if (day or not piece.file.dated) and day_in_bundle(piece, day) in days
-        )
-        if wanted or not piece.file.holds:
-            narrowed.append(replace(piece, days=wanted | piece.days & {None} if piece.file.dated else wanted))
-    return narrowed
+        return BundleMember.of(context, name, strict=False).extracts
 
 
 @dataclass(frozen=True, eq=False)
-class Taken:
+class MemberMatch:
     """What a bundle takes from one member."""
 
     member: Member
@@ -241,7 +119,7 @@ class BundleRows:
     context: Context
     name: str
     settings: BundleSettings
-    taken: list[Taken]
+    taken: list[MemberMatch]
     joined: Columns
     """The members' columns, before the bundle's own rules."""
 
@@ -261,7 +139,7 @@ class BundleRows:
     def passed_on(self, member: Member, pieces: Sequence[Piece]) -> list[Piece]:
         """Add the bundle's steps to pieces of a member."""
         marks, has_rules = self._marks(member), has_own_rules(self.context.rules(self.name))
-        steps: dict[object, tuple[Step, ...]] = {}
+        steps: dict[object, tuple[RowStep, ...]] = {}
         passed = []
         for piece in pieces:
             day = None if piece.file.dated or piece.steps else piece.file.range[0]
@@ -340,11 +218,11 @@ def bundle_rows(context: Context, name: str, days: Sequence[date], *, strict: bo
     """Match a bundle's members to some days. Call it inside `Store.writing()`, and `check` before using the rows."""
     bundle = bundle_settings(context, name)
     members = [member_of(context, one, as_text=not bundle.apply_mapping, strict=strict) for one in bundle.datastreams]
-    taken = [Taken(member, matched_days(bundle, member.extracts, days)) for member in members]
+    taken = [MemberMatch(member, matched_days(bundle, member.extracts, days)) for member in members]
     return BundleRows(context, name, bundle, taken, _joined(taken, bundle.apply_mapping and strict))
 
 
-def _joined(taken: Sequence[Taken], mapped: bool) -> Columns:
+def _joined(taken: Sequence[MemberMatch], mapped: bool) -> Columns:
     if not mapped:
         own = {id(piece.columns): piece.columns for one in taken for piece in one.pieces}.values()
         numeric = {column.name: column.mark for columns in own for column in columns.all if column.numeric}

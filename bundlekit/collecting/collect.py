@@ -10,18 +10,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from bundlekit.collecting.deduplication import Call, FileDeduplicator
-from bundlekit.collecting.intake import Taken, take_in, take_in_if_seen
+from bundlekit.collecting.intake import Intake, take_in, take_in_if_seen
 from bundlekit.collecting.sources import Incoming, Sources, unreadable
 from bundlekit.connectors import ALL_DAYS, Delivered, Request, edits, open_connector
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, ReadError, SettingsError, UsageError
 from bundlekit.files.file import natural
+from bundlekit.files.mapping_test import with_further_faults
 from bundlekit.files.preparing import Preparer
-from bundlekit.files.preview import with_further_faults
 from bundlekit.files.text import in_packs, release_text_memory
-from bundlekit.output.display import Report, counted
+from bundlekit.output.display import Report, counted, listed
 from bundlekit.reading import Notes
-from bundlekit.store import Origin, StoredFile, rows_folder
+from bundlekit.store import Origin, StoredFile, StreamState, rows_folder
 from bundlekit.values.days import days_of, spans
 from bundlekit.workers.local import Workers
 
@@ -147,7 +147,8 @@ def _moment(context: Context, day: date | None) -> datetime:
 def _collecting(context: Context, name: str, call: Call) -> Iterator["_Collection"]:
     """If nothing gets saved, this removes the typed rows that were made, and the store the originals."""
     with context.store.writing():
-        collection, blobs = _Collection(context, name, call), context.store.blobs
+        state = context.state(name) or context.store.catalog.register(name)
+        collection, blobs = _Collection(context, state, call), context.store.blobs
         folder, next_id = rows_folder(collection.state.id), context.store.catalog.next_file_id()
         before = set(blobs.keys(folder))
         try:
@@ -158,9 +159,8 @@ def _collecting(context: Context, name: str, call: Call) -> Iterator["_Collectio
 
 
 class _Collection:
-    def __init__(self, context: Context, name: str, call: Call) -> None:
-        self._context, self._name = context, name
-        self.state = context.state(name) or context.store.catalog.register(name)
+    def __init__(self, context: Context, state: StreamState, call: Call) -> None:
+        self._context, self._name, self.state = context, (name := state.name), state
         self._deduplicator = FileDeduplicator(context, self.state, call)
         self.sources = Sources(context.store.blobs, context.stream(name).file_filter)
         self.result = Collected(name, skipped=self.sources.skipped)
@@ -185,17 +185,17 @@ class _Collection:
         ordered = sorted(files, key=lambda file: natural(file.name))
         results = list(self._taken(ordered))
         release_text_memory()
-        hashes = {taken.hash for taken in results if isinstance(taken, Taken)}
+        hashes = {taken.hash for taken in results if isinstance(taken, Intake)}
         for file, taken in zip(ordered, results, strict=True):
             try:
-                if not isinstance(taken, Taken):
+                if not isinstance(taken, Intake):
                     raise taken
                 if reason := self._deduplicator.admit(file, taken, hashes):
                     self.result.skipped.append((file.name, reason))
             except BundlekitError as error:
                 yield file, error.amended(datastream=self._name, file=error.file or file.name)
 
-    def _taken(self, files: Sequence[Incoming]) -> Iterator[Taken | BundlekitError]:
+    def _taken(self, files: Sequence[Incoming]) -> Iterator[Intake | BundlekitError]:
         packs, workers = list(in_packs(files, [file.size for file in files])), self._context.workers
         local = replace(self._context, workers=Workers())
         given = (

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from bundlekit.collecting.intake import Taken
+from bundlekit.collecting.intake import Intake
 from bundlekit.collecting.sources import Incoming
 from bundlekit.context.context import Context
 from bundlekit.files.conversions import Conversion, reading_fingerprint
@@ -56,7 +56,7 @@ class FileDeduplicator:
         keys = {file.reading.shape for file in self._live if file.reading and file.reading.fingerprint == current}
         return [shape_of(self._shapes[key]) for key in keys]
 
-    def admit(self, file: Incoming, taken: Taken, others: Collection[str]) -> str | None:
+    def admit(self, file: Incoming, taken: Intake, others: Collection[str]) -> str | None:
         """Record a file, or else return why it is skipped. `others` are the hashes of all files of the call."""
         twins, id = self._by_hash.get(taken.hash, []), self._first_id + len(self.new)
         stored = StoredFile(

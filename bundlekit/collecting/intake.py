@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from bundlekit.collecting.sources import Incoming, unreadable
 from bundlekit.errors import BundlekitError, StoreError
 from bundlekit.files.preparing import Prepared, Preparer
-from bundlekit.files.text import Text
+from bundlekit.files.text import TextRows
 from bundlekit.reading import limits, read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import BlobStore
@@ -17,17 +17,17 @@ from bundlekit.store.originals import IN_MEMORY_BYTES, Content
 
 
 @dataclass(frozen=True)
-class Taken:
+class Intake:
     hash: str
     size: int
     prepared: Prepared | None = None
     """None if the datastream holds these bytes, so they weren't read again."""
 
 
-def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]) -> list[Taken | BundlekitError]:
+def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]) -> list[Intake | BundlekitError]:
     store, settings = preparer.context.store, preparer.context.stream(preparer.name).read
-    results: list[Taken | BundlekitError] = []
-    texts: dict[int, Text] = {}
+    results: list[Intake | BundlekitError] = []
+    texts: dict[int, TextRows] = {}
     with preparer.reader() as reader, store.originals.keeping() as keep:
         # One file's bytes at a time stay in the processor's cache, and the next file's take the same memory.
         for at, file in enumerate(files):
@@ -36,20 +36,20 @@ def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]
                 with _content(store.blobs, file) as (content, size):
                     if (hash := keep(content)) not in held:
                         texts[at] = reader.read(content, file.name)
-                results.append(Taken(hash, size))
+                results.append(Intake(hash, size))
             except StoreError:
                 raise
             except BundlekitError as error:
                 results.append(error)
         prepared = dict(zip(texts, preparer.first_pass(list(texts.values()), [False] * len(texts)), strict=True))
     return [
-        replace(one, prepared=prepared.get(at)) if isinstance(one, Taken) else one for at, one in enumerate(results)
+        replace(one, prepared=prepared.get(at)) if isinstance(one, Intake) else one for at, one in enumerate(results)
     ]
 
 
 def take_in_if_seen(
     preparer: Preparer, held: Collection[str], files: Sequence[Incoming]
-) -> list[Taken | BundlekitError] | None:
+) -> list[Intake | BundlekitError] | None:
     """The step for a worker on another machine. None: the files are not on a path that it shares with the driver."""
     seen = all(os.path.isfile(file.path) and file.path.stat().st_size == file.size for file in files)  # noqa: PTH113
     return take_in(preparer, held, files) if seen else None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from fnmatch import fnmatchcase
+from io import IOBase
 from pathlib import Path
 from typing import Final
 
@@ -108,7 +109,7 @@ class Sources:
                     yield Incoming(path.absolute(), _text(path.name), status.st_size, status.st_mtime)
                 else:
                     self._skip_filtered(path.name)
-        elif isinstance(source, Iterable) and not isinstance(source, bytes | dict) and not hasattr(source, "read"):
+        elif isinstance(source, Iterable) and not isinstance(source, bytes | dict | IOBase):
             for item in source:
                 yield from self._files(item, name)
         else:

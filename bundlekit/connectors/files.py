@@ -8,7 +8,7 @@ from typing import Final
 
 from bundlekit.connectors import places, web_place
 from bundlekit.connectors.base import Connector, Delivered, Delivery, Request
-from bundlekit.connectors.places import Entry, FilesSettings, Place
+from bundlekit.connectors.places import FilesSettings, ListedFile, Place
 from bundlekit.connectors.web import ATTEMPTS, PROBE_ATTEMPTS
 from bundlekit.workers.local import reporter
 
@@ -67,6 +67,6 @@ class Files(Connector):
         return web_place.web(self.settings, self.secrets, attempts)
 
 
-def _data_files(place: Place) -> list[Entry]:
+def _data_files(place: Place) -> list[ListedFile]:
     entries = (entry for entry in place.entries() if not any(map(_NOT_DATA.search, PurePosixPath(entry.key).parts)))
     return sorted(entries, key=lambda entry: entry.key)

@@ -77,7 +77,7 @@ class FilesSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedFile:
     """A file in a place. `key` is its path from the URL, and `version` changes when its content does."""
 
     key: str
@@ -93,9 +93,9 @@ class Entry:
 
 
 class Place(Protocol):
-    def entries(self) -> Iterator[Entry]: ...
+    def entries(self) -> Iterator[ListedFile]: ...
 
-    def take(self, entry: Entry, known: str | None, target: Path) -> tuple[Entry, Path] | None:
+    def take(self, entry: ListedFile, known: str | None, target: Path) -> tuple[ListedFile, Path] | None:
         """Return the file and its local path, which may be `target`, unless it is still at the version `known`."""
 
 
@@ -106,7 +106,7 @@ class _Folder:
     recursive: bool
     in_place: bool = False
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ListedFile]:
         parent, last = posixpath.split(self.root)
         if self.system.isdir(self.root):
             yield from self._walk(self.root, "")
@@ -121,7 +121,7 @@ class _Folder:
             except FileNotFoundError:
                 raise ConnectorError(f"There is no folder or file {self.root}. Check the connector's url.") from None
 
-    def take(self, entry: Entry, known: str | None, target: Path) -> tuple[Entry, Path] | None:
+    def take(self, entry: ListedFile, known: str | None, target: Path) -> tuple[ListedFile, Path] | None:
         if entry.version == known:
             return None
         if self.in_place:
@@ -132,7 +132,7 @@ class _Folder:
             raise ConnectorError(f"Downloading {entry.location} failed: {error}") from None
         return entry, target
 
-    def _walk(self, folder: str, prefix: str) -> Iterator[Entry]:
+    def _walk(self, folder: str, prefix: str) -> Iterator[ListedFile]:
         for info in self.system.ls(folder, detail=True):
             location = info["name"]
             name = posixpath.basename(location)
@@ -144,11 +144,11 @@ class _Folder:
                 yield from self._walk(location, f"{prefix}{name}/")
 
 
-def _entry(key: str, location: str, info: dict[str, Any]) -> Entry:
+def _entry(key: str, location: str, info: dict[str, Any]) -> ListedFile:
     modified = info.get("mtime", info.get("LastModified"))
     seconds = modified.timestamp() if isinstance(modified, datetime) else modified
     version = f"{info['size']} {info.get('ETag', seconds)}"
-    return Entry(key, posixpath.basename(key), location, version, seconds, info["size"])
+    return ListedFile(key, posixpath.basename(key), location, version, seconds, info["size"])
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
-from bundlekit.connectors.places import Entry, FilesSettings, Place
+from bundlekit.connectors.places import FilesSettings, ListedFile, Place
 from bundlekit.connectors.secrets import Secrets, passwords_in
 from bundlekit.connectors.web import Client, Download, Refused, is_private
 from bundlekit.errors import ConnectorError
@@ -36,7 +36,7 @@ class _Links(HTMLParser):
 class _Site:
     client: Client
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ListedFile]:
         url = self.client.url
         if not url.endswith("/"):
             yield _entry(url)
@@ -53,7 +53,7 @@ class _Site:
             if link.startswith(reply.url) and rest and "/" not in rest:
                 yield _entry(link)
 
-    def take(self, entry: Entry, known: str | None, target: Path) -> tuple[Entry, Path] | None:
+    def take(self, entry: ListedFile, known: str | None, target: Path) -> tuple[ListedFile, Path] | None:
         digest, conditions = json.loads(known) if known else (None, {})
         try:
             reply = self.client.download(entry.location, target, conditions)
@@ -77,12 +77,12 @@ class _Site:
         return replace(entry, name=name, version=version, modified=mktime_tz(moment) if moment else None), target
 
 
-def _entry(url: str) -> Entry:
+def _entry(url: str) -> ListedFile:
     parts = urlsplit(url)
     name = posixpath.basename(unquote(parts.path).rstrip("/")) or "download"
     # The query tells files apart, but may hold a signature.
     query = f"?{hashlib.sha256(parts.query.encode()).hexdigest()[:16]}" if parts.query else ""
-    return Entry(name + query, name, url)
+    return ListedFile(name + query, name, url)
 
 
 def _given_name(reply: Download) -> str:

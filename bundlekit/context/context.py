@@ -9,7 +9,7 @@ from bundlekit.connectors import connector_types
 from bundlekit.context.ownership import check_ownership
 from bundlekit.errors import UsageError, closest
 from bundlekit.mapping import Rules
-from bundlekit.output.display import listed as listed
+from bundlekit.output.display import listed
 from bundlekit.presets import with_preset
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings, ProjectSettings

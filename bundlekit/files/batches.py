@@ -17,7 +17,7 @@ BATCH_ROWS: Final = 160_000
 BATCH_BYTES: Final = 32 << 20
 
 
-class Step(Protocol):
+class RowStep(Protocol):
     """What a bundle does to its members' rows as they are read. It keeps FILE, ROW, PART and DAY."""
 
     @property
@@ -56,7 +56,7 @@ class Batch:
     blobs: BlobStore
     stored_columns: Columns
     slices: tuple[Slice, ...]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RowStep, ...] = ()
 
     @property
     def columns(self) -> Columns:

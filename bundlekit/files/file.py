@@ -9,10 +9,10 @@ from pathlib import PurePath
 from typing import Final, TypeVar
 from zoneinfo import ZoneInfo
 
-from bundlekit.context.context import listed
 from bundlekit.errors import BundlekitError, Remedy, UsageError, closest
 from bundlekit.files.batches import Slice
 from bundlekit.files.conversions import Conversion
+from bundlekit.output.display import listed
 from bundlekit.reading import range_in_name
 from bundlekit.reading.doubts import TOTAL
 from bundlekit.store import Account, Day, DayCount, Fetch, SavedAnswer, StoredFile, Typed

@@ -82,14 +82,14 @@ class FileSet:
 
     @cached_property
     def first_shape(self) -> tuple[str, Shape] | None:
-        """The label and shape of the file that says what __columnN__ is. Once processed, it does so for good."""
+        """The label and shape of the first file, which fixes __columnN__. A processed file counts even if deleted."""
         files = (file for file in self.shapes if file.stored.rows and (file.live or file.stored.processed_at))
         return next(((file.label, self.shapes[file]) for file in files), None)
 
     @cached_property
     def edited_selection(self) -> list[str]:
         """The connector's settings that now choose other rows than its stored replies hold."""
-        if not (self.settings.connector and self.state and any(map(_is_a_reply, self.live))):
+        if not (self.settings.connector and self.state and any(file.stored.is_reply for file in self.live)):
             return []
         return selecting_keys(self.settings.connector, self.state.connector_state)
 
@@ -143,10 +143,6 @@ class FileSet:
                     file.current.unfiltered(),
                     TypedRows(conversion.as_text, text) if text else None,
                 )
-
-
-def _is_a_reply(file: File) -> bool:
-    return file.stored.origin in ("request", "snapshot")
 
 
 def _order(file: File) -> tuple[object, ...]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from bundlekit.context.context import listed
 from bundlekit.errors import MappingError
+from bundlekit.output.display import listed
 from bundlekit.reading import Shape
 
 

@@ -27,7 +27,7 @@ _FILES_LOOKED_AT: Final = 30
 
 
 def about_lost_field(files: FileSet, file: File) -> Question | None:
-    if file.stored.legacy or file.stored.origin in ("request", "snapshot") or len(files.live_shapes) < 2:
+    if file.stored.legacy or file.stored.is_reply or len(files.live_shapes) < 2:
         return None
     conversion, accepted = file.typed.conversion, {answer.topic for answer in files.answers}
     for field, earlier in _first_filling(files).items():

@@ -16,7 +16,7 @@ from bundlekit.files.conversions import Conversion
 from bundlekit.files.micros import files_in_micros
 from bundlekit.files.proving import FileProofs
 from bundlekit.files.spreading import dates_in, end_dates, spread_batch
-from bundlekit.files.text import Text
+from bundlekit.files.text import TextRows
 from bundlekit.mapping import Mapped
 from bundlekit.periods.noticing import FileDates, notice, other_spacing
 from bundlekit.periods.spreading import Spread
@@ -49,7 +49,7 @@ class _Summary:
         return self.typed
 
 
-def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, Text]]) -> list[Typed]:
+def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, TextRows]]) -> list[Typed]:
     """Map each text by its conversion. Neighbours with the same conversion share batches and Parquet files."""
     summaries = [_Summary(Typed(conversion.fingerprint)) for conversion, _ in texts]
     for _, alike in groupby(enumerate(texts), lambda numbered: numbered[1][0].fingerprint):
@@ -64,7 +64,7 @@ def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, T
 
 
 def _mapped(
-    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary], proofs: FileProofs
+    conversion: Conversion, files: Sequence[tuple[int, TextRows]], summaries: Sequence[_Summary], proofs: FileProofs
 ) -> Iterator[Mapped]:
     if not any(text.rows for _, text in files):
         return
@@ -80,7 +80,7 @@ def _mapped(
 
 
 def _spread(
-    conversion: Conversion, files: Sequence[tuple[int, Text]], summaries: Sequence[_Summary], proofs: FileProofs
+    conversion: Conversion, files: Sequence[tuple[int, TextRows]], summaries: Sequence[_Summary], proofs: FileProofs
 ) -> Iterator[Mapped]:
     """Where a period ends can depend on all of a file's dates, so these are read first."""
     period = conversion.rules.period
@@ -95,7 +95,7 @@ def _spread(
             summaries[at].counts.update({day: Counter() for day in spread.days() - summaries[at].counts.keys()})
 
 
-def copy_texts(blobs: BlobStore, folder: str, texts: Sequence[Text]) -> list[tuple[Extent, ...]]:
+def copy_texts(blobs: BlobStore, folder: str, texts: Sequence[TextRows]) -> list[tuple[Extent, ...]]:
     """Store text rows as they are."""
     copies: list[list[Extent]] = [[] for _ in texts]
     for width, alike in groupby(enumerate(texts), lambda numbered: len(numbered[1].shape.columns)):
@@ -105,7 +105,7 @@ def copy_texts(blobs: BlobStore, folder: str, texts: Sequence[Text]) -> list[tup
     return list(map(tuple, copies))
 
 
-def _batches(texts: Sequence[tuple[int, Text]], columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+def _batches(texts: Sequence[tuple[int, TextRows]], columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Join small files and split large ones. FILE holds each text's number."""
     held: list[tuple[int, pa.Table]] = []
     rows = size = 0

@@ -13,7 +13,7 @@ from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.mapping import copy_texts, map_texts
 from bundlekit.files.questions import notes_of
-from bundlekit.files.text import Text, TextReader, in_packs, release_text_memory
+from bundlekit.files.text import TextReader, TextRows, in_packs, release_text_memory
 from bundlekit.reading import Notes, Shape
 from bundlekit.reading.doubts import topic_of
 from bundlekit.store import Reading, StoredFile, Typed, rows_folder
@@ -64,7 +64,7 @@ class Preparer:
     def reader(self) -> TextReader:
         return TextReader(self.context.store.blobs, self.context.stream(self.name).read)
 
-    def first_pass(self, texts: Sequence[Text], legacy: Sequence[bool]) -> list[Prepared]:
+    def first_pass(self, texts: Sequence[TextRows], legacy: Sequence[bool]) -> list[Prepared]:
         """Map files that have just been read, while their text is at hand.
 
         Files of other steps may yet settle a spelling differently. The fingerprint then tells, and they are read again.
@@ -76,7 +76,7 @@ class Preparer:
             [(text, conversions[text.shape, old], None) for text, old in zip(texts, legacy, strict=True)]
         )
 
-    def mapped(self, jobs: Sequence[tuple[Text, Conversion | None, Conversion | None]]) -> list[Prepared]:
+    def mapped(self, jobs: Sequence[tuple[TextRows, Conversion | None, Conversion | None]]) -> list[Prepared]:
         """Make each text's typed rows by its first conversion, and its columns as they are by its second."""
         blobs, made = self.context.store.blobs, [self._read(text) for text, _, _ in jobs]
         slow = [(one.reading, job[0]) for one, job in zip(made, jobs, strict=True) if job[0].is_slow_to_parse]
@@ -91,14 +91,14 @@ class Preparer:
             one.error = next((found for found in outcomes if isinstance(found, BundlekitError)), None)
         return made
 
-    def _typed(self, texts: Sequence[tuple[Conversion, Text]]) -> Sequence[Typed | BundlekitError]:
+    def _typed(self, texts: Sequence[tuple[Conversion, TextRows]]) -> Sequence[Typed | BundlekitError]:
         """A value can raise a question, such as an ambiguous zone. That must not hold up the other files."""
         try:
             return map_texts(self.context.store.blobs, self.folder, texts)
         except BundlekitError as error:
             return [error] if len(texts) == 1 else [self._typed([text])[0] for text in texts]
 
-    def _read(self, text: Text) -> Prepared:
+    def _read(self, text: TextRows) -> Prepared:
         if text.is_copy:
             return Prepared(text.rows)
         settings = reading_fingerprint(self.context.stream(self.name).read)
@@ -201,21 +201,21 @@ def prepare_stored(preparer: Preparer, jobs: Sequence[Job]) -> list[Prepared | B
     """The step that reads and maps stored files. Either all of its jobs have a shape, or none."""
     with preparer.reader() as reader:
         texts = [text_of(preparer.context, reader, job.file, job.shape, job.notes) for job in jobs]
-        read = [(job, text) for job, text in zip(jobs, texts, strict=True) if isinstance(text, Text)]
+        read = [(job, text) for job, text in zip(jobs, texts, strict=True) if isinstance(text, TextRows)]
         if jobs[0].shape is None:
             made = preparer.first_pass([text for _, text in read], [job.file.legacy is not None for job, _ in read])
         else:
             made = preparer.mapped([(text, job.typed, job.as_text) for job, text in read])
-    return [made.pop(0) if isinstance(text, Text) else text for text in texts]
+    return [made.pop(0) if isinstance(text, TextRows) else text for text in texts]
 
 
 def text_of(
     context: Context, reader: TextReader, file: StoredFile, shape: Shape | None, notes: Notes | None = None
-) -> Text | BundlekitError:
+) -> TextRows | BundlekitError:
     """Return a stored file's text: from its copy if it has one of this shape, and else from its original."""
     blobs = context.store.blobs
     if shape and file.reading and file.reading.copy is not None:
-        return Text(blobs, shape, notes or Notes(format=""), file.reading.copy, file.rows, is_copy=True)
+        return TextRows(blobs, shape, notes or Notes(format=""), file.reading.copy, file.rows, is_copy=True)
     try:
         with context.store.originals.opened(file.hash, file.size, file.label, blobs.draft().parent) as content:
             return reader.read(content, file.name, legacy=file.legacy is not None)
@@ -228,6 +228,6 @@ def row_digests(preparer: Preparer, file: StoredFile, shape: Shape) -> pl.DataFr
     cells = [cell(at) for at in range(len(shape.columns))]
     digest = pl.struct(cells).hash(1).cast(pl.UInt128) * (1 << 64) + pl.struct(cells).hash(2)
     with preparer.reader() as reader:
-        if not isinstance(text := text_of(preparer.context, reader, file, shape), Text):
+        if not isinstance(text := text_of(preparer.context, reader, file, shape), TextRows):
             raise text
         return pl.concat(pl.DataFrame(table).select(ROW, digest=digest) for table in text.tables([ROW, *cells]))

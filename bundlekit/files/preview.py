@@ -1,4 +1,4 @@
-"""Looks at one file, collected or not, without storing anything: its framing, its raw rows and its mapped rows."""
+"""Looks at one file, collected or not, without storing anything: how it is read, and its raw rows."""
 
 import os
 from collections import deque
@@ -7,37 +7,31 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING
 
 import polars as pl
 import pyarrow as pa
 
-from bundlekit.context.context import Context, listed
-from bundlekit.errors import BundlekitError, ReadError, UsageError
-from bundlekit.files.answered import as_answered, own_period
-from bundlekit.files.batches import BATCH_ROWS, scan_extents
-from bundlekit.files.conversions import Conversion, reading_fingerprint
-from bundlekit.files.file import FileRef, cutting_range, find_file
-from bundlekit.files.file_set import FileSet, shape_of
-from bundlekit.files.spreading import dates_in, spread_batch
+from bundlekit.context.context import Context
+from bundlekit.errors import UsageError
+from bundlekit.files.batches import scan_extents
+from bundlekit.files.conversions import reading_fingerprint
+from bundlekit.files.file import FileRef, find_file
+from bundlekit.files.file_set import shape_of
 from bundlekit.locations.paths import as_path
-from bundlekit.mapping.wording import each_kind_of
 from bundlekit.output.display import Report, counted, to_pandas
-from bundlekit.output.totals import totals_of
-from bundlekit.periods.spreading import Spread
 from bundlekit.presets import recognise
 from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.fields import DT_ROW
-from bundlekit.settings.models import LenientReadSettings, ReadSettings
+from bundlekit.settings.models import ReadSettings
 from bundlekit.store import StoredFile
 from bundlekit.store.originals import IN_MEMORY_BYTES
-from bundlekit.values.frames import FILE, ROW, cell
+from bundlekit.values.frames import ROW, cell
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FileOrPath = FileRef | os.PathLike[str] | None
-_SHOWN_ROWS: Final = 5
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,7 +103,7 @@ def details(context: Context, name: str, source: FileOrPath, limit: int | None) 
     shape = shape_of(store.catalog.derived(state.id, "shape")[reading.shape])
     notes = Notes.model_validate_json(store.catalog.notes(state.id, stored.id) or "")
     with store.explained():
-        text = _stored_text(context, name, stored, notes, limit) if stored.rows and limit != 0 else _no_rows(shape)
+        text = _stored_text(context, name, stored, notes, limit) if stored.rows and limit != 0 else no_rows(shape)
     return FileDetails(stored.label, stored.rows, shape, notes, recognise(shape, context.folder), text, stored)
 
 
@@ -118,7 +112,7 @@ def _stored_text(context: Context, name: str, file: StoredFile, notes: Notes, li
     if file.reading and file.reading.copy:
         text = scan_extents(context.store.blobs, file.reading.copy)
         return text if limit is None else text.head(limit)
-    rows = _Rows(limit, stops=True)
+    rows = FirstRows(limit, stops=True)
     # The first rows of a large CSV file are in its first bytes.
     is_near = limit and notes.format == "csv" and 8 * limit * (file.size // file.rows) < IN_MEMORY_BYTES < file.size
     is_near = is_near and not file.name.casefold().endswith(".gz") and not notes.left_out
@@ -136,9 +130,9 @@ def _settings(context: Context, name: str, file: StoredFile) -> ReadSettings:
 def _read(
     context: Context, source: Path | bytes, file_name: str, settings: ReadSettings, limit: int | None
 ) -> FileDetails:
-    rows = _Rows(limit, stops=False)
+    rows = FirstRows(limit, stops=False)
     shape, notes = read_file(source, file_name, settings, rows.take)
-    text = rows.frame() if rows.count and limit != 0 else _no_rows(shape)
+    text = rows.frame() if rows.count and limit != 0 else no_rows(shape)
     return FileDetails(file_name, rows.count, shape, notes, recognise(shape, context.folder), text, None)
 
 
@@ -146,7 +140,7 @@ class _Enough(Exception):
     pass
 
 
-class _Rows:
+class FirstRows:
     """Takes a file's first rows or all of them. Many go to temporary files, which last until a few more have."""
 
     def __init__(self, limit: int | None, *, stops: bool) -> None:
@@ -190,94 +184,5 @@ def _collected(name: str, files: Sequence[StoredFile], source: FileOrPath) -> St
     return stored
 
 
-def _no_rows(shape: Shape) -> pl.LazyFrame:
+def no_rows(shape: Shape) -> pl.LazyFrame:
     return pl.LazyFrame(schema={ROW: pl.Int64(), **{cell(at): pl.String() for at in range(len(shape.columns))}})
-
-
-def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion:
-    """Return a file's conversion as a member of the datastream, or raise why it can't be one."""
-    files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
-    conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
-    answers = (one for one in files.answers if file.stored and file.stored.id in one.file_ids)
-    conversion = as_answered(conversion, files.answers)
-    conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
-    files.check_fit(file.name, conversion)
-    conversion.check(file.name)
-    return conversion.without_totals(files.find(file.stored.id).totals if file.stored else ())
-
-
-@dataclass(frozen=True, repr=False)
-class MappingTest(Report):
-    """What a mapping makes of one file. Each row that was read is among the output, the filtered rows or the errors."""
-
-    file: str
-    rows_read: int
-    frames: dict[str, pl.DataFrame]
-    """The three results, and the totals, as Polars frames."""
-
-    @property
-    def rows(self) -> "pd.DataFrame":
-        """The output rows. `frames["rows"]` has their row numbers too."""
-        return to_pandas(self.frames["rows"].drop(DT_ROW))
-
-    @property
-    def filtered(self) -> "pd.DataFrame":
-        """The dropped rows as they stand in the file, each after its number and the filter that dropped it."""
-        return to_pandas(self.frames["filtered"])
-
-    @property
-    def errors(self) -> "pd.DataFrame":
-        return to_pandas(self.frames["errors"])
-
-    def _parts(self) -> Iterator[str | pl.DataFrame]:
-        rows, filtered, errors = (self.frames[name] for name in ("rows", "filtered", "errors"))
-        yield (
-            f"{self.file}: {counted(self.rows_read, 'row')} read, {filtered.height:,} filtered, "
-            f"{errors['row'].n_unique():,} with errors; {counted(rows.height, 'output row')}."
-        )
-        yield rows.drop(DT_ROW).head(_SHOWN_ROWS)
-        if empty := [column.name for column in rows if rows.height and not column.count()]:
-            yield f"Empty in every row: {listed(empty)}."
-        if filtered.height:
-            yield filtered.group_by("reason", maintain_order=True).len("rows").rename({"reason": "filtered by"})
-        if errors.height:
-            yield errors.drop("file").head(_SHOWN_ROWS)
-
-
-def test_mapping(context: Context, name: str, file: FileDetails) -> MappingTest:
-    conversion = conversion_for(context, name, file)
-    text = file.text.collect().with_columns(pl.lit(0, pl.Int32).alias(FILE))
-    batches = list(text.iter_slices(BATCH_ROWS)) or [text]
-    if conversion.spreads:
-        spread = Spread.of(conversion.rules.period, dates_in(conversion, batches), conversion.stated)
-        parts = [part for batch in batches for part in spread_batch(conversion, spread, conversion.apply(batch))]
-    else:
-        parts = [conversion.apply(batch) for batch in batches]
-    rows = pl.concat(part.rows for part in parts).select(*(column.inner for column in conversion.columns.all), ROW)
-    rows.columns = [*(_beside(column.name, [DT_ROW]) for column in conversion.columns.all), DT_ROW]
-    filtered = pl.concat(part.filtered for part in parts).select(ROW, "reason").join(text.drop(FILE), on=ROW).sort(ROW)
-    filtered.columns = ["row", "reason", *(_beside(column, ["row", "reason"]) for column in file.columns)]
-    errors = pl.concat(part.errors for part in parts).sort(ROW, maintain_order=True)
-    errors = errors.select(pl.lit(file.name).alias("file"), pl.col(ROW).alias("row"), "field", "value", "message")
-    totals = totals_of(rows.lazy(), conversion.columns.types)
-    return MappingTest(file.name, text.height, {"rows": rows, "filtered": filtered, "errors": errors, "totals": totals})
-
-
-def with_further_faults(context: Context, name: str, path: Path, error: ReadError) -> ReadError:
-    """Add to the refusal of rows that don't fit the header what else is wrong in the file's first rows."""
-    rows, settings = _Rows(BATCH_ROWS, stops=False), LenientReadSettings(**context.stream(name).read.model_dump())
-    try:
-        shape, _ = read_file(path, path.name, settings, rows.take)
-        text = (rows.frame() if rows.count else _no_rows(shape)).with_columns(pl.lit(0, pl.Int32).alias(FILE))
-        errors = (
-            Conversion.of(context, name, shape, FileSet.load(context, name).live_shapes).apply(text.collect()).errors
-        )
-    except BundlekitError:
-        return error
-    if errors.is_empty():
-        return error
-    return error.amended(f"Also, {counted(errors[ROW].n_unique(), 'row')} can't be mapped ({each_kind_of(errors)}).")
-
-
-def _beside(name: str, taken: list[str]) -> str:
-    return f"{name} (in the file)" if name in taken else name

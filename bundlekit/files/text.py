@@ -45,7 +45,7 @@ def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]
 
 
 @dataclass
-class Text:
+class TextRows:
     """The rows of one file, as ROW and the columns c0 to cN."""
 
     blobs: BlobStore
@@ -84,7 +84,7 @@ class TextReader:
         for path in self._spilled:
             path.unlink(missing_ok=True)
 
-    def read(self, source: Path | bytes, name: str, *, legacy: bool = False) -> Text:
+    def read(self, source: Path | bytes, name: str, *, legacy: bool = False) -> TextRows:
         chunks: list[Chunk] = []
         rows = 0
 
@@ -95,7 +95,7 @@ class TextReader:
             chunks.append(table if self._held <= _HELD_BYTES else self._spill(table))
 
         shape, notes = read_file(source, name, self._settings.as_legacy() if legacy else self._settings, take)
-        return Text(self._blobs, shape, notes, chunks, rows)
+        return TextRows(self._blobs, shape, notes, chunks, rows)
 
     def _spill(self, table: pa.Table) -> Path:
         self._spilled.append(path := self._blobs.draft())

@@ -15,7 +15,7 @@ from bundlekit.formulas import conversions as to
 from bundlekit.formulas.functions import ALIASES, FUNCTIONS, OPERATORS
 from bundlekit.formulas.grammar import parse
 from bundlekit.formulas.nodes import Node, excerpt, formula_error
-from bundlekit.formulas.table import Entry
+from bundlekit.formulas.table import FunctionEntry
 from bundlekit.formulas.values import CompileError, Scope, Value
 
 POSITIONAL: Final = re.compile(r"__column([0-9]{1,9})__", re.IGNORECASE)
@@ -23,7 +23,7 @@ POSITIONAL: Final = re.compile(r"__column([0-9]{1,9})__", re.IGNORECASE)
 _UNREPEATABLE: Final = ("NOW", "CURDATE", "CURRENT_DATE", "CURRENT_TIMESTAMP", "SYSDATE", "TODAY", "RAND", "UUID")
 
 
-class Source(Protocol):
+class ColumnSource(Protocol):
     """The columns that a formula can name. Both methods raise MappingError for one that isn't there."""
 
     def named(self, name: str) -> Value: ...
@@ -43,14 +43,14 @@ def located(formula: str, position: int) -> Iterator[None]:
         raise
 
 
-def compile_formula(formula: str, scope: Scope, source: Source) -> Value:
+def compile_formula(formula: str, scope: Scope, source: ColumnSource) -> Value:
     try:
         return _Compiler(formula, scope, source).compile(parse(formula))
     except RecursionError:
         raise formula_error("The formula is nested too deeply.", formula, 0) from None
 
 
-def compile_condition(formula: str, scope: Scope, source: Source) -> pl.Expr:
+def compile_condition(formula: str, scope: Scope, source: ColumnSource) -> pl.Expr:
     """Return where a formula is true, without NULLs."""
     value = compile_formula(formula, scope, source)
     with located(formula, 0):
@@ -61,7 +61,7 @@ def compile_condition(formula: str, scope: Scope, source: Source) -> pl.Expr:
 class _Compiler:
     formula: str
     scope: Scope
-    source: Source
+    source: ColumnSource
 
     def compile(self, node: Node) -> Value:
         # A long sum or list of ORs is a tree as deep as it is long, so first arguments are followed by a loop.
@@ -94,7 +94,7 @@ class _Compiler:
             raise CompileError("Columns are counted from 1.")
         return self.source.numbered(int(match[1]))
 
-    def _entry(self, node: Node) -> Entry:
+    def _entry(self, node: Node) -> FunctionEntry:
         if node.kind == "operator":
             return OPERATORS[node.text]
         function = FUNCTIONS.get(ALIASES.get(node.text, node.text))
@@ -108,7 +108,7 @@ class _Compiler:
             raise self._error(f"{node.text} can't take {count}. Write {function.signature}.", node)
         return function.entry
 
-    def _call(self, node: Node, entry: Entry, first: Value | None) -> Value:
+    def _call(self, node: Node, entry: FunctionEntry, first: Value | None) -> Value:
         arguments: list[object] = []
         for index, argument in enumerate(node.args):
             if entry.is_lazy(index):

@@ -72,7 +72,7 @@ class Program:
             self._calls[key] = self._add(lambda *columns: function(*columns, *options), names)
         return pl.col(self._calls[key])
 
-    def plan(self, wanted: Iterable[str]) -> "Plan":
+    def plan(self, wanted: Iterable[str]) -> "FormulaPlan":
         """Return the steps that lead to the wanted columns."""
         pending = list(wanted)
         reached: set[str] = set()
@@ -85,7 +85,7 @@ class Program:
         for step in self._steps.values():
             if step.name in reached:
                 levels[step.level].append(step)
-        return Plan([levels[level] for level in sorted(levels)], reached - self._steps.keys())
+        return FormulaPlan([levels[level] for level in sorted(levels)], reached - self._steps.keys())
 
     def _add(self, work: pl.Expr | Callable[..., pl.Series], inputs: tuple[str, ...]) -> str:
         name = f"__step{len(self._steps)}"
@@ -95,7 +95,7 @@ class Program:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FormulaPlan:
     """Steps by level. Those of one level don't need each other, and run side by side."""
 
     levels: list[list[_Step]]
@@ -106,8 +106,8 @@ class Plan:
         """How many rows to run at a time, so that even the longest formulas need bounded memory."""
         return max(100, _CELLS_AT_ONCE // max(1, sum(map(len, self.levels))))
 
-    def run(self, rows: pl.DataFrame) -> "Columns":
-        columns = Columns((name, rows.get_column(name)) for name in self.sources)
+    def run(self, rows: pl.DataFrame) -> "ComputedColumns":
+        columns = ComputedColumns((name, rows.get_column(name)) for name in self.sources)
         for level in self.levels:
             staged = {step.name: step.work for step in level if isinstance(step.work, pl.Expr)}
             if staged:
@@ -121,7 +121,7 @@ class Plan:
         return columns
 
 
-class Columns(dict[str, pl.Series]):
+class ComputedColumns(dict[str, pl.Series]):
     """All that a plan has computed, by name."""
 
     def __init__(self, columns: Iterable[tuple[str, pl.Series]]) -> None:

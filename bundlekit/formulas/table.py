@@ -38,7 +38,7 @@ Lazy = Callable[[], Value]
 _Build = TypeVar("_Build", bound=Callable[..., Value])
 
 
-class Entry:
+class FunctionEntry:
     """How to compile a call."""
 
     def __init__(self, build: Callable[..., Value]) -> None:
@@ -75,12 +75,12 @@ class Function:
     example: str
     result: str
     """What the example gives, as text."""
-    entry: Entry = field(repr=False, compare=False)
+    entry: FunctionEntry = field(repr=False, compare=False)
 
 
 FUNCTIONS: Final[dict[str, Function]] = {}
 ALIASES: Final[dict[str, str]] = {}
-OPERATORS: Final[dict[str, Entry]] = {}
+OPERATORS: Final[dict[str, FunctionEntry]] = {}
 
 
 def function(signature: str, example: str, result: str, also: str = "") -> Callable[[_Build], _Build]:
@@ -89,7 +89,7 @@ def function(signature: str, example: str, result: str, also: str = "") -> Calla
     def register(build: _Build) -> _Build:
         name = signature.partition("(")[0]
         others = f" Also {', '.join(also.split())}." if also else ""
-        FUNCTIONS[name] = Function(name, signature, f"{build.__doc__}{others}", example, result, Entry(build))
+        FUNCTIONS[name] = Function(name, signature, f"{build.__doc__}{others}", example, result, FunctionEntry(build))
         ALIASES.update(dict.fromkeys(also.split(), name))
         return build
 
@@ -98,7 +98,7 @@ def function(signature: str, example: str, result: str, also: str = "") -> Calla
 
 def operator(name: str) -> Callable[[_Build], _Build]:
     def register(build: _Build) -> _Build:
-        OPERATORS[name] = Entry(build)
+        OPERATORS[name] = FunctionEntry(build)
         return build
 
     return register

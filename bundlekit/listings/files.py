@@ -15,6 +15,7 @@ from bundlekit.files.preparing import prepared
 from bundlekit.files.proving import balance_links
 from bundlekit.files.questions import proof_in_words
 from bundlekit.merging.strategies import resolve
+from bundlekit.output.display import listed
 from bundlekit.store import Fetch, Part, StoredFile
 from bundlekit.values.days import compact_day
 from bundlekit.values.frames import TIMESTAMP, SchemaDict
@@ -98,6 +99,14 @@ def _file_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, 
         )
 
 
+def _files_taken(fetch: Fetch) -> str | None:
+    series = {
+        name: listed(first if first == last else f"{first} to {last}" for first, last in runs)
+        for name, runs in fetch.taken.items()
+    }
+    return "Took the files " + "; ".join(f"{ids} of {name}" for name, ids in series.items()) + "." if series else None
+
+
 def _fetch_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, date], Line]]:
     """A fetch is credited with the table's rows on the days for which it is the last."""
     parts, used = _parts(context, name), Counter[int]()
@@ -105,7 +114,7 @@ def _fetch_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date,
     for day, fetch in fetched_days(context, name, complete).items():
         used[fetch.id] += sum(rows for _, rows, _ in parts.get(compact_day(day), Part("", ())).counts)
     for fetch in fetches_of(context, name):
-        line = _line(fetch) | {"start": fetch.start, "end": fetch.end}
+        line = _line(fetch) | {"start": fetch.start, "end": fetch.end, "note": _files_taken(fetch)}
         if fetch.status == "Complete":
             own = min(used[fetch.id], fetch.rows)
             line |= {"transactions": used[fetch.id], "used": own, "replaced": fetch.rows - own}

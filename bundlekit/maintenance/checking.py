@@ -7,16 +7,16 @@ from typing import Any, Literal
 
 import polars as pl
 
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, CatalogError, StoreError
 from bundlekit.files.batches import scan_extents
 from bundlekit.files.checks import fault_of
 from bundlekit.files.file import File
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.preparing import Job, Preparer, prepared, text_of
-from bundlekit.files.text import Text, in_packs
+from bundlekit.files.text import TextRows, in_packs
 from bundlekit.merging.strategies import resolve
-from bundlekit.output.display import Report, counted
+from bundlekit.output.display import Report, counted, listed
 from bundlekit.settings.graph import DependenceGraph
 from bundlekit.store import BlobStore, Store, StoredFile
 from bundlekit.store.originals import key_of
@@ -227,7 +227,7 @@ def _damage(preparer: Preparer, jobs: Sequence[Job]) -> list[Damage]:
                 text = text_of(preparer.context, reader, file, None)
                 again = (
                     preparer.mapped([(text, job.typed, job.as_text)])[0].record(file)
-                    if isinstance(text, Text)
+                    if isinstance(text, TextRows)
                     else file
                 )
             found.append(None if _digests(store.blobs, file) == _digests(store.blobs, again) else "rows")

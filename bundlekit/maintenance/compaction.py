@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import Remedy, UsageError
-from bundlekit.output.display import Report, counted
+from bundlekit.output.display import Report, counted, listed
 from bundlekit.store import BlobStore, DataFile, Pending, Record, Store, StreamState, rows_folder
 from bundlekit.store.originals import key_of
 from bundlekit.store.rebuilding import fold_journal

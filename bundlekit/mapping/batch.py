@@ -6,7 +6,7 @@ from typing import Final
 
 import polars as pl
 
-from bundlekit.formulas.program import INDEX, Columns
+from bundlekit.formulas.program import INDEX, ComputedColumns
 from bundlekit.mapping.recipe import Branch, Computed, DaySource, Recipe
 from bundlekit.values.frames import DAY, FILE, PART, ROW
 
@@ -58,11 +58,11 @@ def _outside(height: int, *indexes: pl.Series) -> pl.Series:
 class _Level:
     """The computed columns of text rows or of their items, and the text row that each belongs to."""
 
-    columns: Columns
+    columns: ComputedColumns
     index: pl.Series
 
 
-class Batch:
+class MappingBatch:
     """One frame of text rows on its way through a recipe. A mask that is None stands for all rows."""
 
     def __init__(self, recipe: Recipe, rows: pl.DataFrame) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from bundlekit.errors import FormulaError, closest
-from bundlekit.formulas.compiler import Source, compile_condition, compile_formula, located
+from bundlekit.formulas.compiler import ColumnSource, compile_condition, compile_formula, located
 from bundlekit.formulas.program import Program
 from bundlekit.formulas.values import Scope, Value
 from bundlekit.mapping.columns import FileColumns
@@ -39,7 +39,7 @@ def check_formula(
 
     Both have the `position` in the formula, counted from 1. Give "boolean" as the type of a filter.
     """
-    source: Source = _AnyColumns()
+    source: ColumnSource = _AnyColumns()
     if shape is not None:
         # How values are spelled is no fault of a formula, so any answers will do.
         settled = Spellings.settle(shape, (), ReadSettings(decimal=".", date_format="DD/MM/YYYY"))
@@ -49,7 +49,7 @@ def check_formula(
     _compiled(formula, source, field_type)
 
 
-def _compiled(formula: str, source: Source, field_type: FieldType | None) -> Value:
+def _compiled(formula: str, source: ColumnSource, field_type: FieldType | None) -> Value:
     scope = Scope(Program(), "UTC")
     value = compile_formula(formula, scope, source)
     if field_type:

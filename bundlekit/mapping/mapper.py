@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from bundlekit.formulas.program import INDEX
-from bundlekit.mapping.batch import Batch, Mapped
+from bundlekit.mapping.batch import Mapped, MappingBatch
 from bundlekit.mapping.recipe import Recipe, RecipeWriter, date_column
 from bundlekit.mapping.rules import Rules
 from bundlekit.reading import Shape, Spellings
@@ -50,7 +50,7 @@ class Mapper:
     def apply(self, rows: pl.DataFrame) -> Mapped:
         """Map text rows, which have FILE, ROW and the columns of `needs`."""
         recipe = self._recipe
-        parts = [Batch(recipe, some).mapped() for some in _slices(rows, recipe.rows_at_once)]
+        parts = [MappingBatch(recipe, some).mapped() for some in _slices(rows, recipe.rows_at_once)]
         self._ask_about_zones(parts)
         if len(parts) == 1:
             return parts[0]
@@ -74,7 +74,7 @@ class Mapper:
         distinct = rows.group_by(FILE, *recipe.needs).agg(pl.len().cast(pl.Int64).alias("rows"))
         counts = []
         for some in _slices(distinct, recipe.rows_at_once):
-            days = Batch(recipe, some).days().unique()
+            days = MappingBatch(recipe, some).days().unique()
             counts.append(some.select(FILE, "rows")[days[INDEX]].with_columns(days[DAY]))
         return pl.concat(counts).group_by(FILE, DAY).agg(pl.col("rows").sum()).sort(FILE, DAY)
 

@@ -9,7 +9,7 @@ import polars as pl
 from bundlekit.errors import BundlekitError, MappingError, closest
 from bundlekit.formulas.compiler import compile_condition, compile_formula, located
 from bundlekit.formulas.conversions import text_literal
-from bundlekit.formulas.program import Plan, Program, RowCheck
+from bundlekit.formulas.program import FormulaPlan, Program, RowCheck
 from bundlekit.formulas.values import NULL, Scope, Value
 from bundlekit.mapping.columns import FileColumns
 from bundlekit.mapping.fields import (
@@ -69,8 +69,8 @@ class DaySource:
 class Recipe:
     """What to compute for the text rows and for the items of each `for_each`, and what the results mean."""
 
-    plan: Plan
-    items: dict[str, tuple[Items, Plan]]
+    plan: FormulaPlan
+    items: dict[str, tuple[Items, FormulaPlan]]
     filters: list[Computed]
     branches: list[Branch]
     days: list[DaySource]

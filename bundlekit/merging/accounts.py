@@ -49,26 +49,26 @@ class Likeness:
 
 
 @dataclass(eq=False)
-class Group:
+class AccountFiles:
     """Files that are known to be of one account."""
 
     files: list[File]
     label: str | None = None
-    apart: dict["Group", Likeness] = field(default_factory=dict)
+    apart: dict["AccountFiles", Likeness] = field(default_factory=dict)
 
 
 class Accounts:
     def __init__(self, resolution: "Resolution") -> None:
         self._resolution = resolution
-        self._groups: dict[File, Group] = {}
-        self._known: dict[Group, None] = {}
+        self._groups: dict[File, AccountFiles] = {}
+        self._known: dict[AccountFiles, None] = {}
         """The groups that have a label, or that an answer has told from another."""
         self.renamed: dict[str, str] = {}
         """Account names that a re-export has changed."""
-        labelled: dict[str, Group] = {}
+        labelled: dict[str, AccountFiles] = {}
         for file in resolution.chosen:
             if label := file.stored.account:
-                group = labelled.setdefault(label.casefold(), Group([], label))
+                group = labelled.setdefault(label.casefold(), AccountFiles([], label))
                 group.files.append(file)
                 self._groups[file], self._known[group] = group, None
 
@@ -94,7 +94,7 @@ class Accounts:
         gone, come = names[0] - names[1], names[1] - names[0]
         if len(gone) == len(come) == 1 and (old := gone.pop()) and (new := come.pop()):
             self.renamed[old] = new
-        kept, other = self._group(older), self._groups.get(newer) or Group([newer])
+        kept, other = self._group(older), self._groups.get(newer) or AccountFiles([newer])
         if kept is other or (kept.label and other.label):
             return
         kept.files += other.files
@@ -113,7 +113,7 @@ class Accounts:
         first, second = self._group(older), self.account_of(newer)
         if second is first and newer in self._groups:
             return
-        second = self._groups.setdefault(newer, second if second and second is not first else Group([]))
+        second = self._groups.setdefault(newer, second if second and second is not first else AccountFiles([]))
         second.files += [] if newer in second.files else [newer]
         first.apart[second] = second.apart[first] = likeness
         self._known.update({first: None, second: None})
@@ -141,7 +141,7 @@ class Accounts:
         labelled = Likeness(True, True) if first is not second and first.label and second.label else None
         return first.apart.get(second, labelled)
 
-    def account_of(self, file: File) -> Group | None:
+    def account_of(self, file: File) -> AccountFiles | None:
         """Return the known account that a file is of, if its rows or its name tell and don't disagree."""
         if (own := self._groups.get(file)) in self._known:
             return own
@@ -155,9 +155,9 @@ class Accounts:
         if self.are_several and (group := self.account_of(file)) and self._groups.get(file) is not group:
             self.unite(group.files[-1], file)
 
-    def _group(self, file: File) -> Group:
+    def _group(self, file: File) -> AccountFiles:
         self.remember(file)
-        return self._groups.setdefault(file, Group([file]))
+        return self._groups.setdefault(file, AccountFiles([file]))
 
     def _among(self, own: Collection[Account], others: Collection[Account]) -> tuple[Account, ...]:
         """Return the accounts that may be among the others: by id, else by name and currency where those all fit."""
@@ -186,13 +186,13 @@ class Accounts:
                 files[account.name].update([file] if account.name else ())
         return files
 
-    def _by_values(self, file: File, values: Callable[[File], frozenset[str]]) -> Group | None:
+    def _by_values(self, file: File, values: Callable[[File], frozenset[str]]) -> AccountFiles | None:
         """Choose the account to which half of the file's values are unique, unless some are unique to another."""
         own = values(file)
         known = {group: own.intersection(set().union(*map(values, group.files[-_RECENT:]))) for group in self._known}
         return _only_holder(known, len(own) / 2)
 
-    def _by_name(self, file: File) -> Group | None:
+    def _by_name(self, file: File) -> AccountFiles | None:
         """Choose the one account whose files are usually named with a word of this one's, which no other's are."""
         own, usual, used = name_words(file.stored.name), {}, {}
         for group in self._known:
@@ -222,7 +222,7 @@ class Accounts:
         return frozenset(found[0])
 
 
-def _only_holder(values: Mapping[Group, Collection[str]], least: float) -> Group | None:
+def _only_holder(values: Mapping[AccountFiles, Collection[str]], least: float) -> AccountFiles | None:
     counts = Counter(value for own in values.values() for value in own)
     alone = {group: sum(counts[value] == 1 for value in own) for group, own in values.items()}
     holders = [group for group, count in alone.items() if count]

@@ -24,7 +24,7 @@ def without_continued(files: Sequence[File], everything: Iterable[File]) -> list
 
 
 def is_requested(file: File) -> bool:
-    return file.stored.origin in ("request", "snapshot")
+    return file.stored.is_reply
 
 
 def _is_rezoned(file: File) -> bool:

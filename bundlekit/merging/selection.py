@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from bundlekit.files.batches import Batch, Step, split
+from bundlekit.files.batches import Batch, RowStep, split
 from bundlekit.files.checks import check_dated, check_file, check_text, row_errors
 from bundlekit.files.conversions import Columns
 from bundlekit.files.file import File
@@ -19,7 +19,7 @@ class Piece:
     resolution: Resolution
     file: File
     days: frozenset[Day]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RowStep, ...] = ()
 
     @property
     def columns(self) -> Columns:

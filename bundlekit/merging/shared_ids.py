@@ -13,7 +13,7 @@ from bundlekit.merging.ids import plain_id, shortened
 from bundlekit.merging.pairs import STEP_ROWS
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex
-from bundlekit.merging.transactions import WINDOW, real_id, with_id_and_time
+from bundlekit.merging.transaction_rows import WINDOW, real_id, with_id_and_time
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE
 

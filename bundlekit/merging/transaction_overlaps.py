@@ -12,7 +12,8 @@ from bundlekit.merging.balances import are_consecutive
 from bundlekit.merging.pairs import Pair
 from bundlekit.merging.questions import Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import Span
-from bundlekit.merging.transactions import Match, Matches, TransactionPair
+from bundlekit.merging.transaction_rows import Match
+from bundlekit.merging.transactions import Matches, TransactionPair
 from bundlekit.output.display import counted
 from bundlekit.store import Day
 from bundlekit.values.days import spans

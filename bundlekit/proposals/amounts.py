@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Final
 
-from bundlekit.proposals.balances import Evidence, evidence_in, stated_movements
-from bundlekit.proposals.columns import Column
+from bundlekit.proposals.balances import BalanceEvidence, evidence_in, stated_movements
+from bundlekit.proposals.columns import SampleColumn
 from bundlekit.proposals.effects import EffectFinder, proven_effects
 from bundlekit.proposals.formula import Amount, Term, Terms
 from bundlekit.proposals.points import Choices, OpenPoint
@@ -22,15 +22,15 @@ _DEDUCTED, _INCLUDED = "deducted", "included"
 
 
 @dataclass(frozen=True)
-class Finding:
+class AmountFinding:
     amount: Amount
     """It may be wrong while points are open."""
     points: list[OpenPoint] = field(default_factory=list)
-    evidence: Evidence | None = None
+    evidence: BalanceEvidence | None = None
     proven: bool = False
 
 
-def find_amount(roles: Roles, choices: Choices) -> Finding | None:
+def find_amount(roles: Roles, choices: Choices) -> AmountFinding | None:
     """Go by a running balance if there is one. Else go by names, and let the balances settle what they can."""
     for evidence in islice(evidence_in(roles), 20):
         if found := _by_evidence(roles, evidence, choices):
@@ -49,7 +49,7 @@ def find_amount(roles: Roles, choices: Choices) -> Finding | None:
     return found
 
 
-def _by_evidence(roles: Roles, evidence: Evidence, choices: Choices) -> Finding | None:
+def _by_evidence(roles: Roles, evidence: BalanceEvidence, choices: Choices) -> AmountFinding | None:
     if (proven := proven_effects(roles, evidence)) is None:
         return None
     finder = EffectFinder(roles, evidence.terms, choices)
@@ -66,20 +66,20 @@ def _by_evidence(roles: Roles, evidence: Evidence, choices: Choices) -> Finding 
     ]
     fees, points = _fees(untested, evidence.terms, choices)
     fees = (*(fee for fee in evidence.fees if fee.column not in untested), *fees)
-    return Finding(Amount(evidence.terms, fees, finder.effects), [*finder.points, *points], evidence, proven=True)
+    return AmountFinding(Amount(evidence.terms, fees, finder.effects), [*finder.points, *points], evidence, proven=True)
 
 
-def _by_names(roles: Roles, choices: Choices, trust_statuses: bool = True) -> Finding:
+def _by_names(roles: Roles, choices: Choices, trust_statuses: bool = True) -> AmountFinding:
     options = {Amount(terms).text: terms for terms in roles.amounts}
     terms = roles.amounts[0] if len(options) == 1 else options.get(str(choices.get("amount")))
     if terms is None:
         labels = {" ".join(_words(terms)): text for text, terms in options.items()}
-        return Finding(Amount(roles.amounts[0]), [OpenPoint("amount", "Which is the amount that moved?", labels)])
+        return AmountFinding(Amount(roles.amounts[0]), [OpenPoint("amount", "Which is the amount that moved?", labels)])
     finder = EffectFinder(roles, terms, choices, trust_statuses=trust_statuses)
     finder.run()
     columns = [] if roles.includes_fees(terms) else [*roles.fees, *roles.possible_fees(terms)]
     fees, points = _fees(columns, terms, choices)
-    return Finding(Amount(terms, fees, finder.effects), [*finder.points, *points])
+    return AmountFinding(Amount(terms, fees, finder.effects), [*finder.points, *points])
 
 
 def _words(terms: Terms) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _words(terms: Terms) -> Iterator[str]:
     yield from (f"{'plus' if term.factor > 0 else 'less'} {term.column.name}" for term in terms[1:])
 
 
-def _fees(columns: list[Column], terms: Terms, choices: Choices) -> tuple[Terms, list[OpenPoint]]:
+def _fees(columns: list[SampleColumn], terms: Terms, choices: Choices) -> tuple[Terms, list[OpenPoint]]:
     """Return the fees that answers have put on top of the amount, and the points about the others."""
     topics = {f"fee in {column.name}": column for column in columns}
     points = [
@@ -103,7 +103,7 @@ def _fees(columns: list[Column], terms: Terms, choices: Choices) -> tuple[Terms,
     return tuple(Term.deducting(column) for topic, column in topics.items() if choices.get(topic) == _DEDUCTED), points
 
 
-def _completions(roles: Roles, choices: Choices, trust_statuses: bool) -> Iterator[Finding]:
+def _completions(roles: Roles, choices: Choices, trust_statuses: bool) -> Iterator[AmountFinding]:
     """Yield the finding for each way to settle all open points."""
     found = _by_names(roles, choices, trust_statuses)
     if not found.points:

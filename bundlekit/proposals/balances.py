@@ -7,7 +7,7 @@ from typing import Final
 import numpy as np
 
 from bundlekit.proofs.columns import account_columns
-from bundlekit.proposals.columns import PLACES, Column, Figures, FileSample, Mask
+from bundlekit.proposals.columns import PLACES, Figures, FileSample, Mask, SampleColumn
 from bundlekit.proposals.formula import Amount, Term, Terms, total_of
 from bundlekit.proposals.roles import Roles
 
@@ -31,10 +31,10 @@ class Movements:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class BalanceEvidence:
     """An amount's columns as a running balance proves them, and what each row did to that balance."""
 
-    balance: Column
+    balance: SampleColumn
     one_account: bool
     terms: Terms
     fees: Terms
@@ -86,7 +86,7 @@ def stated_movements(roles: Roles) -> Iterator[Movements]:
             yield Movements(groups, np.concatenate(steps))
 
 
-def evidence_in(roles: Roles) -> Iterator[Evidence]:
+def evidence_in(roles: Roles) -> Iterator[BalanceEvidence]:
     """Yield each reading under which a column is the running balance of the rows, the likeliest first."""
     sample, amounts = roles.sample, roles.possible_amounts()
     accounts = any(len(sample.columns[at].words) > 1 for at in account_columns(sample.shape))
@@ -102,7 +102,7 @@ def evidence_in(roles: Roles) -> Iterator[Evidence]:
                             yield found
 
 
-def _fee_options(roles: Roles, terms: Terms, balance: Column) -> list[Terms]:
+def _fee_options(roles: Roles, terms: Terms, balance: SampleColumn) -> list[Terms]:
     own = {balance, *(term.column for term in terms)}
     named = tuple(map(Term.deducting, roles.fees))
     singly = [(Term.deducting(column),) for column in (*roles.fees, *roles.unknown) if column not in own]
@@ -110,8 +110,8 @@ def _fee_options(roles: Roles, terms: Terms, balance: Column) -> list[Terms]:
 
 
 def _tried(
-    balance: Column, sequences: list[Figures], opening: int | None, terms: Terms, fees: Terms
-) -> Evidence | None:
+    balance: SampleColumn, sequences: list[Figures], opening: int | None, terms: Terms, fees: Terms
+) -> BalanceEvidence | None:
     values, charged = total_of(terms), total_of(fees) + np.zeros(len(balance.figures), np.int64)
     moved, known = np.zeros(len(values), np.int64), ~balance.has_figure
     for rows in sequences:
@@ -130,4 +130,6 @@ def _tried(
     if misfits.sum() > _MOST_MISFITS * (known & ~unmoved).sum():
         return None
     alone = added.astype(int) + subtracted + unmoved == 1
-    return Evidence(balance, len(sequences) == 1, terms, fees, added & alone, subtracted & alone, unmoved & alone)
+    return BalanceEvidence(
+        balance, len(sequences) == 1, terms, fees, added & alone, subtracted & alone, unmoved & alone
+    )

@@ -27,7 +27,7 @@ Mask = npt.NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SampleColumn:
     name: str
     at: int
     kind: str
@@ -101,13 +101,13 @@ class FileSample:
             # Mapping asks for the decimal mark. Here it only matters that all columns are read alike.
             spellings = Spellings.settle(shape, (), read.model_copy(update={"decimal": shape.mark or "."}))
         self.columns = [
-            Column(name, at, shape.kind(at), text[cell(at)], spellings) for at, name in enumerate(shape.columns)
+            SampleColumn(name, at, shape.kind(at), text[cell(at)], spellings) for at, name in enumerate(shape.columns)
         ]
 
-    def of_kind(self, *kinds: str) -> list[Column]:
+    def of_kind(self, *kinds: str) -> list[SampleColumn]:
         return [column for column in self.columns if column.kind in kinds]
 
-    def named(self, meaning: str, kinds: Iterable[str] = ()) -> list[Column]:
+    def named(self, meaning: str, kinds: Iterable[str] = ()) -> list[SampleColumn]:
         """Return the columns with a name for this meaning, likeliest first. A percentage is of no kind."""
         kinds = tuple(kinds)
         fitting = [
@@ -118,7 +118,7 @@ class FileSample:
         ]
         return sorted(fitting, key=lambda column: names_for(meaning).index(column.plain))
 
-    def first(self, meaning: str, kinds: Iterable[str] = ()) -> Column | None:
+    def first(self, meaning: str, kinds: Iterable[str] = ()) -> SampleColumn | None:
         return next(iter(self.named(meaning, kinds)), None)
 
     @cached_property

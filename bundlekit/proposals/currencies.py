@@ -6,7 +6,7 @@ from typing import Final
 
 from iso4217 import Currency
 
-from bundlekit.proposals.columns import Column, FileSample
+from bundlekit.proposals.columns import FileSample, SampleColumn
 from bundlekit.proposals.vocabulary import currency_named, currency_sign, qualifier
 from bundlekit.values.numbers import CURRENCY_CODES
 
@@ -19,13 +19,13 @@ _COMMON: Final = ("EUR", "USD", "GBP", "CHF", "CAD", "AUD")
 _BY_SIGN: Final = {"$": ("USD", "CAD", "AUD", "NZD", "MXN"), "kr": ("SEK", "NOK", "DKK"), "¥": ("JPY", "CNY")}
 
 
-def stated_currency(column: Column) -> str | None:
+def stated_currency(column: SampleColumn) -> str | None:
     """Return the currency that a column's name, or the code or sign on all its values, gives."""
     found = {currency_sign(value) or next(iter(_CODE.findall(value)), None) for value in column.values}
     return currency_named(column.name) or (found.pop() if len(found) == 1 and found <= CURRENCY_CODES else None)
 
 
-def currency_columns(sample: FileSample) -> list[Column]:
+def currency_columns(sample: FileSample) -> list[SampleColumn]:
     """Return the columns that may hold the rows' own currency, the likeliest first."""
     named = [column for column in sample.named("currency", ("text", "empty")) if column.codes or not len(sample.rows)]
     coded = [column for column in sample.columns if column.codes and not column.is_about("foreign")]
@@ -33,8 +33,8 @@ def currency_columns(sample: FileSample) -> list[Column]:
 
 
 def currency_of(
-    sample: FileSample, parts: Sequence[Column], rivals: Sequence[Column], balance: Column | None
-) -> Column | str | None:
+    sample: FileSample, parts: Sequence[SampleColumn], rivals: Sequence[SampleColumn], balance: SampleColumn | None
+) -> SampleColumn | str | None:
     """Return the column or code that gives the currency of an amount which is made of `parts`.
 
     `rivals` are other amounts, to which a column of currencies might belong. `balance` is one running balance that all
@@ -61,7 +61,9 @@ def currency_of(
     return next((only for found in stated if len(found) == 1 and (only := found.pop())), None)
 
 
-def _own_column(sample: FileSample, amount: Column, columns: list[Column], rivals: Sequence[Column]) -> Column | None:
+def _own_column(
+    sample: FileSample, amount: SampleColumn, columns: list[SampleColumn], rivals: Sequence[SampleColumn]
+) -> SampleColumn | None:
     coded = [column for column in sample.columns if column.codes or column.is_about("currency")]
     own = [each for each in columns if each.is_about("currency") and qualifier(each.name) == qualifier(amount.name)]
     named = own or [column for column in columns if column.is_named("currency")]
@@ -76,7 +78,7 @@ def _own_column(sample: FileSample, amount: Column, columns: list[Column], rival
     return column if domestic and len(column.codes) == 1 else None
 
 
-def all_currencies(amount: Column) -> dict[str, str]:
+def all_currencies(amount: SampleColumn) -> dict[str, str]:
     """Return each currency's name by its code, the likeliest first."""
     names = {each.code: each.currency_name for each in Currency if each.code and each.exponent is not None}
     text = " ".join([amount.name, *amount.values[:5]]).lower()

@@ -6,8 +6,8 @@ from typing import Final
 
 import numpy as np
 
-from bundlekit.proposals.balances import Evidence
-from bundlekit.proposals.columns import Column, Mask
+from bundlekit.proposals.balances import BalanceEvidence
+from bundlekit.proposals.columns import Mask, SampleColumn
 from bundlekit.proposals.formula import Amount, Terms, total_of
 from bundlekit.proposals.points import Choice, Choices, OpenPoint
 from bundlekit.proposals.roles import Role, Roles
@@ -17,10 +17,10 @@ from bundlekit.proposals.words import FACTORS, Effect, direction_of, status_of
 NOTHING: Final = "nothing"
 _WORDS_AT_ONCE: Final = 3
 
-Known = dict[Column, dict[str, Effect]]
+Known = dict[SampleColumn, dict[str, Effect]]
 
 
-def proven_effects(roles: Roles, evidence: Evidence) -> Known | None:
+def proven_effects(roles: Roles, evidence: BalanceEvidence) -> Known | None:
     """Return the words that tell which rows left the balance as it was, and which lowered it. None: no column does."""
     known: Known = {}
     moved = evidence.added | evidence.subtracted
@@ -49,7 +49,7 @@ def proven_effects(roles: Roles, evidence: Evidence) -> Known | None:
     return known
 
 
-def _telling(roles: Roles, these: Mask, others: Mask, wanted: Role) -> tuple[Column, dict[str, bool]] | None:
+def _telling(roles: Roles, these: Mask, others: Mask, wanted: Role) -> tuple[SampleColumn, dict[str, bool]] | None:
     """Return the likeliest column that has other words in these rows than in the others, and which are which."""
     found = []
     for column, role in roles.word_columns.items():
@@ -94,7 +94,9 @@ class EffectFinder:
             if {*effects.values()} - {"in"} or (role == "status" and seen is None) or (needed and role == "direction"):
                 self.effects[column] = self._completed(column, role, effects, words)
 
-    def _completed(self, column: Column, role: Role, effects: dict[str, Effect], words: list[str]) -> dict[str, Effect]:
+    def _completed(
+        self, column: SampleColumn, role: Role, effects: dict[str, Effect], words: list[str]
+    ) -> dict[str, Effect]:
         """Add the words of rows that don't count anyway, and the words that are no status in a column of types."""
         spelled = {word.lower(): word for word in column.words}
         own = {spelled.get(word.lower(), word): effect for word, effect in effects.items()}
@@ -113,7 +115,7 @@ class EffectFinder:
     def _usual_sign(self, rows: Mask) -> int:
         return int(np.sign(np.sign(self._values[rows]).sum()))
 
-    def _by_words(self, column: Column, role: Role, words: list[str]) -> dict[str, Effect]:
+    def _by_words(self, column: SampleColumn, role: Role, words: list[str]) -> dict[str, Effect]:
         effects: dict[str, Effect] = {}
         named = column.is_named("direction")
         for word in words:
@@ -135,7 +137,7 @@ class EffectFinder:
             effects[""] = "in" if "out" in effects.values() else "out"
         return effects
 
-    def _matters(self, column: Column, role: Role, words: Sequence[str], *, proven: bool) -> bool:
+    def _matters(self, column: SampleColumn, role: Role, words: Sequence[str], *, proven: bool) -> bool:
         """Return whether a column's unknown words could change the amount."""
         if role == "status":
             return len(words) > 1
@@ -158,7 +160,7 @@ class EffectFinder:
         return is_short and not is_sign and (len(spelled) in (2, 3) or is_flag or repeats)
 
     def _point(
-        self, column: Column, role: Role, unknown: list[str], known: dict[str, Effect], earlier: dict[str, Effect]
+        self, column: SampleColumn, role: Role, unknown: list[str], known: dict[str, Effect], earlier: dict[str, Effect]
     ) -> OpenPoint:
         words = unknown[:_WORDS_AT_ONCE]
         options: dict[str, Choice] = {}
@@ -179,14 +181,14 @@ class EffectFinder:
             question = f"What does {_listed(words, 'or')} in {column.name!r} mean for a row's amount?"
         return OpenPoint(_topic(column), question, options, column.name)
 
-    def _possible(self, column: Column, role: Role, word: str) -> list[Effect]:
+    def _possible(self, column: SampleColumn, role: Role, word: str) -> list[Effect]:
         may_be_out = self._needs_sign and self._usual_sign(column.words[word]) >= 0
         if role == "direction":
             return ["in", "out"]
         return ["in", "out", "none"] if may_be_out and (role != "status" or self._is_unsigned) else ["in", "none"]
 
 
-def _topic(column: Column) -> str:
+def _topic(column: SampleColumn) -> str:
     return f"words in {column.name}"
 
 

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from bundlekit.periods.columns import end_column, is_pair, period_in
 from bundlekit.periods.labels import period_named_by
 from bundlekit.presets.fitting import quoted
-from bundlekit.proposals.columns import Column, FileSample
+from bundlekit.proposals.columns import FileSample, SampleColumn
 from bundlekit.proposals.currencies import currency_columns, stated_currency
 from bundlekit.reading.cells import kind_of
 from bundlekit.settings.fields import MINOR_UNIT_FIELDS, FieldType
@@ -39,7 +39,7 @@ def plain_fields(sample: FileSample, fields: Mapping[str, FieldType]) -> dict[st
     return {field: proposal for field, proposal in found.items() if proposal}
 
 
-def source_of(column: Column) -> str:
+def source_of(column: SampleColumn) -> str:
     return f"={quoted(column.name)}" if column.name.startswith("=") else column.name
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bundlekit.presets.fitting import quoted
-from bundlekit.proposals.columns import Column, Figures, Mask
+from bundlekit.proposals.columns import Figures, Mask, SampleColumn
 from bundlekit.proposals.words import FACTORS, Effect
 
 Effects = Mapping[str, Effect]
@@ -15,12 +15,12 @@ Effects = Mapping[str, Effect]
 
 @dataclass(frozen=True)
 class Term:
-    column: Column
+    column: SampleColumn
     factor: int = 1
     """0 stands for money out, in a column whose own sign has not shown yet."""
 
     @staticmethod
-    def deducting(column: Column) -> "Term":
+    def deducting(column: SampleColumn) -> "Term":
         """Take a column for money out, whether it is written with a minus or without."""
         return Term(column, -column.usual_sign)
 
@@ -47,10 +47,10 @@ class Amount:
     terms: Terms
     """One column, or money in and money out."""
     fees: Terms = ()
-    effects: Mapping[Column, Effects] = field(default_factory=dict)
+    effects: Mapping[SampleColumn, Effects] = field(default_factory=dict)
 
     @property
-    def sign_column(self) -> Column | None:
+    def sign_column(self) -> SampleColumn | None:
         return next((column for column, effects in self.effects.items() if "out" in effects.values()), None)
 
     @property
@@ -101,7 +101,7 @@ def guards(condition: str, column: str) -> bool:
     return condition.startswith(f"ONE_OF({quoted(column)},")
 
 
-def _one_of(column: Column, effects: Effects) -> str:
+def _one_of(column: SampleColumn, effects: Effects) -> str:
     return f"ONE_OF({quoted(column.name)}, {_listed(effects, *FACTORS)})"
 
 

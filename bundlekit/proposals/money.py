@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from bundlekit.presets.fitting import quoted
-from bundlekit.proposals.amounts import Finding, find_amount
-from bundlekit.proposals.columns import Column
+from bundlekit.proposals.amounts import AmountFinding, find_amount
+from bundlekit.proposals.columns import SampleColumn
 from bundlekit.proposals.currencies import all_currencies, currency_columns, currency_of
 from bundlekit.proposals.fields import Proposal, source_of
 from bundlekit.proposals.points import Choice, Choices, OpenPoint
@@ -32,7 +32,7 @@ def propose_money(roles: Roles, choices: Choices) -> Money | None:
     column = amount.terms[0].column
     in_cents = column.plain.endswith("cents")
     currency = None if any(point.topic == "amount" for point in found.points) else _currency(roles, found, choices)
-    if isinstance(currency, Column):
+    if isinstance(currency, SampleColumn):
         money.fields["currency"] = Proposal(source_of(currency), "It holds the amount's currency.")
     elif currency:
         reason = "From your answer." if choices.get("currency") else "The file states it."
@@ -41,7 +41,7 @@ def propose_money(roles: Roles, choices: Choices) -> Money | None:
         money.points.append(_currency_point(roles, column))
     if money.points:
         return money
-    unit = quoted(currency.name) if isinstance(currency, Column) else f"'{currency}'"
+    unit = quoted(currency.name) if isinstance(currency, SampleColumn) else f"'{currency}'"
 
     def in_minor_units(value: str) -> str:
         return f"=CAST({value} AS SIGNED)" if in_cents else f"=TO_MINOR_UNITS({value}, {unit})"
@@ -54,7 +54,7 @@ def propose_money(roles: Roles, choices: Choices) -> Money | None:
     return money
 
 
-def _currency(roles: Roles, found: Finding, choices: Choices) -> Column | str | None:
+def _currency(roles: Roles, found: AmountFinding, choices: Choices) -> SampleColumn | str | None:
     chosen, terms, evidence = choices.get("currency"), found.amount.terms, found.evidence
     if isinstance(chosen, str) and chosen in CURRENCY_CODES:
         return chosen
@@ -69,14 +69,14 @@ def _currency(roles: Roles, found: Finding, choices: Choices) -> Column | str | 
     return currency_of(roles.sample, [term.column for term in terms], rivals, balance)
 
 
-def _currency_point(roles: Roles, amount: Column) -> OpenPoint:
+def _currency_point(roles: Roles, amount: SampleColumn) -> OpenPoint:
     columns = currency_columns(roles.sample)
     options: dict[str, Choice] = {f"The one in column {column.name!r}": column.name for column in columns}
     options |= {f"{code} ({name})": code for code, name in all_currencies(amount).items()}
     return OpenPoint("currency", f"In which currency is {amount.name!r}?", options, amount.name)
 
 
-def _reason(found: Finding, in_cents: bool) -> str:
+def _reason(found: AmountFinding, in_cents: bool) -> str:
     amount = found.amount
     unit = "Its name says that it is in cents." if in_cents else "It is taken for whole currency units, not cents."
     dropped = [word for effects in amount.effects.values() for word, effect in effects.items() if effect == "none"]

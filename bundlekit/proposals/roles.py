@@ -6,7 +6,7 @@ from itertools import permutations
 from typing import Final, Literal
 
 from bundlekit.proofs.columns import names_fee, names_net
-from bundlekit.proposals.columns import PLACES, Column, FileSample
+from bundlekit.proposals.columns import PLACES, FileSample, SampleColumn
 from bundlekit.proposals.formula import Term, Terms, total_of
 from bundlekit.proposals.vocabulary import without
 from bundlekit.proposals.words import direction_of, may_be_a_direction, status_of
@@ -21,7 +21,7 @@ _FLAGS: Final = {"-1", "0", "1", "2", ""}
 
 
 class Roles:
-    def __init__(self, sample: FileSample, taken: set[Column]) -> None:
+    def __init__(self, sample: FileSample, taken: set[SampleColumn]) -> None:
         """`taken` are the columns that fill other fields."""
         self.sample, self._taken = sample, taken
         self.numbers = [column for column in sample.of_kind("number") if column not in taken]
@@ -59,7 +59,7 @@ class Roles:
         return terms in self.amounts and (len(terms) == 1 or bool(self._pairs))
 
     @cached_property
-    def _pairs(self) -> list[tuple[Column, Column]]:
+    def _pairs(self) -> list[tuple[SampleColumn, SampleColumn]]:
         """Return the columns of money in and money out: by whole names, or else names that differ in just that."""
         kinds = ("number", "empty")
         credit, debit = (self.sample.first(side, kinds) for side in ("credit", "debit"))
@@ -77,7 +77,7 @@ class Roles:
         distinct = {(one.figures.tobytes(), other.figures.tobytes()): (one, other) for one, other in reversed(pairs)}
         return [pair for pair in pairs if pair in distinct.values()]
 
-    def _is_net_of_fees(self, net: Column, columns: list[Column]) -> bool:
+    def _is_net_of_fees(self, net: SampleColumn, columns: list[SampleColumn]) -> bool:
         if not self.fees:
             return False
         fees = abs(total_of(tuple(map(Term.deducting, self.fees))))
@@ -88,11 +88,11 @@ class Roles:
         return terms[0].column is self.net
 
     @cached_property
-    def unknown(self) -> list[Column]:
+    def unknown(self) -> list[SampleColumn]:
         """The number columns whose names say nothing."""
         return self._unnamed({term.column for terms in self.amounts for term in terms})
 
-    def _unnamed(self, amounts: set[Column]) -> list[Column]:
+    def _unnamed(self, amounts: set[SampleColumn]) -> list[SampleColumn]:
         known = {*self.fees, *self.foreign, *self.balances, self.net, *self.word_columns, *amounts}
         known |= {*self.sample.named("amount"), *self.sample.named("vatamount")}
         unnamed = (each for each in self.numbers if each not in known and not each.is_about("no part of the amount"))
@@ -104,7 +104,7 @@ class Roles:
         turns = _taking_turns(self.unknown)
         return list(dict.fromkeys([*self.amounts, *turns, *((Term(each),) for each in numbers[: 2 * _MOST_NUMBERS])]))
 
-    def possible_fees(self, terms: Terms) -> list[Column]:
+    def possible_fees(self, terms: Terms) -> list[SampleColumn]:
         """Return the unknown columns that look like a fee: small beside the amount, and with cents or gaps."""
         amounts = abs(total_of(terms))
         return [
@@ -114,7 +114,7 @@ class Roles:
             and ((column.figures % 10**PLACES).any() or not column.figures.all() or "." in "".join(column.values))
         ]
 
-    def rivals(self, terms: Terms) -> list[Column]:
+    def rivals(self, terms: Terms) -> list[SampleColumn]:
         """Return the columns that may hold the same amount in another currency."""
         others = [each[0].column for each in self.amounts if len(each) == 1 and each[0].column is not self.net]
         # In a language whose word for currency is known, so is the word for an amount.
@@ -124,13 +124,13 @@ class Roles:
         return [column for column in (*self.foreign, *others, *unknown) if column not in own and column.figures.any()]
 
     @cached_property
-    def word_columns(self) -> dict[Column, Role]:
+    def word_columns(self) -> dict[SampleColumn, Role]:
         """The columns of few values that could give a sign or a status, in the order in which they are looked at."""
         roles = {column: role for column in self.sample.columns if (role := self._role(column))}
         order = ("status", "direction", "type", "unknown")
         return dict(sorted(roles.items(), key=lambda item: order.index(item[1])))
 
-    def _role(self, column: Column) -> Role | None:
+    def _role(self, column: SampleColumn) -> Role | None:
         if column in self._taken or column.kind not in ("text", "number", "empty") or column.codes:
             return None
         words = [word for word in column.words if word]
@@ -156,7 +156,7 @@ class Roles:
         return "type" if column.is_about("type") else "unknown"
 
 
-def _taking_turns(columns: list[Column]) -> list[Terms]:
+def _taking_turns(columns: list[SampleColumn]) -> list[Terms]:
     """Return the pairs that may be money in and money out, since no row has a figure in both."""
     return [
         (Term(credit), Term.deducting(debit))
@@ -165,6 +165,6 @@ def _taking_turns(columns: list[Column]) -> list[Terms]:
     ]
 
 
-def _ways_to_deduct(debit: Column) -> tuple[Term, ...]:
+def _ways_to_deduct(debit: SampleColumn) -> tuple[Term, ...]:
     """With as many positive as negative debits, nothing shows which are the reversals."""
     return (Term.deducting(debit),) if debit.usual_sign or not debit.figures.any() else (Term(debit, -1), Term(debit))

@@ -26,7 +26,7 @@ from bundlekit.reading.inference.evidence import FileEvidence
 from bundlekit.reading.layout.titles import range_in_title
 from bundlekit.reading.shape import Notes, Shape
 from bundlekit.reading.source import Source, Text, named, unpacked
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 from bundlekit.values.frames import ROW
 
@@ -45,11 +45,11 @@ _JSON_NAME = re.compile(r"\.(?:json|jsonl|ndjson)$", re.IGNORECASE)
 class _Format:
     fits: Callable[[Source, str], object]
     """Whether a file, whose text starts with this, is in the format."""
-    read: Callable[[Text, ReadSettings], Table]
+    read: Callable[[Text, ReadSettings], TextTable]
     binary: bool = False
 
 
-def _imported_on_use(module: str) -> Callable[[Text, ReadSettings], Table]:
+def _imported_on_use(module: str) -> Callable[[Text, ReadSettings], TextTable]:
     """Return a format's `read` function, without making every start wait for its library."""
     return lambda text, settings: import_module(f"bundlekit.reading.formats.{module}").read(text, settings)
 
@@ -101,7 +101,7 @@ def read_file(
     )
 
 
-def _table_in(text: Text, settings: ReadSettings) -> Table:
+def _table_in(text: Text, settings: ReadSettings) -> TextTable:
     source, start = text.source, text.start().lstrip()
     found = next(each for each in _FORMATS if each.fits(source, start))
     if not found.binary:

@@ -13,7 +13,7 @@ Typed = Mapping[int, tuple[Mark, ...]]
 
 
 @dataclass
-class Table:
+class TextTable:
     """A file's data rows. The notes are complete once the batches have been read."""
 
     columns: tuple[str, ...]

@@ -162,7 +162,7 @@ class Catalog:
     def journal_connector_state(self, state: StreamState) -> None:
         """Call this after the files that the state speaks of are saved, so that it is never ahead of them."""
         if self._journal:
-            self._journal.write_connector_state(state.id, json.dumps(state.connector_state))
+            self._journal.write_connector_state(state.id, state.connector_json)
 
     def fill(self, records: Iterable[tuple[int, Record]], log: Iterable[LogLine], last: Mapping[str, int]) -> None:
         """Fill an empty catalog with records, each after its datastream's id. `last` gives the counters."""

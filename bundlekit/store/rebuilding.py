@@ -39,7 +39,7 @@ def complete_journal(catalog: Catalog, journal: Journal) -> None:
     history = catalog.history()
     for state in catalog.states():
         if state.connector_state:
-            journal.write_connector_state(state.id, json.dumps(state.connector_state))
+            journal.write_connector_state(state.id, state.connector_json)
     journal.write(catalog.last_entry, Entry(whole=True, facts=list(history.facts.values()), log=history.log))
 
 

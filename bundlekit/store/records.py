@@ -8,13 +8,14 @@ from datetime import date, datetime
 from typing import Annotated, Any, ClassVar, Final, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from bundlekit.settings.fields import FieldType
 from bundlekit.settings.models import Period
 from bundlekit.store.findings import Proof
 from bundlekit.store.journal import Kind
 
-Status = Literal["Not processed", "Complete", "Deleted"]
+FileStatus = Literal["Not processed", "Complete", "Deleted"]
 Origin = Literal["upload", "listing", "request", "snapshot"]
 """How a file came: from the user, or from a connector that lists files, asks for days or takes all rows."""
 
@@ -145,7 +146,7 @@ class StoredFile(Record):
     continues: int | None = None
     legacy: LegacyRule | None = None
     """For a file that release 0.1.0 had used: the `overlap` setting of that time, whose outcome it keeps."""
-    status: Status = "Not processed"
+    status: FileStatus = "Not processed"
     purged: bool = False
     processed_at: datetime | None = None
     refusal: str | None = None
@@ -201,7 +202,7 @@ class Fetch(Record):
     """The bundle settings in which it differed from the saved ones. Such a fetch changes no table."""
     taken: dict[str, list[tuple[int, int]]] = {}
     """For each datastream, its files that gave rows, as the first and last id of each unbroken series."""
-    status: Status = "Not processed"
+    status: FileStatus = "Not processed"
     processed_at: datetime | None = None
     purged: bool = False
     stored_rows: StoredRows | None = None
@@ -274,6 +275,10 @@ class StreamState(Record):
     connector_state: dict[str, Any] = {}
     table: TableState | None = None
     pending: Pending | None = None
+
+    @property
+    def connector_json(self) -> str:
+        return to_json(self.connector_state).decode()
 
 
 RECORDS: Final[dict[Kind, type[Record]]] = {one.KIND: one for one in (StreamState, StoredFile, Fetch, SavedAnswer)}

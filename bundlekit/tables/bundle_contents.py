@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import groupby
 
+from bundlekit.bundling.days import rows_by_day
 from bundlekit.bundling.fetches import fetched_days
-from bundlekit.bundling.rows import BundleRows, bundle_rows, rows_by_day
+from bundlekit.bundling.rows import BundleRows, bundle_rows
 from bundlekit.bundling.steps import Without
 from bundlekit.context.context import Context
 from bundlekit.errors import WriteError, closest
+from bundlekit.merging.resolution import StoredLoss
 from bundlekit.merging.selection import Piece, small_batches_of
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.merging.upserts import RANK, Upsert, described_key, run_upsert, shared_key_error
@@ -45,11 +48,16 @@ def _upserted(rows: BundleRows, days: Mapping[date, Fetch]) -> list[Piece]:
     found = run_upsert(context, name, upsert, small_batches_of(rows.pieces), sizes, "scratch")
     if found.twins:
         raise _shared_key(rows, upsert, [key for keys in found.twins.values() for key in keys])
-    if not found.superseded:
-        return rows.pieces
-    superseded = context.store.blobs.scan(sorted({loss[-1] for loss in found.superseded}))
-    step = Without(rows.columns, superseded, fingerprint(sorted(str(loss[:-1]) for loss in found.superseded)))
-    return [replace(piece, steps=(*piece.steps, step)) for piece in rows.pieces]
+    by_file = {id: list(losses) for id, losses in groupby(sorted(found.superseded, key=str), lambda loss: loss[0])}
+    steps = {id: _without(rows, losses) for id, losses in by_file.items()}
+    return [
+        replace(one, steps=(*one.steps, steps[one.file.id])) if one.file.id in steps else one for one in rows.pieces
+    ]
+
+
+def _without(rows: BundleRows, losses: Sequence[StoredLoss]) -> Without:
+    superseded = rows.context.store.blobs.scan(sorted({loss[-1] for loss in losses}))
+    return Without(rows.columns, superseded, fingerprint([loss[:-1] for loss in losses]))
 
 
 def _shared_key(rows: BundleRows, upsert: Upsert, keys: Sequence[str]) -> WriteError:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, Final, Self
 
 import polars as pl
 
-from bundlekit.context.context import listed
 from bundlekit.errors import BundlekitError
-from bundlekit.output.display import Report, counted, to_pandas
+from bundlekit.output.display import Report, counted, listed, to_pandas
 from bundlekit.output.totals import totals_of
 from bundlekit.settings.fields import DT_FILE, DT_ROW, FieldType
 from bundlekit.store import BlobStore, DataFile, lease
@@ -48,7 +47,7 @@ class Swap:
 
 
 @dataclass
-class Difference:
+class RowChanges:
     added: int = 0
     changed: int = 0
     removed: int = 0
@@ -159,11 +158,11 @@ class Changes(Report):
         return both if "table" in both else both.rename({"(table)": "table"})
 
     @cached_property
-    def _difference(self) -> Difference:
-        return _compared(self.swap) if self.swap.added or self.swap.removed else Difference()
+    def _difference(self) -> RowChanges:
+        return _compared(self.swap) if self.swap.added or self.swap.removed else RowChanges()
 
 
-def _compared(swap: Swap) -> Difference:
+def _compared(swap: Swap) -> RowChanges:
     """Compare the swapped rows in buckets by identity, so that memory stays bounded."""
     before, after = swap.columns_before, swap.columns_after
     names = [name for name in {**after, **before} if name not in (DT_FILE, DT_ROW)]
@@ -180,7 +179,7 @@ def _compared(swap: Swap) -> Difference:
     old, new = uniform(swap.removed, before), uniform(swap.added, after)
     heights = [rows.select(pl.len()).collect().item() for rows in (old, new)]
     identity = [f"c{names.index(name)}" for name in swap.identity]
-    result = Difference()
+    result = RowChanges()
     samples: dict[str, pl.DataFrame] = {}
     if not all(heights):
         result.removed, result.added = heights

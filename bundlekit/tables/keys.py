@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.bundling.fetches import counting_fetches, last_fetches
 from bundlekit.bundling.rows import bundle_rows
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import UsageError, WriteError
 from bundlekit.files.batches import aligned
 from bundlekit.files.checks import check_file
@@ -19,6 +19,7 @@ from bundlekit.merging.requests import without_continued
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.selection import Piece, pieces_of, small_batches_of
 from bundlekit.merging.strategies import resolve
+from bundlekit.output.display import listed
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM
 from bundlekit.settings.models import WriteSettings
 from bundlekit.store import Cache

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bundlekit.bundling.rows import day_in_bundle
+from bundlekit.bundling.days import day_in_bundle
 from bundlekit.bundling.steps import OwnRules
 from bundlekit.files.conversions import Column, Columns
 from bundlekit.mapping import Rules

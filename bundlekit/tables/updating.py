@@ -7,7 +7,7 @@ from typing import Literal
 
 from bundlekit.bundling.counting import count_rows
 from bundlekit.bundling.fetches import counting_fetches, fetches_of
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Cancelled, Question, Remedy, StoreError, UsageError, WriteError
 from bundlekit.files.checks import row_errors
 from bundlekit.files.conversions import Columns
@@ -17,6 +17,7 @@ from bundlekit.merging.figures import dimensions
 from bundlekit.merging.selection import pieces_of
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.merging.transactions import identity_of
+from bundlekit.output.display import listed
 from bundlekit.settings.fields import DATE_TEXT
 from bundlekit.store import DataFile, Fetch, Part, Pending, StoredFile, StreamState, TableState
 from bundlekit.tables.bundle_contents import bundle_contents
@@ -31,7 +32,7 @@ Entry = StoredFile | Fetch
 
 
 @dataclass(frozen=True)
-class Request:
+class TableUpdate:
     """What an update is to do beyond following the settings. Files and fetches are given by id."""
 
     action: Action
@@ -47,7 +48,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WorkedOut:
     """An update that has been worked out."""
 
     plan: Plan
@@ -69,14 +70,16 @@ def entries_of(context: Context, name: str) -> Sequence[Entry]:
 def process(context: Context, name: str, *, dry_run: bool) -> Changes:
     with context.store.writing():
         waiting = [one.id for one in entries_of(context, name) if one.is_waiting]
-        return _update(context, name, Request("process", waiting), dry_run=dry_run)
+        return _update(context, name, TableUpdate("process", waiting), dry_run=dry_run)
 
 
 def delete(context: Context, name: str, references: Sequence[FileRef], *, dry_run: bool) -> Changes:
     with context.store.writing():
         leaving = [one for one in _found(context, name, references) if one.status != "Deleted"]
         try:
-            return _update(context, name, Request("delete", live={one.id: False for one in leaving}), dry_run=dry_run)
+            return _update(
+                context, name, TableUpdate("delete", live={one.id: False for one in leaving}), dry_run=dry_run
+            )
         except (Cancelled, StoreError):
             raise
         except BundlekitError as error:
@@ -108,7 +111,7 @@ def restore(context: Context, name: str, references: Sequence[FileRef], *, dry_r
             if one.purged:
                 raise UsageError(f"The data of {one.label} has been freed, so it can't be restored. Collect it again.")
         joining = [one.id for one in found if one.processed_at and one.status != "Complete"]
-        return _update(context, name, Request("restore", joining, {one.id: True for one in found}), dry_run=dry_run)
+        return _update(context, name, TableUpdate("restore", joining, {one.id: True for one in found}), dry_run=dry_run)
 
 
 def reprocess(context: Context, name: str, references: Sequence[FileRef]) -> Changes:
@@ -119,7 +122,7 @@ def reprocess(context: Context, name: str, references: Sequence[FileRef]) -> Cha
                 raise UsageError(f"{one.label} is deleted. Restore it instead.", datastream=name, file=one.label)
         ids = {one.id for one in found}
         return _update(
-            context, name, Request("reprocess", [one.id for one in found if one.is_waiting], again=ids, reread=True)
+            context, name, TableUpdate("reprocess", [one.id for one in found if one.is_waiting], again=ids, reread=True)
         )
 
 
@@ -129,7 +132,7 @@ def rebuild(context: Context, name: str, *, dry_run: bool) -> Changes:
         if (state := context.state(name)) and not dry_run:
             context.store.drop_if_unreadable(state)
         complete = {one.id for one in entries_of(context, name) if one.status == "Complete"}
-        return _update(context, name, Request("reprocess", again=complete), dry_run=dry_run, quiet=True)
+        return _update(context, name, TableUpdate("reprocess", again=complete), dry_run=dry_run, quiet=True)
 
 
 def is_current(context: Context, name: str) -> bool:
@@ -160,8 +163,8 @@ def is_behind(context: Context, name: str) -> bool:
         return bool(_work_out(context, name, state, _refreshing(context, name)).plan.changed)
 
 
-def _refreshing(context: Context, name: str) -> Request:
-    return Request("process", [one.id for one in fetches_of(context, name) if one.is_waiting], is_refresh=True)
+def _refreshing(context: Context, name: str) -> TableUpdate:
+    return TableUpdate("process", [one.id for one in fetches_of(context, name) if one.is_waiting], is_refresh=True)
 
 
 def _found(context: Context, name: str, references: Sequence[FileRef], prefer_deleted: bool = False) -> list[Entry]:
@@ -171,7 +174,9 @@ def _found(context: Context, name: str, references: Sequence[FileRef], prefer_de
     return list({(one := find_file(name, entries, given, prefer_deleted)).id: one for given in references}.values())
 
 
-def _update(context: Context, name: str, request: Request, *, dry_run: bool = False, quiet: bool = False) -> Changes:
+def _update(
+    context: Context, name: str, request: TableUpdate, *, dry_run: bool = False, quiet: bool = False
+) -> Changes:
     store, state = context.store, context.state(name)
     if state is None:
         return Changes(name, request.action, dry_run, [], {}, {}, Swap(store.blobs))
@@ -215,7 +220,7 @@ def _update(context: Context, name: str, request: Request, *, dry_run: bool = Fa
     return changes
 
 
-def _completes(outcome: Outcome) -> bool:
+def _completes(outcome: WorkedOut) -> bool:
     entries: list[Entry] = [*outcome.files, *outcome.fetches]
     return any(one.status == "Complete" for one in entries)
 
@@ -224,11 +229,11 @@ def _rows_in(parts: Mapping[str, Part]) -> int:
     return sum(rows for part in parts.values() for _, rows, _ in part.counts)
 
 
-def _work_out(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+def _work_out(context: Context, name: str, state: StreamState, request: TableUpdate) -> WorkedOut:
     return (_for_fetches if context.written(name).bundle else _for_files)(context, name, state, request)
 
 
-def _for_files(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+def _for_files(context: Context, name: str, state: StreamState, request: TableUpdate) -> WorkedOut:
     files = prepared(context, name, request.live, reread=request.again if request.reread else ())
     joining = set(request.joining)
     contents = contents_of(files, [file for file in files.live if file.id in joining])
@@ -238,7 +243,7 @@ def _for_files(context: Context, name: str, state: StreamState, request: Request
     if conversions:
         columns = table_columns([one.columns for one in conversions], dated=any(one.date_key for one in conversions))
     failing = newly_failing(files, contents.complete)
-    return Outcome(
+    return WorkedOut(
         Plan(
             context.store.table(state),
             state.table,
@@ -256,7 +261,7 @@ def _for_files(context: Context, name: str, state: StreamState, request: Request
     )
 
 
-def _for_fetches(context: Context, name: str, state: StreamState, request: Request) -> Outcome:
+def _for_fetches(context: Context, name: str, state: StreamState, request: TableUpdate) -> WorkedOut:
     fetches, now, records = counting_fetches(context, name, request.live), datetime.now(UTC), []
     try:
         rows, pieces = bundle_contents(context, name, fetches)
@@ -278,10 +283,10 @@ def _for_fetches(context: Context, name: str, state: StreamState, request: Reque
             records.append(
                 fetch.model_copy(update={"status": "Not processed" if request.live[fetch.id] else "Deleted"})
             )
-    return Outcome(plan, inputs_of_bundle(context, name, fetches), rows.columns, fetches=records)
+    return WorkedOut(plan, inputs_of_bundle(context, name, fetches), rows.columns, fetches=records)
 
 
-def _identity(context: Context, name: str, outcome: Outcome) -> list[str]:
+def _identity(context: Context, name: str, outcome: WorkedOut) -> list[str]:
     """Return the columns by which a preview takes a new row for a changed old one."""
     settings, names = context.stream(name), {column.casefold(): column for column in outcome.plan.columns}
     if (strategy := STRATEGIES[settings.write.strategy]).keyed:
@@ -294,7 +299,7 @@ def _identity(context: Context, name: str, outcome: Outcome) -> list[str]:
     return list({names[key.casefold()]: None for key in keys if key.casefold() in names})
 
 
-def _raise_faults(outcome: Outcome, changes: Changes) -> None:
+def _raise_faults(outcome: WorkedOut, changes: Changes) -> None:
     """All that could be applied has been. A question comes first, since an answer may settle the other files too."""
     refusals, more = sorted(outcome.refused.values(), key=lambda error: not isinstance(error, Question)), []
     if refusals:

@@ -6,13 +6,13 @@ from datetime import date
 from bundlekit.answering import open_questions
 from bundlekit.bundling.fetches import counting_fetches
 from bundlekit.collecting import collect_with_connector
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.context.hooks import recorded
 from bundlekit.errors import BundlekitError, Cancelled, Question, StoreError
 from bundlekit.files.checks import row_errors
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.preparing import prepared
-from bundlekit.output.display import counted
+from bundlekit.output.display import counted, listed
 from bundlekit.settings.graph import with_members
 from bundlekit.tables import updating
 from bundlekit.tables.file_contents import contents_of

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bundlekit.values.dates import Order, Written, written, zone_in
+from bundlekit.values.dates import Order, WrittenDate, written, zone_in
 from bundlekit.values.frames import CLOCK, SPAN, TIMESTAMP
 from bundlekit.values.zones import offsets, offsets_by_row
 
@@ -131,7 +131,7 @@ class DateSpelling:
         value = self._written(f"{hour[1]} {hour[2]}:00" if (hour := _HOUR.fullmatch(text)) else text)
         return (value.moment(self.order), value.zone) if value else None
 
-    def _written(self, text: str) -> Written | None:
+    def _written(self, text: str) -> WrittenDate | None:
         # Databases write 0001-01-01 or 99991231 for "no date", which a formula may test for.
         value = written(_PACKED_DAY.sub(r"\1-\2-\3", text), 1) if self.computed else written(text)
         if value is None or self._day_follows_year(value):
@@ -141,7 +141,7 @@ class DateSpelling:
             return value if self.order and parts.get("gap") == "/" and len(parts["c"]) == 4 else None
         return value
 
-    def _day_follows_year(self, value: Written) -> bool:
+    def _day_follows_year(self, value: WrittenDate) -> bool:
         """Tell whether the given format is year-day-month, which the grammar would misread as an ISO date."""
         return f"%Y{value.match.groupdict().get('gap', '')}%d" in (self.strftime or "")
 

@@ -50,7 +50,7 @@ _MAY_BE_DATE = re.compile(r"\d\d.*\d|\d.+\d\d")
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenDate:
     """A date as it is written: the day that it means under each order that fits, and its time if it has one."""
 
     days: dict[Order, date]
@@ -91,13 +91,13 @@ def zone_in(ending: str) -> str | None:
     return None if find_offset(offset, "UTC") is None else offset
 
 
-def written(text: str, first_year: int = 1000) -> Written | None:
+def written(text: str, first_year: int = 1000) -> WrittenDate | None:
     """Parse a date with or without a time, or return None."""
     return _written(text, first_year) if 5 < len(text) < 80 and _MAY_BE_DATE.search(text) else None
 
 
 @lru_cache(maxsize=8192)
-def _written(text: str, first_year: int) -> Written | None:
+def _written(text: str, first_year: int) -> WrittenDate | None:
     text = " ".join(unicodedata.normalize("NFC", text).translate(_DIRECTION_MARKS).split()).removeprefix("'")
     for form in _GRAMMAR:
         if match := form.fullmatch(text):
@@ -109,7 +109,7 @@ def _written(text: str, first_year: int) -> Written | None:
             except ValueError:
                 continue
             if days := _days(parts, first_year):
-                return Written(days, clock, match)
+                return WrittenDate(days, clock, match)
     return None
 
 

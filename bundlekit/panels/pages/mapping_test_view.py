@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Final
 
-from bundlekit.files.preview import MappingTest
+from bundlekit.files.mapping_test import MappingTest
 from bundlekit.output.display import counted
 from bundlekit.panels.elements import Child, el, tabs
 from bundlekit.panels.parts import frame_table

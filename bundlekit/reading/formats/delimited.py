@@ -19,7 +19,7 @@ from bundlekit.reading.layout.columns import Layout
 from bundlekit.reading.layout.header import Row
 from bundlekit.reading.layout.ragged import Block
 from bundlekit.reading.source import Text
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 
 _STRIDE = 251
@@ -27,7 +27,7 @@ _BLOCK_CELLS = 5_000_000
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
-def read_delimited(text: Text, settings: ReadSettings) -> Table:
+def read_delimited(text: Text, settings: ReadSettings) -> TextTable:
     chunks = _with_long_head(text.chunks())
     head = next(chunks)
     dialect, heading = dialect_and_header(head, settings)

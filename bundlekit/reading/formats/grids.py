@@ -10,7 +10,7 @@ from bundlekit.reading.layout.body import Body
 from bundlekit.reading.layout.columns import Layout
 from bundlekit.reading.layout.header import Heading, find_header, given_header, only_column
 from bundlekit.reading.layout.ragged import Block
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 
 _BATCH_CELLS = 500_000
@@ -22,7 +22,7 @@ def heading_of(rows: Sequence[Sequence[str]], settings: ReadSettings) -> Heading
     return find_header(rows) or only_column(rows)
 
 
-def read_grid(rows: list[list[str]], settings: ReadSettings, notes: dict[str, Any]) -> Table:
+def read_grid(rows: list[list[str]], settings: ReadSettings, notes: dict[str, Any]) -> TextTable:
     """Return the table in rows of equal length."""
     layout = Layout(heading_of(rows, settings))
     columns = list(zip(*rows[layout.header_row :], strict=True))

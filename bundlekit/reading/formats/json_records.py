@@ -13,7 +13,7 @@ from bundlekit.reading.formats.grids import read_grid
 from bundlekit.reading.formats.json_stream import ArrayOutline, JsonStream, invalid_json
 from bundlekit.reading.formats.records import flattened, nested_text, read_records
 from bundlekit.reading.source import Text
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 from bundlekit.values.json_text import Number
 
@@ -27,7 +27,7 @@ _TWO_RECORDS = re.compile(rb"\s*\{.*\}[ \t]*(?:\r\n?|\n)\s*\{")
 _NO_RECORDS = ("errors", "warnings", "messages", "links", "_links", "columns", "fields", "totals", "included")
 
 
-def read_json(text: Text, settings: ReadSettings) -> Table:
+def read_json(text: Text, settings: ReadSettings) -> TextTable:
     start = next(text.chunks(), b"")
     if _TWO_RECORDS.match(start) or (_LINES_NAME.search(text.source.name) and re.fullmatch(rb"\s*\{.*\}\s*", start)):
         notes = {"format": "jsonl", "records": settings.records}
@@ -41,7 +41,7 @@ def read_json(text: Text, settings: ReadSettings) -> Table:
         ) from None
 
 
-def _read_document(stream: JsonStream, settings: ReadSettings) -> Table:
+def _read_document(stream: JsonStream, settings: ReadSettings) -> TextTable:
     """Stream the records if they are in a list of objects. Any other layout is read as a whole."""
     path, records = _streamed(stream, settings.records)
     names = None

@@ -13,7 +13,7 @@ from bundlekit.errors import ReadError
 from bundlekit.reading.formats.statements import Entry, plain_number, statement_table
 from bundlekit.reading.shape import Statement
 from bundlekit.reading.source import Text
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 
 _COLUMNS: Final = (
@@ -41,7 +41,7 @@ _ENVELOPE: Final = re.compile(r"(?m)^-?\}.*$|^.*\{4:|[\x01\x03]")
 logging.getLogger("mt940").addHandler(logging.NullHandler())
 
 
-def read(text: Text, settings: ReadSettings) -> Table:
+def read(text: Text, settings: ReadSettings) -> TextTable:
     content = _ENVELOPE.sub("", re.sub(r"\r\n?", "\n", text.read()))
     # Some banks write 12.50 for 12,50, which the library would read as 12.
     content = _DECIMAL_POINT.sub(r"\1,", content)

@@ -12,7 +12,7 @@ from bundlekit.errors import ReadError
 from bundlekit.reading.formats.statements import Entry, plain_number, statement_table
 from bundlekit.reading.shape import Statement
 from bundlekit.reading.source import Text
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 
 _COLUMNS: Final = ("ACCTID", "CURDEF", "FITID", "TRNTYPE", "DTPOSTED", "DTUSER", "TRNAMT", "CHECKNUM", "NAME", "MEMO")
@@ -59,7 +59,7 @@ def _offset(hours: str) -> str:
     return f"{'-' if hours.startswith('-') else '+'}{int(whole):02}:{minutes:02}"
 
 
-def read(text: Text, settings: ReadSettings) -> Table:
+def read(text: Text, settings: ReadSettings) -> TextTable:
     body = _BODY.search(text.read())
     if not body:
         raise ReadError("it is cut off: its OFX element doesn't end. Download it again.")

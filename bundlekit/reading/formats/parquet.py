@@ -19,7 +19,7 @@ from bundlekit.reading.cells import check_cells, in_one, row_numbers, schema_of
 from bundlekit.reading.formats.records import nested_text
 from bundlekit.reading.shape import column_names
 from bundlekit.reading.source import Source
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.values.json_text import Number
 from bundlekit.values.numbers import Mark
 from bundlekit.values.zones import iso_texts
@@ -71,7 +71,7 @@ def _from_series(series: Any) -> pa.Array:
     return pa.array([None if missing else str(value) for value, missing in zip(series, series.isna(), strict=True)])
 
 
-def read_parquet(source: Source) -> Table:
+def read_parquet(source: Source) -> TextTable:
     with source.whole() as stream, _parquet_errors():
         schema = pq.ParquetFile(stream).schema_arrow
         shown = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
@@ -95,7 +95,7 @@ def read_parquet(source: Source) -> Table:
                     yield texts
 
     typed = {at: marks for at, field in enumerate(leaves) if (marks := _stored_marks(field.type)) is not None}
-    return Table(column_names(leaves.names), batches(), {"format": "parquet"}, typed)
+    return TextTable(column_names(leaves.names), batches(), {"format": "parquet"}, typed)
 
 
 @contextmanager

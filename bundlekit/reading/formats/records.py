@@ -12,7 +12,7 @@ from bundlekit.reading.cells import batch_of
 from bundlekit.reading.formats.spool import Spool
 from bundlekit.reading.formats.typed_values import StoredValues
 from bundlekit.reading.shape import column_names
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.values.json_text import Number, TooDeep, digits_of, json_text
 from bundlekit.values.numbers import Mark
 
@@ -72,7 +72,7 @@ def _flatten(record: Record, prefix: str, depth: int, row: dict[str, str | None]
 
 def read_records(
     rows: Callable[[], Iterable[dict[str, str | None]]], notes: dict[str, Any], decimal: Mark | None
-) -> Table:
+) -> TextTable:
     """Return flattened records as a table. The last may still add a column, so they wait in a temporary file."""
     stored: dict[str, StoredValues] = {}
     valued: set[str] = set()
@@ -101,4 +101,4 @@ def read_records(
                 yield batch_of(range(first, first + count), cells)
                 first += count
 
-    return Table(column_names(list(stored)), batches(), notes, typed)
+    return TextTable(column_names(list(stored)), batches(), notes, typed)

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from bundlekit.reading.cells import batch_of
 from bundlekit.reading.shape import Statement
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 
 Entry = Sequence[str | None]
 
@@ -16,7 +16,7 @@ def plain_number(amount: Decimal) -> str:
 
 def statement_table(
     format_name: str, columns: tuple[str, ...], amount: str, statements: Iterable[tuple[Statement, Sequence[Entry]]]
-) -> Table:
+) -> TextTable:
     """Return a row for each entry, with the statements in the notes. The column `amount` has a decimal point."""
     rows: list[Entry] = []
     numbered = []
@@ -24,7 +24,7 @@ def statement_table(
         numbered.append(statement.model_copy(update={"rows": row_range(len(rows), len(entries))}))
         rows += entries
     batches = [batch_of(range(1, len(rows) + 1), zip(*rows, strict=True))] if rows else []
-    return Table(columns, batches, {"format": format_name, "statements": numbered}, {columns.index(amount): (".",)})
+    return TextTable(columns, batches, {"format": format_name, "statements": numbered}, {columns.index(amount): (".",)})
 
 
 def row_range(before: int, count: int) -> tuple[int, int]:

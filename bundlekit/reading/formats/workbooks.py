@@ -16,7 +16,7 @@ from bundlekit.reading.formats.typed_values import Moment
 from bundlekit.reading.layout.header import HEAD_ROWS, familiar, filled
 from bundlekit.reading.shape import LeftOut, folded
 from bundlekit.reading.source import Source, open_zip, workbook_format
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 from bundlekit.values.json_text import Number
 
@@ -51,7 +51,7 @@ _TEXT_OF: dict[type, Callable[[Any], str]] = {
 }
 
 
-def read_workbook(source: Source, settings: ReadSettings) -> Table:
+def read_workbook(source: Source, settings: ReadSettings) -> TextTable:
     source.check_document_size()
     kind, corrections = "xls", Corrections()
     with source.whole() as stream, _calamine():

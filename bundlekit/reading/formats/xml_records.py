@@ -18,7 +18,7 @@ from bundlekit.reading import limits
 from bundlekit.reading.formats import camt
 from bundlekit.reading.formats.records import flattened, read_records
 from bundlekit.reading.source import Text
-from bundlekit.reading.table import Table
+from bundlekit.reading.table import TextTable
 from bundlekit.settings.models import ReadSettings
 
 Path = tuple[str, ...]
@@ -35,7 +35,7 @@ def parse_xml(content: str | bytes) -> Element:
         raise ReadError(f"it is cut off, or no valid XML: {error}. Download it again.") from None
 
 
-def read_xml(text: Text, settings: ReadSettings) -> Table:
+def read_xml(text: Text, settings: ReadSettings) -> TextTable:
     source = text.source
     source.check_document_size()
     if settings.encoding is None and _DECLARED.match(source.head):

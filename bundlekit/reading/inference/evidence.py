@@ -18,7 +18,7 @@ from bundlekit.reading.inference.nested import NestedValues
 from bundlekit.reading.layout.titles import dates_in, range_in_name, range_in_title
 from bundlekit.reading.shape import Evidence, Kind, Shape
 from bundlekit.reading.table import Typed
-from bundlekit.values.dates import ORDERS, Order, Written, written
+from bundlekit.values.dates import ORDERS, Order, WrittenDate, written
 from bundlekit.values.numbers import MARKS, Mark, marks_of
 
 _T = TypeVar("_T")
@@ -43,7 +43,7 @@ class _ColumnEvidence:
         self.mark_in_doubt = False
         self.mark_if_whole: Mark | None = None
         """The decimal mark under which a value in doubt, such as 1,234, is a whole number."""
-        self.dates: dict[str, Written] = {}
+        self.dates: dict[str, WrittenDate] = {}
         """Dates whose order doesn't show in how they are written, without their times."""
 
     def see(self, column: pa.Array) -> None:

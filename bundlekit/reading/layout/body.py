@@ -28,7 +28,7 @@ from bundlekit.reading.layout.review import review
 from bundlekit.reading.layout.subtotals import SubtotalFinder
 from bundlekit.reading.layout.totals import Sums
 from bundlekit.reading.shape import Doubt, LeftOut, StatedTotal
-from bundlekit.reading.table import Table, Typed
+from bundlekit.reading.table import TextTable, Typed
 from bundlekit.settings.models import ReadSettings
 from bundlekit.values.frames import ROW, cell
 from bundlekit.values.numbers import Mark, to_decimals
@@ -112,8 +112,8 @@ class Body:
     settings: ReadSettings
     typed: Typed = field(default_factory=dict)
 
-    def table(self, notes: dict[str, Any]) -> Table:
-        return Table(self.layout.columns, self._batches(notes), notes, self.typed)
+    def table(self, notes: dict[str, Any]) -> TextTable:
+        return TextTable(self.layout.columns, self._batches(notes), notes, self.typed)
 
     def _batches(self, notes: dict[str, Any]) -> Iterator[pa.RecordBatch]:
         layout, listing, finder = self.layout, _Listing(), SubtotalFinder(self.layout)

@@ -9,7 +9,7 @@ from bundlekit.reading.layout.candidates import Candidate
 from bundlekit.reading.layout.header import filled
 from bundlekit.reading.layout.labels import MARGIN, Label, label_in
 from bundlekit.reading.layout.notes import NOTE, dated_balances, starts_table, why_left_out
-from bundlekit.reading.layout.totals import Comparison, Sums
+from bundlekit.reading.layout.totals import Sums, TotalComparison
 
 TOTAL = "total"
 BALANCE_ROW = "balance"
@@ -24,7 +24,7 @@ class Classification:
     """The rows that are no candidates."""
     reasons: dict[int, str] = field(default_factory=dict)
     """Why each row that is not data is left out."""
-    by_sums: dict[int, Comparison] = field(default_factory=dict)
+    by_sums: dict[int, TotalComparison] = field(default_factory=dict)
     """The rows that are totals only because they add up."""
     end: int | None = None
     """The row at which another table starts."""
@@ -47,15 +47,15 @@ class Classification:
     def leave_out_flawed(self) -> None:
         self.reasons |= {candidate.row: "it doesn't fit the header" for candidate in self.kept if candidate.flaw}
 
-    def grand_total(self) -> tuple[Candidate, Comparison] | None:
+    def grand_total(self) -> tuple[Candidate, TotalComparison] | None:
         """Return the total that covers all data rows, compared with them."""
         data = self.data
         totals = [each for each in self.candidates if self.reasons.get(each.row) == TOTAL]
-        compared = [(each, Comparison.of(each.stated, data, rounding=True)) for each in totals if any(each.stated)]
+        compared = [(each, TotalComparison.of(each.stated, data, rounding=True)) for each in totals if any(each.stated)]
         if not compared:
             return None
         total, best = max(reversed(compared), key=lambda pair: (-len(pair[1].differing), sum(pair[0].sums.values)))
-        together = Comparison.of(sum((each.sums for each in totals), data - data).values, data)
+        together = TotalComparison.of(sum((each.sums for each in totals), data - data).values, data)
         # Subtotals that cover all rows between them are no grand total that differs.
         covered = len(totals) > 1 and not together.differing
         return None if best.differing and (covered or self._is_subtotal(total)) else (total, best)
@@ -72,7 +72,7 @@ class Classification:
                 at_last_total = each.before + kept
         group = total.before + kept - at_last_total
         among_rows = 0 < total.before.rows < self.plain.rows
-        return among_rows or (group.rows < self.data.rows and Comparison.of(total.stated, group).adds_up)
+        return among_rows or (group.rows < self.data.rows and TotalComparison.of(total.stated, group).adds_up)
 
 
 def classify(candidates: list[Candidate], plain: Sums, *, header_given: bool) -> Classification:
@@ -166,7 +166,7 @@ def _margins(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) 
 
 
 def _equal_together(group: list[Candidate], others: Sums) -> bool:
-    together = Comparison.of(sum((each.sums for each in group), others - others).values, others)
+    together = TotalComparison.of(sum((each.sums for each in group), others - others).values, others)
     return others.rows > len(group) and together.adds_up and not together.differing
 
 
@@ -221,7 +221,7 @@ def _may_be_a_name(candidate: Candidate, last: bool) -> bool:
     return any(candidate.stated) and candidate.before.rows > 1 and all(0 <= 2 * own < summed for own, summed in pairs)
 
 
-def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -> dict[int, Comparison]:
+def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -> dict[int, TotalComparison]:
     """Settle the rows that are totals if they equal all rows, or those since the last total. Return those that do."""
     totals = {}
     sure = sum((candidate.sums for candidate in candidates if candidate.row not in reasons), plain)
@@ -233,7 +233,7 @@ def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -
             at_edge = above.rows == 0 or candidate.before.rows == plain.rows
             groups = [above - at_last_total, *((sure, with_maybes - candidate.sums) if at_edge else ())]
             if equal := [sums for sums in groups if _has_enough_signs(candidate, sums, first=above.rows == 0)]:
-                totals[candidate.row] = Comparison.of(candidate.stated, equal[0])
+                totals[candidate.row] = TotalComparison.of(candidate.stated, equal[0])
                 reasons[candidate.row], with_maybes = TOTAL, with_maybes - candidate.sums
             else:
                 del reasons[candidate.row]
@@ -246,7 +246,7 @@ def _add_up(candidates: list[Candidate], plain: Sums, reasons: dict[int, str]) -
 
 def _has_enough_signs(candidate: Candidate, sums: Sums, *, first: bool) -> bool:
     """A data row may equal its neighbours by chance, so a total needs several signs."""
-    comparison = Comparison.of(candidate.stated, sums)
+    comparison = TotalComparison.of(candidate.stated, sums)
     lacking = sum(own is None and bool(summed) for own, summed in zip(candidate.stated, sums.values, strict=True))
     like_one_other = sums.rows == 1 and not candidate.nameless
     if candidate.dated and (lacking > len(comparison.agreeing) or like_one_other):

@@ -10,7 +10,7 @@ from bundlekit.reading.layout.balances import balance_label
 from bundlekit.reading.layout.candidates import Candidate
 from bundlekit.reading.layout.classify import BALANCE_ROW, TOTAL, Classification
 from bundlekit.reading.layout.labels import is_platform_total, names_balance
-from bundlekit.reading.layout.totals import Comparison
+from bundlekit.reading.layout.totals import TotalComparison
 
 _BEYOND_CHANCE: Final = 4
 """So many digits of a row don't agree with the sum of other rows by chance."""
@@ -73,7 +73,7 @@ def _footer_totals(classification: Classification) -> list[int]:
     return rows
 
 
-def _is_evident(candidate: Candidate, comparison: Comparison) -> bool:
+def _is_evident(candidate: Candidate, comparison: TotalComparison) -> bool:
     """Return whether a row that adds up is a total beyond doubt. A row named `--` may equal the others by chance."""
     leads = candidate.dated and candidate.before.rows == 0 and candidate.layout.kinds.count("date") > 1
     if candidate.label or candidate.lacks_date or candidate.misplaced or leads:
@@ -99,7 +99,7 @@ def _like_totals(classification: Classification, doubtful: set[int]) -> set[int]
             labelled = strength and (strength != "partial" or not each.dated)
             last = each.before.rows == classification.plain.rows
             groups = (above - at_last_total, data - each.sums) if labelled or (each.gaps and each.nameless) else ()
-            compared = [Comparison.of(each.stated, sums) for sums in groups if sums.rows > 1]
+            compared = [TotalComparison.of(each.stated, sums) for sums in groups if sums.rows > 1]
             adds_up = any(one.adds_up and not (one.differing and each.dated) for one in compared)
             if adds_up and doubtful and each.lacks_date and each.nameless:
                 classification.reasons[each.row] = TOTAL
@@ -118,7 +118,7 @@ def _unsettled(classification: Classification, groups: list[list[Candidate]], pa
     data = classification.data
     without = data - sum((each.sums for group in groups for each in group), data - data)
     totals = [each for each in classification.candidates if classification.reasons.get(each.row) == TOTAL]
-    states = [any(Comparison.of(each.stated, sums).is_equal for each in totals) for sums in (data, without)]
+    states = [any(TotalComparison.of(each.stated, sums).is_equal for each in totals) for sums in (data, without)]
     if states == [True, False]:
         return []
     unsettled = []

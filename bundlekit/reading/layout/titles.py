@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
-from bundlekit.values.dates import DATE_FORMS, Order, Written, written
+from bundlekit.values.dates import DATE_FORMS, Order, WrittenDate, written
 
 _FORMS = tuple(re.compile(rf"(?:(?<![^\W_])|(?<!\d)(?=\d)){form}(?!\d)") for form in DATE_FORMS)
 _SHORT_RANGE = re.compile(r"\b([^\W\d_]+)\.? (\d\d?) ?[-–] ?(?:([^\W\d_]+)\.? )?(\d\d?),? (\d{4})")
@@ -16,9 +16,9 @@ _NOT_THE_RANGE = re.compile(
 _BOUND = re.compile(r"\b(?:start|end|from|to|until|von|bis|van|tot|du|au|desde|hasta)\b", re.IGNORECASE)
 
 
-def dates_in(text: str) -> list[Written]:
+def dates_in(text: str) -> list[WrittenDate]:
     """Return the dates that stand in a line of text, from left to right."""
-    found: list[Written] = []
+    found: list[WrittenDate] = []
     end = 0
     for start, stop, value in sorted(_candidates(text[:500]), key=lambda item: (item[0], -item[1])):
         if start >= end:
@@ -27,7 +27,7 @@ def dates_in(text: str) -> list[Written]:
     return found
 
 
-def _candidates(text: str) -> Iterator[tuple[int, int, Written]]:
+def _candidates(text: str) -> Iterator[tuple[int, int, WrittenDate]]:
     for form in _FORMS:
         position = 0
         while match := form.search(text, position):
@@ -39,7 +39,7 @@ def _candidates(text: str) -> Iterator[tuple[int, int, Written]]:
             position = match.end() if value else match.start() + 1
 
 
-def _span(values: list[Written], order: Order | None = None) -> tuple[date, date] | None:
+def _span(values: list[WrittenDate], order: Order | None = None) -> tuple[date, date] | None:
     shown = {next(iter(value.days)) for value in values if not value.certain and len(value.days) == 1}
     days = [value.day(shown.copy().pop() if len(shown) == 1 else order) for value in values]
     known = [day for day in days if day]

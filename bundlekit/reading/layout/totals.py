@@ -37,7 +37,7 @@ class Sums:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TotalComparison:
     """In which additive columns a row agrees with some sums. Columns where both are zero say nothing."""
 
     stated: Sequence[Decimal | None]
@@ -46,7 +46,7 @@ class Comparison:
     differing: list[int]
 
     @staticmethod
-    def of(stated: Sequence[Decimal | None], sums: Sums, *, rounding: bool = False) -> "Comparison":
+    def of(stated: Sequence[Decimal | None], sums: Sums, *, rounding: bool = False) -> "TotalComparison":
         """With `rounding`, a figure also agrees if it is the sum in whole units."""
         agreeing: list[int] = []
         differing: list[int] = []
@@ -57,7 +57,7 @@ class Comparison:
                 slack = min(Decimal("0.01") * isqrt(sums.rows), abs(value) / 1000) if rounded else 0
                 whole = abs(value) >= 100 and value == value.to_integral_value() == summed.to_integral_value()
                 (agreeing if abs(value - summed) <= slack or (whole and rounding) else differing).append(at)
-        return Comparison(stated, sums, agreeing, differing)
+        return TotalComparison(stated, sums, agreeing, differing)
 
     @property
     def adds_up(self) -> bool:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, ClassVar, Final
 
 from bundlekit.bundling.rows import extracts_to_match
-from bundlekit.context.context import Context, listed
+from bundlekit.context.context import Context
 from bundlekit.errors import UsageError
+from bundlekit.output.display import listed
 from bundlekit.project_file import ProjectFile
 from bundlekit.runs.notebooks.parameters import day_of, typed
 from bundlekit.settings.models import BundleSettings, DatastreamSettings

@@ -19,7 +19,7 @@ _DAYS: Final = ("start", "end", "date_range")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedNotebook:
     name: str
     notebook: nbformat.NotebookNode
     parameters: dict[str, Any]
@@ -27,7 +27,7 @@ class Prepared:
     takes_project: bool
 
 
-def prepare(project: ProjectFile, notebook: str | os.PathLike[str], given: Mapping[str, Any]) -> Prepared:
+def prepare(project: ProjectFile, notebook: str | os.PathLike[str], given: Mapping[str, Any]) -> PreparedNotebook:
     path = _find(project.folder, os.fspath(notebook))
     node = _read(path)
     tagged = (cell for cell in node.cells if cell.cell_type == "code" and "parameters" in cell.metadata.get("tags", ()))
@@ -48,7 +48,7 @@ def prepare(project: ProjectFile, notebook: str | os.PathLike[str], given: Mappi
         unset = {name: None for name in _DAYS if name in defaults}
         chosen = defaults | (unset if given.keys() & _DAYS else {}) | dict(given)
         parameters = unset | job(project, chosen).values | parameters
-    return Prepared(path.stem, node, parameters, "project" in declared)
+    return PreparedNotebook(path.stem, node, parameters, "project" in declared)
 
 
 def _find(project: Path, name: str) -> Path:

@@ -13,7 +13,7 @@ from bundlekit.context.context import Context
 from bundlekit.errors import BundlekitError, Question, Remedy, RunError, RunQuestion
 from bundlekit.project_file import ProjectFile
 from bundlekit.runs.history import RUNS, Run
-from bundlekit.runs.notebooks.preparing import KERNEL, Prepared, prepare
+from bundlekit.runs.notebooks.preparing import KERNEL, PreparedNotebook, prepare
 from bundlekit.runs.notebooks.redaction import hidden, redacted, secrets_of
 from bundlekit.runs.receipts.models import Receipt, versions
 
@@ -42,7 +42,9 @@ def _new_folder(runs: Path, name: str) -> Path:
         return folder
 
 
-def _execute(context: Context, prepared: Prepared, folder: Path, now: datetime) -> tuple[Run, BundlekitError | None]:
+def _execute(
+    context: Context, prepared: PreparedNotebook, folder: Path, now: datetime
+) -> tuple[Run, BundlekitError | None]:
     """Return the run, and the error that stopped it."""
     # Importing papermill takes seconds, which a wrong parameter shouldn't have to wait for.
     from bundlekit.runs.notebooks.kernels import execute

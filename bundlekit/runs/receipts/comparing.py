@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any, Final
 
 import polars as pl
 
-from bundlekit.context.context import listed
 from bundlekit.errors import RunError
-from bundlekit.output.display import Report, counted, to_pandas
+from bundlekit.output.display import Report, counted, listed, to_pandas
 from bundlekit.runs.history import Run
 from bundlekit.runs.receipts.models import Step, Total
 from bundlekit.runs.receipts.replaying import check_has_result

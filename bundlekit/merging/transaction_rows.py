@@ -1,0 +1,242 @@
+"""The steps that match the rows of two files of transactions: by id, or by content where there is no real id."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import time, timedelta
+from typing import Any, Final, Literal
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from bundlekit.files.batches import on_days
+from bundlekit.files.conversions import Columns
+from bundlekit.merging.ids import comparable_ids, plain_id, shortened
+from bundlekit.merging.pairs import Side, within
+from bundlekit.merging.spans import Span
+from bundlekit.store import Day
+from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
+
+WINDOW: Final = timedelta(7)
+"""Two rows with one id that are further apart than this are two transactions."""
+
+_NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
+_FEW: Final = 10
+"""One row in so many is few."""
+_RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
+"""The fields that are no part of a row's content."""
+_ID, _KEY, _CONTENT, _ORDER, _TIME, _MATCH = "id", "key", "content", "order", "time", "match"
+
+Match = Literal["same", "alike", "changed", "moved", "dropped", "unmatched", "absent", "later"]
+"""What the other file has for a row.
+
+same: a row with its id, amount and time.
+alike: a row with its content, where there is no id.
+changed: its id with another amount or time, inside the span that the files share.
+moved: its id with another amount or time, outside that span.
+dropped: no counterpart, but other rows of its id or order.
+unmatched: no counterpart, and the row has no id.
+absent: no counterpart, and the row has an id.
+later: no counterpart, and it is a row of the newer file outside the older's span.
+"""
+
+
+def with_id_and_time(rows: pl.LazyFrame, columns: Columns) -> pl.LazyFrame:
+    """Add an empty transactionid, and the day as timestamp, where the mapping has none."""
+    defaults = {"transactionid": pl.lit(None, pl.String), "timestamp": pl.col(DAY).cast(TIMESTAMP)}
+    return rows.with_columns(**{name: value for name, value in defaults.items() if not columns.find(name)})
+
+
+@dataclass(frozen=True)
+class MatchingJob:
+    """Two files' rows, and the way to compare them."""
+
+    old: Side
+    new: Side
+    spans: tuple[Span, Span]
+    fields: Sequence[str]
+    zone: str
+    legacy: bool
+    """Compare as release 0.1.0 did: by id, ledger account, amount and the exact time."""
+    bucket: tuple[int, int] = (0, 1)
+
+
+def real_id() -> pl.Expr:
+    ids = pl.col("transactionid")
+    return pl.when(~ids.str.contains(_NO_ID)).then(ids)
+
+
+def _rows(job: MatchingJob) -> list[pl.DataFrame]:
+    """Return both sides with an id, a key that equal transactions share, a digest of the content, and the time."""
+    sides, (bucket, count) = (job.old, job.new), job.bucket
+    here = shortened(plain_id(real_id())).hash() % count == bucket if count > 1 else pl.lit(True)
+    frames = [with_id_and_time(side.scan(), side.columns).filter(here).collect() for side in sides]
+    filled = [
+        name
+        for name in job.old.columns.types
+        if all(name in rows and (rows[name].count() or rows.is_empty()) for rows in frames)
+    ]
+    passing = [pl.col(ROW).is_in(side.dropped_rows().implode()).not_().alias("passes") for side in sides]
+    if job.legacy:
+        ids, fields = [rows["transactionid"].fill_null("") for rows in frames], ["ledger_account"]
+        filled = [name for name in fields if all(name in rows for rows in frames)]
+    else:
+        ids, fields = list(comparable_ids(*(rows.select(real_id()).to_series() for rows in frames))), list(job.fields)
+    content = [name for name in filled if name not in _RESTATED]
+    fields = [name for name in fields if name in filled]
+    has_order = pl.col("order_id").is_not_null() if "order_id" in filled else pl.lit(False)
+    order = pl.when(has_order).then(_digest(list({*fields, *{"order_id"}.intersection(filled)})))
+    return [
+        rows.select(
+            FILE,
+            ROW,
+            PART,
+            DAY,
+            "amount",
+            passes,
+            own.alias(_ID),
+            pl.struct(own.alias(_ID), *map(_plain, fields)).hash().alias(_KEY),
+            _digest(content).alias(_CONTENT),
+            _digest([name for name in ("status",) if name in filled]).alias("status"),
+            (_digest(["description"]) if "description" in filled else pl.lit(None, pl.UInt64)).alias("description"),
+            order.alias(_ORDER),
+            pl.col("timestamp").dt.epoch("us").alias(_TIME),
+            "timestamp",
+        )
+        for rows, own, passes in zip(frames, ids, passing, strict=True)
+    ]
+
+
+def _plain(name: str) -> pl.Expr:
+    text = pl.col(name).cast(pl.String)
+    return (plain_id(text) if name.endswith("_id") else text.str.strip_chars().str.to_uppercase()).alias(f"_{name}")
+
+
+def _digest(names: Sequence[str]) -> pl.Expr:
+    return pl.struct(list(map(_plain, names))).hash() if names else pl.lit(0, pl.UInt64)
+
+
+def _at_coarser_precision(frames: Sequence[pl.DataFrame], zone: str) -> pl.Expr:
+    """Return the time, cut to the day, minute or second if one of the files has nothing finer."""
+    times = [rows[_TIME].drop_nulls() for rows in frames]
+    units = [unit for unit in (60 * 10**6, 10**6) if any((own % unit == 0).all() for own in times)]
+    for own in (rows["timestamp"].drop_nulls().unique() for rows in frames if 60 * 10**6 in units):
+        if 0 < own.len() <= 4000 and all(one.astimezone(ZoneInfo(zone)).time() == time.min for one in own):
+            midnights = own.dt.epoch("us").sort()
+            latest = pl.lit(midnights).gather(pl.lit(midnights).search_sorted(pl.col(_TIME), "right").clip(1) - 1)
+            return pl.when((pl.col(_TIME) - latest).is_between(0, 86_400 * 10**6 - 1)).then(latest).otherwise(_TIME)
+    return pl.col(_TIME) // max(units, default=1)
+
+
+def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
+    """Return both sides with what each row is to the other, and the number of equal transactions that are restated."""
+    frames = _rows(job)
+    has_id, equal = pl.col(_ID).is_not_null(), [_KEY, "amount", "when", "unless_id", "nth"]
+    when = pl.col(_TIME) if job.legacy else _at_coarser_precision(frames, job.zone)
+    old, new = (
+        _numbered(rows.with_columns(when=when, unless_id=pl.when(~has_id).then(_CONTENT)), equal[:-1])
+        for rows in frames
+    )
+    pairs = old.join(new, on=equal, nulls_equal=True, suffix="_new")
+    restated = sum((pairs[name] != pairs[f"{name}_new"]).sum() for name in ("status", "passes"))
+    paired = [pl.col("index").is_in(pairs[name].implode()) for name in ("index", "index_new")]
+    left = [old.remove(paired[0]), new.remove(paired[1])]
+    inside = [within(job.spans[1], job.old.time), within(job.spans[0], job.new.time)]
+    left[0] = left[0].with_columns(inside=inside[0])
+    near = [
+        _with_nearest(left[0], left[1], "amount", _TIME),
+        _with_nearest(left[1], left[0], "amount", _TIME, "inside"),
+    ]
+    # An export for another zone moves its first rows out of the span, and changes the others in it.
+    any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
+    shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
+    results = []
+    for at, rows in enumerate((old, new)):
+        same = rows.filter(paired[at])
+        is_line = pl.any_horizontal(pl.col(name).is_in(same[name].implode()) for name in (_KEY, _ORDER)).fill_null(
+            False
+        )
+        # As many equal rows count as stand in either file, so a further one is no dropped line.
+        is_line &= ~pl.col("version").is_in(same["version"].implode())
+        changed = pl.col("inside_near" if at else "inside") | (shifted & any_inside)
+        kind = (
+            pl.when("near")
+            .then(pl.when(changed).then(pl.lit("changed")).otherwise(pl.lit("moved")))
+            .when(inside[at] & ~has_id)
+            .then(pl.lit("unmatched"))
+            .when(inside[at])
+            .then(pl.when(is_line).then(pl.lit("dropped")).otherwise(pl.lit("absent")))
+            .otherwise(pl.lit("later" if at else None))
+        )
+        same = same.with_columns(pl.when(has_id).then(pl.lit("same")).otherwise(pl.lit("alike")).alias(_MATCH))
+        results.append(pl.concat([same, near[at].with_columns(kind.alias(_MATCH)).drop_nulls(_MATCH)], how="diagonal"))
+    return results[0], results[1], int(restated)
+
+
+def _numbered(rows: pl.DataFrame, alike: Sequence[str]) -> pl.DataFrame:
+    """Add each row's `index`, a `version` that alike rows share, and which of those it is as `nth`."""
+    rows = rows.with_row_index().with_columns(version=pl.struct(alike).hash())
+    has_repeats = rows["version"].n_unique() < rows.height
+    return rows.with_columns(nth=pl.int_range(pl.len()).over(alike) if has_repeats else pl.lit(0, pl.Int64))
+
+
+def _with_nearest(rows: pl.DataFrame, others: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Add some columns of the other file's nearest row with the same key, if one lies within the window."""
+    named = (pl.col(name).alias(f"{name}_near") for name in columns)
+    others = others.filter(pl.col(_KEY).is_in(rows[_KEY].implode())).drop_nulls([_ID, _TIME])
+    others = others.select(_KEY, _TIME, *named, near=True).sort(_TIME)
+    found = rows.sort(_TIME).join_asof(
+        others, on=_TIME, by=_KEY, strategy="nearest", tolerance=WINDOW // timedelta.resolution, check_sortedness=False
+    )
+    return found.with_columns(pl.col("near").fill_null(False))
+
+
+def summary_of(job: MatchingJob) -> list[Any]:
+    old, new, restated = _matched(job)
+    counts = [
+        rows.filter("passes")
+        .group_by(_MATCH, pl.col(DAY).cast(pl.String))
+        .agg(pl.len(), (pl.col(PART) == 0).sum())
+        .rows()
+        for rows in (old, new)
+    ]
+    lone_old, lone_new = (
+        old.filter(pl.col(_MATCH) == "unmatched"),
+        new.filter(pl.col(_MATCH).is_in(["unmatched", "absent"])),
+    )
+    # Pages of one statement share a day at most, and no row.
+    inner = pl.col(DAY).is_between(max(span.first for span in job.spans), min(span.last for span in job.spans), "none")
+    doubtful = bool(lone_old.height and lone_new.height) and (
+        "alike" in old[_MATCH]
+        or not lone_old.filter(inner).is_empty()
+        or not lone_old.join(lone_new, on=[_KEY, _CONTENT], how="semi").is_empty()
+    )
+    doubtful = doubtful or _has_withdrawn_rows(old, new)
+    example = ""
+    for row in (
+        old.filter(pl.col(_MATCH).is_in(["changed", "moved", "dropped"]), "passes").head(1).iter_rows(named=True)
+    ):
+        what = "another amount" if row["amount"] != row["amount_near"] else "another time"
+        example = f"{row[_ID]} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
+    return [counts, restated, doubtful, example]
+
+
+def _has_withdrawn_rows(old: pl.DataFrame, new: pl.DataFrame) -> bool:
+    """Tell whether rows that a re-export lacks look withdrawn, as a pending one is, rather than filtered out.
+
+    They do if they are few, have a status of their own, or seem to have come back with another id or text.
+    """
+    equal = old.filter(pl.col(_MATCH).is_in(["same", "alike"]))
+    if equal.is_empty():
+        return False
+    lone = old.filter(pl.col(_MATCH).is_in(["unmatched", "absent"]), "passes", pl.col(_TIME) > new[_TIME].min())
+    further = new.filter(pl.col(_MATCH).is_in(["unmatched", "absent", "later"]))
+    suspects = (
+        lone.join(equal, on="status", how="anti"),
+        lone.filter(pl.col(_ID).is_null()).join(further, on="amount", how="semi"),
+        lone.join(further, on=["amount", "description"], how="semi"),
+    )
+    return 0 < _FEW * lone.height <= equal.height or any(rows.height for rows in suspects)
+
+
+def chosen_rows(job: MatchingJob, side: int, kinds: Sequence[Match], days: Collection[Day]) -> pl.DataFrame:
+    return _matched(job)[:2][side].filter("passes", pl.col(_MATCH).is_in(kinds), on_days(days))
