@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Final, Self
 
 from bundlekit import maintenance, updates
 from bundlekit.context.context import Context
-from bundlekit.context.ownership import check_claimed, mark_added, mark_removed
+from bundlekit.context.ownership import check_claimed, check_not_named_in_rules, mark_added, mark_removed
 from bundlekit.datastream import Datastream
 from bundlekit.errors import UsageError
 from bundlekit.listings.files import list_datastreams
@@ -161,6 +161,7 @@ class Project:
             # After a kill between these two steps, or a renaming by hand, the same call finishes the job.
             if old in self:
                 check_claimed(self.settings, self._store, old)
+                check_not_named_in_rules(self.settings, old, new)
                 self._file.save(lambda text: renamed(text, old, new))
             maintenance.forget(self.context(), new, {})
             self._store.catalog.rename(old, new)

@@ -39,20 +39,34 @@ class Collected(Report):
     skipped: list[tuple[str, str]] = field(default_factory=list)
     """Each file's name, and the reason."""
     notes: list[str] = field(default_factory=list)
+    lines_left_out: int = 0
+    """Titles, totals and other lines that are no data."""
+
+    @property
+    def summary(self) -> str:
+        stored = f"collected {counted(len(self.files), 'file')} with {counted(self.rows, 'row')}"
+        skipped = f", skipped {counted(len(self.skipped), 'file')}" if self.skipped else ""
+        return f"{stored if self.files else 'nothing new'}{skipped}."
 
     @property
     def headline(self) -> str:
-        stored = f"collected {counted(len(self.files), 'file')} with {counted(self.rows, 'row')}"
-        skipped = f", skipped {counted(len(self.skipped), 'file')}" if self.skipped else ""
-        return f"{self.datastream}: {stored if self.files else 'nothing new'}{skipped}."
+        return f"{self.datastream}: {self.summary}"
+
+    @property
+    def remarks(self) -> list[str]:
+        """What must not go unseen, such as a total that doesn't match."""
+        lines = [*self.notes, *(f"Skipped {name}: {reason}." for name, reason in self.skipped)]
+        more = [f"... and {len(lines) - _MOST_LINES:,} more."] if len(lines) > _MOST_LINES else []
+        return [*lines[:_MOST_LINES], *more]
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"skipped": [{"file": name, "reason": reason} for name, reason in self.skipped]}
 
     def _parts(self) -> list[str]:
-        lines = [*self.notes, *(f"Skipped {name}: {reason}." for name, reason in self.skipped)]
-        more = [f"... and {len(lines) - _MOST_LINES:,} more."] if len(lines) > _MOST_LINES else []
-        return [self.headline, *lines[:_MOST_LINES], *more]
+        left_out = (
+            f"Left out {counted(self.lines_left_out, 'line')} such as titles and totals; a file's details list them."
+        )
+        return [self.headline, *self.remarks, *[left_out] * bool(self.lines_left_out)]
 
 
 def collect_sources(
@@ -212,8 +226,8 @@ class _Collection:
             result.notes.append(f"{file.name} continues file {earlier.id} of the same name, and replaces it.")
         result.files, result.ids = [file.label for file in files], [file.id for file in files]
         result.rows = sum(file.rows for file in files)
-        result.notes += self._remarks()
-        summary = result.headline.removeprefix(f"{self._name}: ")
+        self._add_notes()
+        summary = result.summary
         self.state.removed = None
         log = ("collect", f"{summary} {listed(result.files)}".strip())
         store.catalog.save(self.state.id, [self.state, *files], self._deduplicator.derived, log)
@@ -232,12 +246,9 @@ class _Collection:
         if emptied := (asked & _days_with_rows(before)) - _days_with_rows(new):
             yield f"{spans(emptied)} had rows, and now came back empty. To keep those, delete the new files."
 
-    def _remarks(self) -> Iterator[str]:
-        notes = [
-            (file, Notes.model_validate_json(text))
-            for file in self._deduplicator.new
-            if (text := self._deduplicator.derived.get(("notes", str(file.id))))
-        ]
-        yield from (f"{file.label}: {about.total_check}" for file, about in notes if about.total_matches is False)
-        if lines := sum(len(about.left_out) for _, about in notes):
-            yield f"Left out {counted(lines, 'line')} such as titles and totals; details() lists them."
+    def _add_notes(self) -> None:
+        for file in self._deduplicator.new:
+            if text := self._deduplicator.derived.get(("notes", str(file.id))):
+                notes = Notes.model_validate_json(text)
+                self.result.notes += [f"{file.label}: {notes.total_check}"] * (notes.total_matches is False)
+                self.result.lines_left_out += len(notes.left_out)

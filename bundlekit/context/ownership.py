@@ -1,6 +1,11 @@
 """The store knows datastreams by name. This asks where a name may no longer mean the data that it did."""
 
-from bundlekit.errors import Answer, Question, Remedy
+import re
+from collections.abc import Sequence
+
+from bundlekit.errors import Answer, Question, Remedy, UsageError
+from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM
+from bundlekit.settings.graph import with_members
 from bundlekit.settings.models import ProjectSettings
 from bundlekit.store import Removal, Store, StreamState
 
@@ -20,6 +25,25 @@ def check_claimed(settings: ProjectSettings, store: Store, name: str) -> None:
     """Ask before moving or freeing data that may be a removed namesake's."""
     if state := store.state(name):
         check_ownership(settings, store, name, state)
+
+
+def check_not_named_in_rules(settings: ProjectSettings, old: str, new: str) -> None:
+    """Refuse a renaming after which a bundle's test of dt_datastream_name would silently stop matching."""
+    marks, word = (DT_DATASTREAM, DT_DATASOURCE), rf"""['"]{re.escape(old)}['"]"""
+    for name, stream in settings.datastreams.items():
+        if name != old and old in with_members(settings, name):
+            mappings = (stream.mapping, *(one.mapping for one in stream.iterations))
+            sources = (one for mapping in mappings for value in mapping.values() for one in _listed(value))
+            formulas = [*stream.filters, *sources, *(one.when or "" for one in stream.iterations)]
+            tests = [text for text in formulas if any(mark in text.casefold() for mark in marks)]
+            tests += [repr(stream.skip.get(mark)) for mark in marks]
+            if any(re.search(word, text, re.IGNORECASE) and new not in text for text in tests):
+                cause = f"The filters or mapping of {name} test for the name {old!r}, and would no longer match."
+                raise UsageError(cause, Remedy(f"Write {new!r} there first"), datastream=name)
+
+
+def _listed(value: str | Sequence[str]) -> Sequence[str]:
+    return [value] if isinstance(value, str) else value
 
 
 def _check_not_renamed(settings: ProjectSettings, store: Store, name: str) -> None:

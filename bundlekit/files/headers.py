@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from bundlekit.errors import MappingError
+from bundlekit.errors import MappingError, Remedy
 from bundlekit.output.display import listed
 from bundlekit.reading import Shape
 
@@ -14,8 +14,9 @@ def check_header(datastream: str, file: str, shape: Shape, header: Sequence[str]
         others = [name for position, name in enumerate(shape.columns) if position not in expected]
         instead = f" It has these unexpected ones: {listed(map(repr, others))}." if others else ""
         raise MappingError(
-            f"{datastream}: {file} lacks columns that `header` expects: {listed(map(repr, lacking))}.{instead} "
-            "Check that this is the right export, or change `header`.",
+            f"{datastream}: {file} lacks columns that `header` expects: {listed(map(repr, lacking))}.{instead}",
+            Remedy("Check that this is the right export"),
+            Remedy("Or expect other columns", "header"),
             datastream=datastream,
             file=file,
             column=lacking[0],
@@ -37,8 +38,9 @@ def check_positions(
         if position < min(len(names), len(shape.columns)) and shape.find(names[position]) != position:
             raise MappingError(
                 f"{datastream}: the columns of {file} have moved. A formula uses __column{position + 1}__, which is "
-                f"{names[position]!r} in {source} but {shape.columns[position]!r} here. Name the column in the formula "
-                f"instead, as `{names[position]}`, delete the file, or give the right order as `header`.",
+                f"{names[position]!r} in {source} but {shape.columns[position]!r} here.",
+                Remedy(f"Name the column in the formula instead, as `{names[position]}`"),
+                Remedy("Or delete the file, or give the right order", "header"),
                 datastream=datastream,
                 file=file,
                 column=names[position],

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 from bundlekit.errors import Answer, BundlekitError, Remedy
 
 if TYPE_CHECKING:
-    from bundlekit.collecting import Collected
+    pass
 
 _LONGEST_NAME: Final = 18
 _SETTINGS: Final = {
@@ -54,11 +54,6 @@ def _remedy(remedy: Remedy) -> str:
 def failed_rows(error: BundlekitError) -> int:
     """Count the rows that a processing left out before it raised."""
     return sum(error.changes.failed.values()) if error.changes else 0
-
-
-def remarks(collected: "Collected") -> list[str]:
-    """Return what must not go unseen, such as a total that doesn't match. The Source panel has the lines left out."""
-    return [line for line in collected._parts()[1:] if not line.endswith("details() lists them.")]
 
 
 def consequences(answer: Answer) -> str:

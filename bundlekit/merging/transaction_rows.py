@@ -183,11 +183,13 @@ def _with_nearest(rows: pl.DataFrame, others: pl.DataFrame, *columns: str) -> pl
     """Add some columns of the other file's nearest row with the same key, if one lies within the window."""
     named = (pl.col(name).alias(f"{name}_near") for name in columns)
     others = others.filter(pl.col(_KEY).is_in(rows[_KEY].implode())).drop_nulls([_ID, _TIME])
-    others = others.select(_KEY, _TIME, *named, near=True).sort(_TIME)
+    others = others.select(_KEY, _TIME, *named).sort(_TIME)
     found = rows.sort(_TIME).join_asof(
         others, on=_TIME, by=_KEY, strategy="nearest", tolerance=WINDOW // timedelta.resolution, check_sortedness=False
     )
-    return found.with_columns(pl.col("near").fill_null(False))
+    # Of two refunds of one order, only the nearer can be a version of the other file's one.
+    gap = (pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs()
+    return found.with_columns(near=(gap == gap.min().over(_KEY, f"{_TIME}_near")).fill_null(False))
 
 
 def summary_of(job: MatchingJob) -> list[Any]:

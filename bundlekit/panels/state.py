@@ -17,7 +17,7 @@ from bundlekit.files.preview import FileDetails
 from bundlekit.guidance.overview import settings_bytes
 from bundlekit.guidance.questions import answer_commands
 from bundlekit.guidance.shell import command
-from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for, remarks
+from bundlekit.guidance.wording import failed_rows, for_a_panel, open_remedies, panel_for
 from bundlekit.output.display import counted
 from bundlekit.panels.answers import question_parts
 from bundlekit.panels.elements import Action, Child, Element, button, el
@@ -135,7 +135,7 @@ class PanelState:
         self.confirmation = self.confirmation and replace(self.confirmation, link=link)
 
     def warn_of(self, *collections: Collected) -> None:
-        if lines := [line for collected in collections for line in remarks(collected)]:
+        if lines := [line for collected in collections for line in collected.remarks]:
             self.alert = callout("warn", (el("p", line) for line in lines))
 
     def command(self, verb: str, *words: object, **options: object) -> str:

@@ -8,7 +8,7 @@ from typing import Final
 
 from pydantic import ValidationError
 
-from bundlekit.errors import CatalogError, StoreError
+from bundlekit.errors import CatalogError, Remedy, StoreError
 from bundlekit.store.remedies import CHECK_THE_DISK, repair
 
 FORMAT_VERSION: Final = 2
@@ -69,7 +69,8 @@ def version_of(path: Path) -> int:
     if version > FORMAT_VERSION:
         raise StoreError(
             f"{path} has format version {version}, which is newer than the version {FORMAT_VERSION} "
-            "that this bundlekit knows. Upgrade bundlekit to open it."
+            "that this bundlekit knows.",
+            Remedy("Upgrade bundlekit to open it"),
         )
     return version
 

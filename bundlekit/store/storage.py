@@ -25,8 +25,9 @@ def check_owner(blobs: BlobStore, project: Path) -> bool:
         return False
     if (owner := blobs.read(_OWNER).decode()) != str(project):
         raise StoreError(
-            f"The storage {blobs.location('')} belongs to the project in {owner}. If that project has moved here, "
-            f"delete {blobs.location(_OWNER)}. A copy of a project needs a copy of the storage, without that file."
+            f"The storage {blobs.location('')} belongs to the project in {owner}.",
+            Remedy(f"If that project has moved here, delete {blobs.location(_OWNER)}"),
+            Remedy("A copy of a project needs a copy of the storage, without that file"),
         )
     return True
 
@@ -48,7 +49,7 @@ def claim(blobs: BlobStore, catalog: Catalog) -> None:
     kept = next((file for name in catalog.names() for file in catalog.files(name) if not file.purged), None)
     if kept and not blobs.exists(key_of(kept.hash)):
         raise StoreError(
-            f"The storage {blobs.location('')} lacks this project's files. Move all folders of the old place there, "
-            "or set `storage` back."
+            f"The storage {blobs.location('')} lacks this project's files.",
+            Remedy("Move all folders of the old place there, or set `storage` back"),
         )
     blobs.write(_OWNER, str(project).encode())

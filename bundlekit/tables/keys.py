@@ -9,7 +9,7 @@ import polars as pl
 from bundlekit.bundling.fetches import counting_fetches, last_fetches
 from bundlekit.bundling.rows import bundle_rows
 from bundlekit.context.context import Context
-from bundlekit.errors import UsageError, WriteError
+from bundlekit.errors import Remedy, UsageError, WriteError
 from bundlekit.files.batches import aligned
 from bundlekit.files.checks import check_file
 from bundlekit.files.conversions import Column
@@ -73,8 +73,9 @@ def suggest_keys(context: Context, name: str) -> list[str]:
                 columns = fewer
         return [column.name for column in columns]
     raise WriteError(
-        f"{name}: rows of one file agree in all that could be a key ({listed(column.name for column in columns)}). "
-        "Map a further column that tells them apart, or use a strategy without keys.",
+        f"{name}: rows of one file agree in all that could be a key ({listed(column.name for column in columns)}).",
+        Remedy("Map a further column that tells them apart"),
+        Remedy("Or use a strategy without keys", "write.strategy"),
         datastream=name,
     )
 

@@ -109,7 +109,12 @@ def restore(context: Context, name: str, references: Sequence[FileRef], *, dry_r
         found = _found(context, name, references, prefer_deleted=True)
         for one in found:
             if one.purged:
-                raise UsageError(f"The data of {one.label} has been freed, so it can't be restored. Collect it again.")
+                raise UsageError(
+                    f"The data of {one.label} has been freed, so it can't be restored.",
+                    Remedy("Collect it again", call="collect"),
+                    datastream=name,
+                    file=one.label,
+                )
         joining = [one.id for one in found if one.processed_at and one.status != "Complete"]
         return _update(context, name, TableUpdate("restore", joining, {one.id: True for one in found}), dry_run=dry_run)
 
@@ -119,7 +124,12 @@ def reprocess(context: Context, name: str, references: Sequence[FileRef]) -> Cha
         found = _found(context, name, references)
         for one in found:
             if one.status == "Deleted":
-                raise UsageError(f"{one.label} is deleted. Restore it instead.", datastream=name, file=one.label)
+                raise UsageError(
+                    f"{one.label} is deleted.",
+                    Remedy("Restore it instead", call="restore", arguments=(one.id,)),
+                    datastream=name,
+                    file=one.label,
+                )
         ids = {one.id for one in found}
         return _update(
             context, name, TableUpdate("reprocess", [one.id for one in found if one.is_waiting], again=ids, reread=True)

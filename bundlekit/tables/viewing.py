@@ -7,7 +7,7 @@ import polars as pl
 
 from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.context.context import Context
-from bundlekit.errors import StoreError, UsageError, closest
+from bundlekit.errors import Remedy, StoreError, UsageError, closest
 from bundlekit.files.batches import scan_extents
 from bundlekit.files.file import FileRef, find_file
 from bundlekit.settings.fields import DATE_TEXT, DT_FILE, DT_ROW
@@ -24,11 +24,12 @@ def table_of(context: Context, name: str) -> Table:
     """Return a datastream's table as it is stored."""
     state = context.state(name)
     if not (state and state.table):
-        raise UsageError(f"{name} has no table yet. Process it first.", datastream=name)
+        raise UsageError(f"{name} has no table yet.", Remedy("Process it first", call="process"), datastream=name)
     table = context.store.table(state)
     if table.version < state.table.version:
         raise StoreError(
-            f"The table of {name} is missing from {table.location}. Put it back, or let process() rebuild it.",
+            f"The table of {name} is missing from {table.location}.",
+            Remedy("Put it back, or rebuild it", call="process"),
             datastream=name,
         )
     return table

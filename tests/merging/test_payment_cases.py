@@ -148,3 +148,10 @@ def test_orders_of_two_shops_that_are_equal_by_chance_both_count(payments):
     payments.collect(HEADER, "1,2026-03-01,9,EUR", "2,2026-03-02,10,EUR", "3,2026-03-02,20,EUR")
     payments.answer("both")
     assert payments.total("amount") == 5100
+
+
+def test_only_the_nearer_of_two_refunds_is_a_version_of_the_one_in_a_re_export(payments):
+    payments.collect(HEADER, "R1,2026-03-07 10:00,-5,EUR", "R1,2026-03-10 10:00,-7,EUR")
+    payments.collect(HEADER, "P2,2026-03-09 10:00,1,EUR", "R1,2026-03-10 18:00,-7,EUR")
+    payments.answer("newer")
+    assert payments.values("amount") == [-700, -500, 100]

@@ -86,3 +86,14 @@ def test_a_namesake_neither_takes_nor_frees_the_files_unasked(removed, csv):
         removed.remove("ads")
 
     assert total_after_one_more(removed.add("ads", mapping=MAPPING, workspace="acme"), csv) == 30
+
+
+def test_a_member_is_not_renamed_from_under_a_bundles_filter(project, csv):
+    mapping = {"date": "Day", "cost": "Cost"}
+    project.add("google", mapping=mapping).collect(csv("Day,Cost", "2026-03-01,5"))
+    bundle = project.add("all", bundle={"datastreams": ["google"]}, filters=["dt_datastream_name = 'google'"])
+    with pytest.raises(bk.BundlekitError, match="all test for the name 'google'"):
+        project.rename("google", "search")
+    bundle.configure(filters=["dt_datastream_name = 'search'"])
+    project.rename("google", "search")
+    assert bundle.fetch("2026-03-01", "2026-03-01").rows == 1
