@@ -9,7 +9,7 @@ from functools import partial
 import polars as pl
 
 from bundlekit.bundling.days import rows_by_day
-from bundlekit.bundling.steps import OWN_DAY, OwnRules
+from bundlekit.bundling.steps import OWN_DAY, OwnRules, Without
 from bundlekit.context.context import Context
 from bundlekit.errors import MappingError, Remedy
 from bundlekit.files.batches import Batch
@@ -33,7 +33,7 @@ def count_rows(context: Context, label: str, pieces: Sequence[Piece]) -> Counts:
         days = [piece.file.output.days[day] for day in piece.days if day in piece.file.output.days]
         counts.filtered += sum(day.filtered for day in days)
         counts.errors += sum(day.failed for day in days)
-        if any(isinstance(step, OwnRules) for step in piece.steps):
+        if any(isinstance(step, OwnRules | Without) for step in piece.steps):
             ruled.append(piece)
         else:
             counts.rows.update({(piece.file.id, day): count for day, count in rows_by_day([piece]).items()})

@@ -12,6 +12,7 @@ from bundlekit.bundling.fetches import counting_fetches, fetched_days
 from bundlekit.bundling.matching import matched_days
 from bundlekit.bundling.members import FileMember, Member, no_mapping
 from bundlekit.bundling.steps import Join, OwnRules, has_own_rules
+from bundlekit.bundling.upserts import upserted
 from bundlekit.context.context import Context
 from bundlekit.errors import BundleError, Remedy, UsageError
 from bundlekit.files.batches import RowStep
@@ -42,24 +43,26 @@ def bundle_settings(context: Context, name: str) -> BundleSettings:
 class BundleMember(Member):
     """An inner bundle gives what its own members now hold on the days that it has fetched, an extract a day."""
 
-    def __init__(self, rows: "BundleRows", days: Mapping[date, Fetch], extracts: list[Extract]) -> None:
-        self.name, self._rows, self._days, self.extracts = rows.name, rows, days, extracts
+    def __init__(
+        self, rows: "BundleRows", pieces: list[Piece], days: Mapping[date, Fetch], extracts: list[Extract]
+    ) -> None:
+        self.name, self._rows, self._pieces, self._days, self.extracts = rows.name, rows, pieces, days, extracts
 
     @staticmethod
     def of(context: Context, name: str, *, strict: bool) -> "BundleMember":
         fetched = fetched_days(context, name, counting_fetches(context, name))
         rows, state = bundle_rows(context, name, list(fetched), strict=strict), context.state(name)
-        extracts = []
-        for day, count in sorted(rows_by_day(rows.pieces).items()):
+        pieces, extracts = upserted(rows, fetched) if strict else rows.pieces, []
+        for day, count in sorted(rows_by_day(pieces).items()):
             fetch, days = fetched.get(day) or max(fetched.values(), key=lambda one: one.id), frozenset([day])
             created = fetch.created.astimezone(context.zone).date()
             label = extract_name(name, day, state.id if state else None)
             extracts.append(Extract(label, fetch.label, created, day, count, days, days))
-        return BundleMember(rows, fetched, extracts)
+        return BundleMember(rows, pieces, fetched, extracts)
 
     def pieces(self, extracts: Iterable[Extract]) -> list[Piece]:
         wanted = {extract.scheduled_date for extract in extracts}
-        return on_days(self._rows.pieces, wanted) if wanted else []
+        return on_days(self._pieces, wanted) if wanted else []
 
     def fields(self) -> list[Columns]:
         if not self._rows.columns.mapped:

@@ -61,10 +61,7 @@ class FigureOverlap(Overlap):
         if older.stored.call == newer.stored.call and not (older.holds & newer.holds or stated_range(newer)):
             return True
         if legacy.are_legacy(pair):
-            return (
-                all(file.stored.processed_at or file.stored.status == "Complete" for file in (older, newer))
-                or not self.similarity.shared
-            )
+            return "fetched" not in (older.stored.legacy, newer.stored.legacy) or not self.similarity.shared
         found = self.similarity
         if pair.resolution.files.settings.overlap == "keep":
             return bool(found.unequal or not found.shared)

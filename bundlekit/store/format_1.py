@@ -21,6 +21,7 @@ from bundlekit.store.originals import FOLDER, Originals, key_of
 from bundlekit.store.records import (
     Extent,
     Fetch,
+    LegacyRule,
     Part,
     Record,
     Removal,
@@ -66,11 +67,11 @@ def upgrade(path: Path, blobs: BlobStore, settings: ProjectSettings, *, even_if_
         for id, (name, state) in streams.items():
             own, written = list(files[id].values()), settings.datastreams.get(name)
             records: list[Record] = [_state(id, name, state, removed=written is None), *map(record_of, own)]
-            for file in records:
-                if isinstance(file, StoredFile) and (file.processed_at or file.id < fetched.get(name, 0)):
-                    file.legacy = (written and written.overlap) or "default"
-                if isinstance(file, StoredFile):
-                    file.reported = _row_errors(blobs, id, files[id][file.id])
+            for file in (record for record in records if isinstance(record, StoredFile)):
+                file.reported = _row_errors(blobs, id, files[id][file.id])
+                # A deleted file has no outcome to keep: files that came after it were never held against it.
+                if file.status == "Complete" or (file.is_waiting and file.id < fetched.get(name, 0)):
+                    file.legacy = legacy_rule(file, written.overlap if written else None)
             catalog.save(id, records, parts_entry(_parts(own)))
 
 
@@ -87,6 +88,10 @@ def remove_replaced(blobs: BlobStore) -> None:
         # A storage of format 2 may lie in a folder that has others' files under these names.
         if all(map(_DERIVED_FILE.fullmatch, derived := blobs.keys(folder))) and derived:
             blobs.remove_all(folder)
+
+
+def legacy_rule(file: StoredFile, overlap: LegacyRule | None) -> LegacyRule:
+    return overlap or ("default" if file.status == "Complete" else "fetched")
 
 
 def record_of(old: Mapping[str, Any]) -> StoredFile | Fetch:

@@ -25,7 +25,8 @@ Day = date | None
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 """Records travel in receipts, and a hash becomes a file's name."""
 
-LegacyRule = Literal["default", "newest", "keep"]
+LegacyRule = Literal["default", "newest", "keep", "fetched"]
+"""`fetched` is the default for a file that was only fetched, and so may never have been held against the others."""
 
 
 class Record(BaseModel):

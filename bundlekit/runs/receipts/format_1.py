@@ -37,7 +37,7 @@ def replay_fetch(context: Context, step: Step) -> Outcome:
         rows = bundle_rows(context, name, days_of(step.start, step.end))
         rows.check()
         parts = [(scan_pieces(rows.pieces, rows.columns, with_day=True).collect(), rows.columns.types)]
-    for frame, types in (part for member in inner for part in _stored(context, step, member, bundle.apply_mapping)):
+    for frame, types in (_kept(context, step, member, bundle.apply_mapping) for member in inner):
         texts = {column: as_text(Column(column, kind, column, False)) for column, kind in types.items()}
         parts.append(
             (frame, types) if bundle.apply_mapping else (frame.with_columns(**texts), dict.fromkeys(types, "text"))
@@ -46,13 +46,19 @@ def replay_fetch(context: Context, step: Step) -> Outcome:
 
 
 def replay_table(context: Context, step: Step) -> Outcome:
-    name, write = step.datastream, context.stream(step.datastream).write
-    rows, types = _joined(list(_stored(context, step, name, True)))
-    if STRATEGIES[write.strategy].keyed:
-        rows = rows.unique([*write.keys, *[DAY] * STRATEGIES[write.strategy].by_date_range], keep="last")
+    name = step.datastream
+    rows, types = _kept(context, step, name, True)
     return _outcome(
         name, rows.with_columns(pl.col(DAY).dt.strftime("%Y%m%d").alias(DATE_TEXT)), types | {DATE_TEXT: "text"}
     )
+
+
+def _kept(context: Context, step: Step, name: str, with_rules: bool) -> Rows:
+    """Return the rows of a bundle's fetches under its write strategy."""
+    write, (rows, types) = context.stream(name).write, _joined(list(_stored(context, step, name, with_rules)))
+    if STRATEGIES[write.strategy].keyed and rows.height:
+        rows = rows.unique([*write.keys, *[DAY] * STRATEGIES[write.strategy].by_date_range], keep="last")
+    return rows, types
 
 
 def _outcome(name: str, rows: pl.DataFrame, types: dict[str, FieldType]) -> Outcome:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from bundlekit.errors import Remedy, RunError
 from bundlekit.runs.receipts.chunks import ChunkStore
 from bundlekit.store import write_atomically
+from bundlekit.store.format_1 import legacy_rule
 from bundlekit.store.snapshots import FileRecord, Snapshot
 from bundlekit.values.days import span
 
@@ -141,7 +142,7 @@ class Receipt(Summary):
         for step in self.steps if self.format == 1 else ():
             for name, file in step.inputs.files:
                 written = step.inputs.settings.get("datastreams", {}).get(name) or {}
-                file.legacy = written.get("overlap") or "default"
+                file.legacy = legacy_rule(file, written.get("overlap"))
         return self
 
     @property
