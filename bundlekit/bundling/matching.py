@@ -13,7 +13,7 @@ def matched_days(bundle: BundleSettings, extracts: Sequence[Extract], asked: Seq
     """Return the day on which each extract matches, or None."""
     names = [extract.name for extract in extracts]
     if bundle.match == "pattern" and has_placeholders(bundle.pattern) and asked:
-        return first_days(bundle.pattern, names, asked)
+        return list(first_days(bundle.pattern, tuple(names), tuple(asked)))
     days = [extract.created_date if bundle.match == "created_date" else extract.scheduled_date for extract in extracts]
     fits, wanted = matching(bundle.pattern, names) if bundle.match == "pattern" else [True] * len(names), set(asked)
     return [day if fit and day in wanted else None for day, fit in zip(days, fits, strict=True)]

@@ -6,6 +6,7 @@ Polars' regular expressions take linear time, so no pattern can hang a run.
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Final
 
 import polars as pl
@@ -57,7 +58,8 @@ def matching(pattern: str, names: Sequence[str]) -> list[bool]:
     return pl.Series(names, dtype=pl.String).str.contains(_filled(pattern, date.min, _DAY)).to_list()
 
 
-def first_days(pattern: str, names: Sequence[str], days: Sequence[date]) -> list[date | None]:
+@lru_cache(maxsize=16)
+def first_days(pattern: str, names: tuple[str, ...], days: tuple[date, ...]) -> tuple[date | None, ...]:
     """Return for each name the first of the days on which the pattern matches it.
 
     Years and then months are tried first, with the rest left open, so that few names meet each day's pattern.
@@ -79,7 +81,7 @@ def first_days(pattern: str, names: Sequence[str], days: Sequence[date]) -> list
             "index", "name", period="inner"
         )
     found = dict(candidates.group_by("index").agg(pl.col("period").min()).iter_rows())
-    return [found.get(index) for index in range(len(names))]
+    return tuple(map(found.get, range(len(names))))
 
 
 def _filled(pattern: str, day: date, level: int) -> str:

@@ -31,13 +31,14 @@ def release_text_memory() -> None:
 
 
 def in_packs(items: Sequence[Item], sizes: Sequence[int]) -> Iterator[list[Item]]:
-    """Group files into the work of one step."""
+    """Group files into the work of one step. The last packs are smaller, so that no core waits long for another."""
     pack: list[Item] = []
-    filled = 0
+    filled, left = 0, sum(sizes)
     for item, size in zip(items, sizes, strict=True):
-        if pack and (filled + size > PACK_BYTES or len(pack) == PACK_FILES):
+        most = min(PACK_BYTES, max(left // 2, PACK_BYTES // 4))
+        if pack and (filled + size > most or len(pack) == PACK_FILES):
             yield pack
-            pack, filled = [], 0
+            pack, filled, left = [], 0, left - filled
         pack.append(item)
         filled += size
     if pack:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from deltalake.transaction import AddAction
 
 _APPLICATION: Final = "bundlekit"
+_CONFIGURATION: Final = {"delta.checkpointInterval": "20"}
+"""Opening a table reads every commit since its last checkpoint, and the default allows a hundred."""
 _DELTA_TYPES: Final[dict[FieldType, str]] = {
     "text": "string",
     "integer": "long",
@@ -136,7 +138,12 @@ class Table:
         with self._explained():
             if self._delta is None:
                 create_table_with_add_actions(
-                    self._address, schema, additions, storage_options=self._blobs.options, commit_properties=properties
+                    self._address,
+                    schema,
+                    additions,
+                    configuration=_CONFIGURATION,
+                    storage_options=self._blobs.options,
+                    commit_properties=properties,
                 )
             else:
                 removals = [RemoveAction(_name(key), True, now) for key in removed or ()]
