@@ -12,10 +12,11 @@ import polars as pl
 from bundlekit.bundling.days import rows_by_day
 from bundlekit.bundling.steps import Without
 from bundlekit.errors import WriteError, closest
+from bundlekit.merging.key_rounds import RANK
 from bundlekit.merging.resolution import StoredLoss
 from bundlekit.merging.selection import Piece, small_batches_of
 from bundlekit.merging.strategies import STRATEGIES
-from bundlekit.merging.upserts import RANK, Upsert, described_key, run_upsert, shared_key_error
+from bundlekit.merging.upserts import Upsert, described_key, run_upsert, shared_key_error
 from bundlekit.store import Day, Fetch
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE, ROW

@@ -19,7 +19,7 @@ from bundlekit.merging.resolution import Conflict
 from bundlekit.output.display import counted, shown
 from bundlekit.values.frames import ROW
 
-_COPYING_SECONDS: Final = 60
+COPYING_SECONDS: Final = 60
 """Files that are copied or unpacked together get their modification times in any order."""
 
 Details = Mapping[str, Any]
@@ -101,7 +101,7 @@ class Overlap(ABC):
     @property
     def was_saved_earlier(self) -> bool:
         older, newer = self.pair.older.stored, self.pair.newer.stored
-        return 0 < newer.modified < older.modified - _COPYING_SECONDS * (older.call == newer.call)
+        return 0 < newer.modified < older.modified - COPYING_SECONDS * (older.call == newer.call)
 
     def separate(self) -> Option:
         """Return the answer `both` that makes two accounts."""

@@ -5,7 +5,7 @@ Any number of rows can be compared, since their keys are dealt into buckets on d
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from typing import Any, Final
@@ -15,16 +15,16 @@ import polars as pl
 from bundlekit.context.context import Context
 from bundlekit.errors import Remedy, WriteError
 from bundlekit.files.batches import Batch
+from bundlekit.merging.key_rounds import RANK, WINNER, Doubt, Ranges, Rounds, revised_rows
+from bundlekit.merging.precedence import Precedence
 from bundlekit.merging.resolution import StoredLoss, store_superseded
 from bundlekit.settings.models import WriteSettings
 from bundlekit.store import BlobStore, Day
-from bundlekit.values.days import Range
 from bundlekit.values.frames import DAY, FILE, PART, ROW
 
 BUCKET_ROWS: Final = 300_000
 
-RANK: Final = "rank"
-_HASH: Final = "hash"
+_HASH, _PASSES = "hash", "passes"
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,10 @@ class Upsert:
     ranked_by: str
     """FILE or DAY."""
     ranks: Mapping[Any, int]
-    ranges: Mapping[int, tuple[Range, frozenset[date]]] | None
-    """By rank, the range and the days in which it replaces rows. None: anywhere."""
+    ranges: Ranges | None
+    """None: each rank replaces rows anywhere."""
+    precedence: Precedence | None = None
+    """None: the higher rank always wins."""
 
     @property
     def inner(self) -> list[str]:
@@ -47,25 +49,37 @@ class Upsert:
 
 @dataclass
 class Upserted:
-    superseded: list[StoredLoss]
-    twins: defaultdict[int, list[str]]
+    superseded: list[StoredLoss] = field(default_factory=list)
+    twins: defaultdict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By file id, the scratch files with its rows that share a key with another row of their rank."""
-    duplicates: Counter[tuple[int, str | None]]
+    duplicates: Counter[tuple[int, str | None]] = field(default_factory=Counter)
     """By file id and day, the text rows that a later row of the same rank replaces."""
+    revised: list[StoredLoss] = field(default_factory=list)
+    """The superseded rows that take with them all else that was made of their text row."""
+    doubts: list[Doubt] = field(default_factory=list)
 
 
 def run_upsert(
-    context: Context, name: str, upsert: Upsert, batches: Sequence[Batch], sizes: Mapping[Day, int], folder: str
+    context: Context,
+    name: str,
+    upsert: Upsert,
+    batches: Sequence[Batch],
+    sizes: Mapping[Day, int],
+    folder: str,
+    dropped: Sequence[Batch] = (),
 ) -> Upserted:
-    """`sizes` gives the rows per day."""
+    """`sizes` gives the rows per day. `dropped` are rows that filters dropped, which still replace others."""
     label, buckets = f"Comparing the files of {name}", defaultdict[int, list[str]](list)
-    for dealt in context.workers.map(partial(_deal, upsert, _spread(sizes, upsert.by_day)), batches, label):
+    jobs = [*((batch, True) for batch in batches), *((batch, False) for batch in dropped)]
+    for dealt in context.workers.map(partial(_deal, upsert, _spread(sizes, upsert.by_day)), jobs, label):
         for number, key in dealt.items():
             buckets[number].append(key)
-    whole = Upserted([], defaultdict(list), Counter())
+    whole = Upserted()
     step = partial(_settle, context.store.blobs, folder, upsert)
     for part in context.workers.map(step, [keys for _, keys in sorted(buckets.items())], label):
         whole.superseded += part.superseded
+        whole.revised += part.revised
+        whole.doubts += part.doubts
         whole.duplicates.update(part.duplicates)
         for file, keys in part.twins.items():
             whole.twins[file] += keys
@@ -87,16 +101,20 @@ def _spread(sizes: Mapping[Day, int], by_day: bool) -> pl.DataFrame:
     return spread if by_day else spread.with_columns(count=max(1, -(-filled // BUCKET_ROWS)))
 
 
-def _deal(upsert: Upsert, spread: pl.DataFrame, batch: Batch) -> dict[int, str]:
-    """The step that stores a batch's keys by bucket."""
+def _deal(upsert: Upsert, spread: pl.DataFrame, job: tuple[Batch, bool]) -> dict[int, str]:
+    """The step that stores a batch's keys by bucket. The job says whether its rows pass the filters."""
+    (batch, passes), precedence = job, upsert.precedence
     columns = map(batch.columns.find, upsert.write.keys)
     named = {
         inner: pl.col(column.inner) if column else pl.lit(None)
         for inner, column in zip(upsert.inner, columns, strict=True)
     }
+    for name in precedence.fields if precedence else ():
+        named[name] = pl.col(name).cast(pl.String) if batch.columns.find(name) else pl.lit(None, pl.String)
     rank = pl.col(upsert.ranked_by).replace_strict(dict(upsert.ranks), default=0, return_dtype=pl.Int32).alias(RANK)
     keyed = batch.scan(with_file=True).select(FILE, ROW, PART, DAY, rank, **named).collect()
-    keyed = keyed.with_columns(pl.struct(upsert.inner).hash().alias(_HASH))
+    keyed = keyed if passes else keyed.filter(pl.any_horizontal(pl.col(upsert.inner).is_not_null()))
+    keyed = keyed.with_columns(pl.struct(upsert.inner).hash().alias(_HASH), pl.lit(passes).alias(_PASSES))
     first, count = (
         pl.col(DAY).replace_strict(spread[DAY], spread[name], default=spread[name][0]) for name in ("first", "count")
     )
@@ -113,33 +131,50 @@ def _settle(blobs: BlobStore, folder: str, upsert: Upsert, keys: Sequence[str]) 
     """The step that finds the superseded rows of one bucket."""
     rows, key = blobs.scan(keys).collect(), upsert.inner
     rows = rows.filter(pl.col(_HASH).is_duplicated()).sort(RANK, maintain_order=True)
-    twins = rows.filter((pl.col(_HASH) ^ pl.col(RANK).hash()).is_duplicated())
+    twins = rows.filter((pl.col(_HASH) ^ pl.col(RANK).hash()).is_duplicated(), _PASSES)
     twins = (
         twins.clear() if upsert.write.on_duplicate == "keep" else twins.filter(pl.struct(*key, RANK).is_duplicated())
     )
     repeats = twins.filter(~pl.struct(*key, RANK).is_last_distinct())
-    if upsert.ranges is None:
-        replaced = [rows.filter(pl.col(RANK) < pl.col(RANK).max().over(key))]
-    else:
-        replaced, earlier = [], rows.clear()
-        for (rank,), later in rows.group_by(RANK, maintain_order=True):
-            days, held = upsert.ranges[rank]
-            inside = earlier.filter(pl.col(DAY).is_between(*days) | pl.col(DAY).is_in(list(held)))
-            replaced.append(inside.join(later, on=key, how="semi", nulls_equal=True))
-            earlier = rows.head(earlier.height + later.height)
-    superseded = pl.concat([repeats, *replaced])
-    superseded = superseded.unique([FILE, ROW, PART]) if repeats.height or len(replaced) > 1 else superseded
+    replaced, doubts = _replaced(upsert, rows)
+    superseded = pl.concat([repeats, replaced.drop(WINNER)]).unique([FILE, ROW, PART]) if repeats.height else replaced
     counts = repeats.filter(pl.col(PART) == 0).group_by(FILE, pl.col(DAY).cast(pl.String)).len()
     duplicates = Counter({(file, day): count for file, day, count in counts.rows()})
-    # Days that are compared apart go out of date apart, so no list may hold rows of two.
-    lists = superseded.partition_by(DAY) if upsert.by_day else [superseded]
-    losses = [loss for one in lists for loss in store_superseded(blobs, folder, one)]
-    found = Upserted(losses, defaultdict(list), duplicates)
+
+    def stored(lost: pl.DataFrame) -> list[StoredLoss]:
+        # Days that are compared apart go out of date apart, so no list may hold rows of two.
+        lists = lost.partition_by(DAY) if upsert.by_day else [lost]
+        return [loss for one in lists for loss in store_superseded(blobs, folder, one)]
+
+    found = Upserted(stored(superseded), duplicates=duplicates, doubts=doubts)
+    if upsert.precedence and upsert.precedence.in_parts:
+        found.revised = stored(revised_rows(replaced, upsert.precedence))
     if upsert.write.on_duplicate == "refuse":
         for (file,), own in twins.partition_by(FILE, as_dict=True).items():
             found.twins[file].append(blobs.new_key("scratch"))
             blobs.put(found.twins[file][-1], own)
     return found
+
+
+def _replaced(upsert: Upsert, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Doubt]]:
+    """Return the rows that another rank replaces, with WINNER. Most keys simply go to their last rank, all at once."""
+    key, precedence = list(map(pl.col, upsert.inner)), upsert.precedence
+    unusual = [pl.col(name).n_unique().over(_HASH) > 1 for name in (precedence.fields if precedence else ())]
+    if precedence and len(precedence.labels) > 1:
+        labels = {rank: version.label for rank, version in precedence.versions.items()}
+        label = pl.col(RANK).replace_strict(labels, return_dtype=pl.Enum(sorted(precedence.labels)))
+        key, is_unnamed = [*key, label], label == ""
+        unusual += [is_unnamed.any().over(_HASH) & ~is_unnamed.all().over(_HASH)] * ("" in precedence.labels)
+    if precedence and precedence.late:
+        unusual.append(pl.col(RANK).is_in(list(precedence.late)).any().over(_HASH))
+    is_unusual = pl.any_horizontal(upsert.ranges is not None, *unusual)
+    rounds = Rounds(upsert.inner, upsert.ranges, precedence)
+    rounds.apply(rows.filter(is_unusual))
+    usual = rows.remove(is_unusual).with_columns(pl.col(RANK).max().over(key).alias(WINNER))
+    replaced = usual.filter(pl.col(RANK) < pl.col(WINNER))
+    if rounds.replaced:
+        replaced = pl.concat([replaced, pl.concat(rounds.replaced).unique([FILE, ROW, PART])])
+    return replaced.filter(_PASSES), rounds.doubts
 
 
 def described_key(write: WriteSettings, row: Mapping[str, Any]) -> str:

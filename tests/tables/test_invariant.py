@@ -57,7 +57,8 @@ def applied(table, file, choice):
     new = [row for row in passing if row[2] != "bad"]
     if strategy != "append":
         days = {row[0] for row in passing}
-    if not days:
+    dropped = [row for row in file.rows if choice["filtered"] and row[2] == 0 and strategy.startswith("upsert")]
+    if not days and not dropped:
         if strategy.startswith("overwrite") and file.status != "Complete":
             raise Refused
         return table
@@ -71,8 +72,10 @@ def applied(table, file, choice):
             if choice["on_duplicate"] == "refuse" and last.get(row[first:2], row)[:3] != row[:3]:
                 raise Refused
             last[row[first:2]] = row
-        reach = range(99) if strategy == "upsert" else range(min(days), max(days) + 1)
-        return [row for row in table if not (row[first:2] in last and row[0] in reach)] + list(last.values())
+        keys = {*last, *(row[first:2] for row in dropped if any(row[first:2]))}
+        reach = {*range(min(days, default=0), max(days, default=0) + 1), *(row[0] for row in dropped)}
+        reach = range(99) if strategy == "upsert" else reach
+        return [row for row in table if not (row[first:2] in keys and row[0] in reach)] + list(last.values())
     return table + new
 
 
