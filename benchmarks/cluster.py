@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import deltalake  # noqa: F401 - imports are not timed
@@ -27,7 +28,7 @@ def measure(name: str, client: Client, work: Callable[[], object]) -> None:
     with get_task_stream(client) as stream:
         work()
     wall, driver, workers = (after - start for after, start in zip(clocks(), before, strict=True))
-    longest = max(span["stop"] - span["start"] for task in stream.data for span in task["startstops"])
+    longest = max((span["stop"] - span["start"] for task in stream.data for span in task["startstops"]), default=0)
     print(
         f"{name:<8}{wall:6.1f} s; driver {driver:.2f} s of {driver + workers:.1f} s CPU "
         f"({driver / (driver + workers):.0%}); {len(stream.data)} steps, the longest {longest:.1f} s"
@@ -47,7 +48,9 @@ def main() -> None:
         streams = [project.add(platform, mapping=mapping(platform)) for platform in PLATFORMS]
         bundle = project.add("all", bundle={"datastreams": list(PLATFORMS)})
         measure("collect", client, lambda: [stream.collect(exports / stream.name) for stream in streams])
-        measure("fetch", client, lambda: bundle.fetch(FIRST_DAY, FIRST_DAY + timedelta(arguments.days - 1)))
+        fetch = partial(bundle.fetch, FIRST_DAY, FIRST_DAY + timedelta(arguments.days - 1))
+        measure("fetch", client, fetch)
+        measure("export", client, partial(fetch().export, Path(scratch, "out.parquet")))
         measure("process", client, lambda: [stream.process() for stream in streams])
 
 
