@@ -178,7 +178,7 @@ class BundleRows:
         """Raise what keeps these rows from being used, as far as the members' catalogs tell."""
         check_pieces(self.pieces, whole_files=self.settings.match == "created_date")
         for step in {step for piece in self.pieces for step in piece.steps if isinstance(step, OwnRules)}:
-            step.conversion.check("its members' rows")
+            step.check()
         if _reaches_one_twice(self.context, self.name):
             self._check_paths()
 

@@ -8,10 +8,11 @@ from typing import Final
 
 import polars as pl
 
+from bundlekit.errors import MappingError, Remedy
 from bundlekit.files.batches import aligned
 from bundlekit.files.conversions import Column, Columns, Conversion
 from bundlekit.mapping import Mapped, Rules
-from bundlekit.output.display import without_trailing_zeros
+from bundlekit.output.display import listed, without_trailing_zeros
 from bundlekit.reading import Shape, Spellings
 from bundlekit.reading.shape import Evidence
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, MINOR_UNIT_FIELDS, FieldType
@@ -119,6 +120,21 @@ class OwnRules:
     @property
     def fingerprint(self) -> str:
         return fingerprint(self.conversion.fingerprint, self.skips_errors)
+
+    def check(self) -> None:
+        """Raise if the rules don't fit the members' columns."""
+        try:
+            self.conversion.check("its members' rows")
+        except MappingError as error:
+            if not (self.source.mapped and (name := error.column)) or self.source.find(name):
+                raise
+            fields = listed(self.source.types)
+            cause = f"{self.rules.datastream}: its settings name {name!r}, but its members map only {fields}."
+            remedies = [Remedy(f"Map {name} in a member", "mapping")]
+            if name.casefold() in ("account", "account_id", "account_name"):
+                cause += " The account that a file was collected with is no field."
+                remedies.append(Remedy(f"Or give each account a datastream of its own, and filter on {DT_DATASTREAM}"))
+            raise MappingError(cause, *remedies, **error.facts) from None
 
     def apply(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         schema = {column.inner: DTYPES[column.type] for column in self.columns.all}

@@ -11,12 +11,13 @@ import polars as pl
 
 from bundlekit.bundling.days import rows_by_day
 from bundlekit.bundling.steps import Without
-from bundlekit.errors import WriteError, closest
+from bundlekit.errors import Remedy, WriteError, closest
 from bundlekit.merging.key_rounds import RANK
 from bundlekit.merging.resolution import StoredLoss
 from bundlekit.merging.selection import Piece, small_batches_of
 from bundlekit.merging.strategies import STRATEGIES
 from bundlekit.merging.upserts import Upsert, described_key, run_upsert, shared_key_error
+from bundlekit.settings.fields import DT_DATASTREAM
 from bundlekit.store import Day, Fetch
 from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE, ROW
@@ -60,5 +61,20 @@ def _without(rows: "BundleRows", losses: Sequence[StoredLoss]) -> Without:
 def _shared_key(rows: "BundleRows", upsert: Upsert, keys: Sequence[str]) -> WriteError:
     twins, labels = rows.context.store.blobs.scan(keys), {piece.file.id: piece.file.label for piece in rows.pieces}
     first, second = twins.sort(*upsert.inner, RANK, FILE, ROW).head(2).collect().iter_rows(named=True)
-    files = " and ".join(dict.fromkeys((labels[first[FILE]], labels[second[FILE]])))
-    return shared_key_error(rows.name, files, first[ROW], second[ROW], described_key(upsert.write, first))
+    key = described_key(upsert.write, first)
+    if first[FILE] == second[FILE]:
+        return shared_key_error(rows.name, labels[first[FILE]], first[ROW], second[ROW], key)
+    owners = {piece.file.id: piece.resolution.files.name for piece in rows.pieces}
+    places = (f"row {one[ROW]} of {labels[one[FILE]]} in {owners[one[FILE]]}" for one in (first, second))
+    apart = Remedy("To keep both, add a field that tells them apart", "write.keys")
+    if owners[first[FILE]] != owners[second[FILE]] and DT_DATASTREAM not in upsert.write.keys:
+        keys = ", ".join([*upsert.write.keys, DT_DATASTREAM])
+        apart = Remedy("To keep both, add the member to the keys", "write.keys", f"[{keys}]")
+    return WriteError(
+        f"{rows.name}: {' and '.join(places)} share a key {key} One fetch took both, so neither is the newer.",
+        apart,
+        Remedy("Or keep only the last", "write.on_duplicate", "last"),
+        datastream=rows.name,
+        file=labels[second[FILE]],
+        row=second[ROW],
+    )

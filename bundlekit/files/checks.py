@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from bundlekit.errors import BundlekitError, ConnectorError, MappingError, Remedy
+from bundlekit.errors import BundlekitError, ConnectorError, MappingError, Question, Remedy
 from bundlekit.files import questions
 from bundlekit.files.batches import on_days, scan_extents
 from bundlekit.files.file import File
@@ -13,6 +13,7 @@ from bundlekit.files.file_set import FileSet
 from bundlekit.files.lost_fields import about_lost_field
 from bundlekit.files.micros import about_micros
 from bundlekit.files.periods import check_period
+from bundlekit.files.spellings import for_one_file
 from bundlekit.mapping.wording import each_kind_of
 from bundlekit.store import BlobStore, Day, Extent
 from bundlekit.values.frames import ROW
@@ -21,7 +22,7 @@ from bundlekit.values.frames import ROW
 def check_days(files: FileSet, file: File) -> None:
     """Raise if it isn't known which days a file holds. That stops a fetch of any range."""
     if file.problem:
-        raise questions.about_encoding(files, file) or file.problem
+        raise questions.about_encoding(files, file) or for_one_file(files.name, file, files.live_shapes, file.problem)
     if keys := files.edited_selection:
         raise ConnectorError(
             f"{files.name}: the connector's {' and '.join(keys)} changed after its rows were collected.",
@@ -37,7 +38,10 @@ def check_file(files: FileSet, file: File) -> None:
     check_days(files, file)
     if file.stored.rows:
         _raise(questions.about_encoding(files, file))
-        file.typed.conversion.check(file.label)
+        try:
+            file.typed.conversion.check(file.label)
+        except Question as question:
+            raise for_one_file(files.name, file, files.live_shapes, question) from None
         _raise(questions.about_amount(files, file))
         _raise(about_micros(files.name, file, files.answers) or about_lost_field(files, file))
     _check_rows(files, file)

@@ -12,6 +12,7 @@ from bundlekit.files.answered import as_answered, own_period
 from bundlekit.files.conversions import Conversion, reading_fingerprint
 from bundlekit.files.file import File, FileRef, TypedRows, cutting_range, find_file
 from bundlekit.files.headers import check_header, check_positions
+from bundlekit.files.spellings import SPELLING, as_spelled
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings
 from bundlekit.store import SavedAnswer, StreamState
@@ -64,7 +65,7 @@ class FileSet:
         for file in files:
             file.answers, file.problem = about.get(file.id, []), (unreadable or {}).get(file.id)
             if (reading := file.stored.reading) and reading.fingerprint == current:
-                shapes[file] = shape_of(texts[reading.shape])
+                shapes[file] = as_spelled(shape_of(texts[reading.shape]), file.answers, legacy=bool(file.stored.legacy))
         loaded = FileSet(context, name, settings, state, files, answers, shapes)
         loaded._convert(as_text)
         files.sort(key=_order)
@@ -79,6 +80,17 @@ class FileSet:
     @cached_property
     def live_shapes(self) -> list[Shape]:
         return list({id(shape): shape for file, shape in self.shapes.items() if file.live}.values())
+
+    @cached_property
+    def _spelled(self) -> list[File]:
+        return [file for file in self.shapes if any(one.kind == SPELLING for one in file.answers)]
+
+    def lenders(self, id: int | None) -> list[Shape]:
+        """Return the shapes that settle a file's spellings. An answer about a later file changes nothing for it."""
+        later = {file for file in self._spelled if id is not None and file.id > id}
+        if not later:
+            return self.live_shapes
+        return list({shape for file, shape in self.shapes.items() if file.live and file not in later})
 
     @cached_property
     def first_shape(self) -> tuple[str, Shape] | None:
@@ -113,14 +125,15 @@ class FileSet:
 
     def _convert(self, as_text: bool) -> None:
         """Give each live file that has been read its conversion and typed rows, or its problem."""
-        conversions: dict[tuple[int, bool], Conversion] = {}
+        conversions: dict[tuple[int, bool, int], Conversion] = {}
         fitting: set[Conversion] = set()
         for file, shape in self.shapes.items():
             stored = file.stored
             if not file.live or file.problem:
                 continue
-            if (kind := (id(shape), stored.legacy is not None)) not in conversions:
-                plain = Conversion.of(self.context, self.name, shape, self.live_shapes, legacy=kind[1])
+            kind = id(shape), stored.legacy is not None, sum(one.id > file.id for one in self._spelled)
+            if kind not in conversions:
+                plain = Conversion.of(self.context, self.name, shape, self.lenders(file.id), legacy=kind[1])
                 conversions[kind] = as_answered(plain, self.answers).usable
             conversion = conversions[kind]
             if file.answers or conversion.spreads:

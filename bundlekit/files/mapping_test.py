@@ -15,6 +15,7 @@ from bundlekit.files.conversions import Conversion
 from bundlekit.files.file import cutting_range
 from bundlekit.files.file_set import FileSet
 from bundlekit.files.preview import FileDetails, FirstRows, no_rows
+from bundlekit.files.spellings import as_spelled
 from bundlekit.files.spreading import dates_in, spread_batch
 from bundlekit.mapping.wording import each_kind_of
 from bundlekit.output.display import Report, counted, listed, to_pandas
@@ -34,8 +35,11 @@ _SHOWN_ROWS: Final = 5
 def conversion_for(context: Context, name: str, file: FileDetails) -> Conversion:
     """Return a file's conversion as a member of the datastream, or raise why it can't be one."""
     files, legacy = FileSet.load(context, name), bool(file.stored and file.stored.legacy)
-    conversion = Conversion.of(context, name, file.shape, {file.shape, *files.live_shapes}, legacy=legacy)
-    answers = (one for one in files.answers if file.stored and file.stored.id in one.file_ids)
+    answers = [one for one in files.answers if file.stored and file.stored.id in one.file_ids]
+    shape = as_spelled(file.shape, answers, legacy=legacy)
+    conversion = Conversion.of(
+        context, name, shape, {shape, *files.lenders(file.stored.id if file.stored else None)}, legacy=legacy
+    )
     conversion = as_answered(conversion, files.answers)
     conversion = conversion.for_file(own_period(answers), cutting_range(file.stored, file.notes.title_range))
     files.check_fit(file.name, conversion)

@@ -5,17 +5,17 @@ A row's key is its day and what it is about: its ids, and the text fields for wh
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from functools import partial
 from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.files.batches import Batch
+from bundlekit.files.batches import Batch, on_days
 from bundlekit.files.conversions import Column, Columns
 from bundlekit.files.file import File
 from bundlekit.merging.ids import comparable_ids, is_id_name
 from bundlekit.merging.pairs import Pair, Side
-from bundlekit.store import Day
 from bundlekit.values.frames import DAY, DECIMAL, FILE, PART, ROW
 from bundlekit.values.numbers import to_decimals
 
@@ -93,7 +93,7 @@ class Similarity:
 
 def compare(pair: Pair) -> Similarity:
     def compute() -> dict[str, Any]:
-        step = partial(_compared, _keeps_days(pair), max(pair.older.holds, default=None))
+        step = partial(_compared, _keeps_days(pair), _last_period(pair.older))
         whole = Similarity()
         for part in pair.resolution.run(step, list(pair.sides(pair.older))):
             vars(whole).update({name: getattr(whole, name) + value for name, value in vars(part).items()})
@@ -134,6 +134,14 @@ class Subjects:
 def compare_subjects(pair: Pair) -> Subjects:
     """Pair the subjects that only one file has by their figures. A large pair of files is judged by its first days."""
     return pair.resolution.run(partial(_subjects, _keeps_days(pair)), [next(pair.sides(pair.older))])[0]
+
+
+def _last_period(file: File) -> list[date]:
+    """Return the days whose figures may still have been growing: the last, or all of a last week or month."""
+    if (last := max(file.holds, default=None)) is None:
+        return []
+    length = {"week": 7, "month": last.day}.get(file.typed.conversion.rules.period or "", 1)
+    return [day for day in file.holds if (last - day).days < length]
 
 
 def _keeps_days(pair: Pair) -> bool:
@@ -186,7 +194,7 @@ def _digest(values: Sequence[pl.Expr]) -> pl.Expr:
     return pl.struct(named).hash() // (1 << 24) if named else pl.lit(0, pl.UInt64)
 
 
-def _compared(by_day: bool, last_day: Day, sides: tuple[Side, Side]) -> Similarity:
+def _compared(by_day: bool, last_days: Sequence[date], sides: tuple[Side, Side]) -> Similarity:
     old, new = (
         rows.group_by(_SUBJECT, _TIME).agg(pl.len().cast(pl.Int64), pl.sum(_FIGURE), pl.sum(_VALUES), pl.first(DAY))
         for rows in _keyed(sides, by_day)
@@ -195,7 +203,7 @@ def _compared(by_day: bool, last_day: Day, sides: tuple[Side, Side]) -> Similari
     count, new_count = pl.col("len").fill_null(0), pl.col("len_new").fill_null(0)
     before, after, shared = pl.col(_FIGURE), pl.col(f"{_FIGURE}_new"), pl.min_horizontal(count, new_count)
     differs = (after - before).abs() > TOLERANCE * before.abs()
-    on_last_day = pl.col(DAY).eq_missing(last_day) & (shared > 0) & by_day
+    on_last_day = on_days(last_days) & (shared > 0) & by_day
     tells = (shared > 0) & ((before != 0) | (after != 0)) & ~(on_last_day & differs & (after.abs() > before.abs()))
     counts = rows.select(
         shared=shared.sum(),

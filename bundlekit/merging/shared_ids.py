@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import groupby
 
 import polars as pl
@@ -73,9 +73,10 @@ def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
         rows = scanned.select(FILE, DAY, "transactionid", *orders).collect().drop_nulls(DAY)
         day, id = pl.col(DAY).hash(), pl.col("id")
         rows = rows.with_columns(id=real_id()).with_columns(id=plain_id(id)).with_columns(id=shortened(id))
+        days = rows.select(FILE, DAY).unique()
         frames += [
             rows.select(FILE, DAY, key=pl.when(id.is_null()).then(day).otherwise(id.hash()), own=True),
-            rows.select(FILE, DAY).unique().with_columns(key=day, own=False),
+            (_with_neighbours(days) if batch.columns.find("timestamp") else days).with_columns(key=day, own=False),
             *(rows.drop_nulls(name).select(FILE, DAY, key=pl.col(name).hash(), own=True) for name in orders),
         ]
     found: defaultdict[int, list[tuple[int, list[str]]]] = defaultdict(list)
@@ -87,3 +88,10 @@ def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:
         for newer, older, days in held.group_by("newer", FILE).agg(pl.col(DAY).cast(pl.String)).rows():
             found[newer].append((older, days))
     return found
+
+
+def _with_neighbours(days: pl.DataFrame) -> pl.DataFrame:
+    """Add the days within each file's range on which an export for another zone may have its rows."""
+    day = pl.col(DAY)
+    moved = [(day + timedelta(step)).clip(day.min().over(FILE), day.max().over(FILE)) for step in (0, -1, 1)]
+    return pl.concat(days.with_columns(one) for one in moved).unique()

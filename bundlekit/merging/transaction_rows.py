@@ -149,6 +149,7 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     # An export for another zone moves its first rows out of the span, and changes the others in it.
     any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
     shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
+    rezoned = _in_another_zone(left[0], left[1], pairs.height)
     results = []
     for at, rows in enumerate((old, new)):
         same = rows.filter(paired[at])
@@ -159,7 +160,9 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
         is_line &= ~pl.col("version").is_in(same["version"].implode())
         changed = pl.col("inside_near" if at else "inside") | (shifted & any_inside)
         kind = (
-            pl.when("near")
+            pl.when(pl.col("index").is_in(rezoned[at].implode()))
+            .then(pl.lit("changed"))
+            .when("near")
             .then(pl.when(changed).then(pl.lit("changed")).otherwise(pl.lit("moved")))
             .when(inside[at] & ~has_id)
             .then(pl.lit("unmatched"))
@@ -170,6 +173,32 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
         same = same.with_columns(pl.when(has_id).then(pl.lit("same")).otherwise(pl.lit("alike")).alias(_MATCH))
         results.append(pl.concat([same, near[at].with_columns(kind.alias(_MATCH)).drop_nulls(_MATCH)], how="diagonal"))
     return results[0], results[1], int(restated)
+
+
+def _in_another_zone(old: pl.DataFrame, new: pl.DataFrame, equal: int) -> tuple[pl.Series, pl.Series]:
+    """Return the indexes of the rows without ids that come back shifted by a zone's offset, if most rows do.
+
+    `old` and `new` are the rows that have no equal, of which there are `equal` pairs.
+    """
+    alike, quarter = [_KEY, _CONTENT, "amount", "past"], 15 * 60 * 10**6
+    sides = [
+        rows.filter(pl.col(_ID).is_null()).drop_nulls(_TIME).with_columns(past=pl.col(_TIME) % quarter)
+        for rows in (old, new)
+    ]
+    first, second = (rows.select("index", _TIME, *alike).sort(_TIME) for rows in sides)
+    found = first.join_asof(
+        second,
+        on=_TIME,
+        by=alike,
+        strategy="nearest",
+        tolerance=14 * 4 * quarter,
+        suffix="_new",
+        coalesce=False,
+        check_sortedness=False,
+    )
+    found = found.filter(pl.col(_TIME) != pl.col(f"{_TIME}_new")).unique("index_new", keep="first")
+    found = found if found.height > max(1, equal, sides[0]["inside"].sum() / 2) else found.clear()
+    return found["index"], found["index_new"]
 
 
 def _numbered(rows: pl.DataFrame, alike: Sequence[str]) -> pl.DataFrame:
@@ -217,8 +246,8 @@ def summary_of(job: MatchingJob) -> list[Any]:
     for row in (
         old.filter(pl.col(_MATCH).is_in(["changed", "moved", "dropped"]), "passes").head(1).iter_rows(named=True)
     ):
-        what = "another amount" if row["amount"] != row["amount_near"] else "another time"
-        example = f"{row[_ID]} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
+        what = "another amount" if row[_ID] and row["amount"] != row["amount_near"] else "another time"
+        example = f"{row[_ID] or 'the one'} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
     return [counts, restated, doubtful, example]
 
 

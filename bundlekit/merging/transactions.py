@@ -99,6 +99,14 @@ class TransactionPair:
         """Return a function that plans the steps, and plain data that stands for what they compare."""
         pair, resolution = self.pair, self.pair.resolution
         old_days = pair.days(pair.older) | resolution.kept[pair.older].intersection(self.related_days)
+        if pair.older.typed.conversion.by_instant and old_days:
+            # An export for another zone may have moved the rows of the next days into its span.
+            beside = (
+                day
+                for day in resolution.kept[pair.older]
+                if day and min(abs((day - end).days) for end in (self.spans[1].first, self.spans[1].last)) == 1
+            )
+            old_days.update(beside)
         dated = [day for day in old_days if day] or [date.max - WINDOW]
         first, last = min(dated) - WINDOW, max(dated) + WINDOW
         new_days = {day for day in resolution.kept[pair.newer] if day and first <= day <= last}

@@ -95,7 +95,7 @@ def read_file(
         evidence.see(batch.columns[1:])
         take(pa.Table.from_batches([batch]))
     title = table.notes.get("title", "")
-    shape = evidence.shape(name, title)
+    shape = evidence.shape(name, title, table.notes.get("separator"))
     return shape, Notes(
         **table.notes, encodings=tuple(text.alternatives), title_range=range_in_title(title, shape.order)
     )

@@ -28,6 +28,8 @@ class Evidence(Frozen):
     short_years: bool = False
     typed: bool = False
     """The file's format stores these values as numbers or dates, so their spelling is the reader's own."""
+    monthly: Order | None = None
+    """Of the orders in doubt, the one that gives a date a month, where another gives days of one month."""
 
 
 class Shape(Frozen):
@@ -41,6 +43,11 @@ class Shape(Frozen):
     """The order of day and month that the file's columns or title agree on."""
     nested: tuple[tuple[str, Evidence], ...] = ()
     """What stands inside cells that hold JSON, by dotted, lower-case paths that start with the column's name."""
+    separator: str | None = None
+    date_gap: str | None = None
+    """What stands between day and month. Like the separator, it hints at the file's locale."""
+    legacy: bool = False
+    """Release 0.1.0 had used the file, so it takes its spellings from any other such file, as it did then."""
 
     def find(self, name: str) -> int | None:
         """Return a column's position. Letter case, surrounding spaces and Unicode form don't matter."""

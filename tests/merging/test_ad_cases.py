@@ -243,3 +243,19 @@ def test_a_question_about_columns_without_a_mapping_reads_their_numbers(routine)
     raw.collect("Date,Shop,Amount paid", '2026-03-01,north,"1,234,567.89"')
     raw.collect("Date,Shop,Amount paid", '2026-03-01,north,"1,234,568.00"')
     assert raw.stream.questions()[0].answers[0].total == "Amount paid 1,234,568.00 in the two files"
+
+
+def test_the_last_month_of_a_report_by_month_may_grow_freely(routine):
+    ads = routine(mapping={"date": "Month", "campaign_name": "Campaign", "cost": "Cost"}, period="month")
+    for cost in (700, 1400, 2100):
+        ads.collect("Month,Campaign,Cost", "2026-02,Brand,2800", f"2026-03,Brand,{cost}")
+        if cost == 1400:
+            assert ads.answer("newer").answers[0].kind == "newer"
+    assert ads.total() == 4900
+
+
+def test_a_bundles_filter_on_the_account_of_a_collection_says_what_to_do(ads, report):
+    ads.collect(*report(1, 1, Brand=1), account="DE")
+    ads.bundle.configure(filters=["account_id = 'DE'"])
+    with pytest.raises(bk.BundlekitError, match=r"members map only date.* is no field.*Map account_id in a member"):
+        ads.bundle.fetch("2026-03-01", "2026-03-01")

@@ -2,6 +2,8 @@
 
 import pytest
 
+import bundlekit as bk
+
 ADS = {"date": "Day", "campaign_name": "Campaign", "cost": "Cost"}
 STRIPE = "id,Created date (UTC),Amount,Amount Refunded,Currency,Fee,Status"
 DISPUTES = f"{STRIPE},Dispute Date (UTC),Dispute Status"
@@ -166,3 +168,19 @@ def test_a_late_export_that_changes_nothing_asks_nothing_and_hides_no_later_one(
     ads.stream.collect(second)
     ads.answer("older")
     assert ads.values("cost") == [1, 1, 1]
+
+
+def test_a_bundle_says_which_members_share_a_key_and_how_to_keep_both(project, csv, report):
+    for cost, name in enumerate(("de", "fr"), 1):
+        project.add(name, mapping=ADS).collect(csv(*report(1, 1, Brand=cost), name=f"{name}.csv"))
+    write = {"strategy": "upsert", "keys": ["date", "campaign_name"]}
+    bundle = project.add("both", bundle={"datastreams": ["de", "fr"]}, write=write)
+    bundle.fetch("2026-03-01", "2026-03-01")
+    with pytest.raises(
+        bk.BundlekitError, match=r"row 2 of de.csv in de and row 2 of fr.csv in fr .* dt_datastream_name"
+    ):
+        bundle.table()
+
+    bundle.configure(**{"write.keys": ["date", "campaign_name", "dt_datastream_name"]})
+    bundle.fetch("2026-03-01", "2026-03-01")
+    assert sorted(bundle.table()["cost"]) == [1, 2]

@@ -109,6 +109,13 @@ class _ColumnEvidence:
             return ()
         return orders
 
+    def monthly(self, orders: tuple[Order, ...]) -> Order | None:
+        """Return the order under which the dates are one day of several months, if another has them in one month."""
+        days = {order: {value.days[order] for value in self.dates.values() if order in value.days} for order in orders}
+        if not any(len(own) > 1 and len({day.replace(day=1) for day in own}) == 1 for own in days.values()):
+            return None
+        return next((order for order, own in days.items() if len({(day.year, day.day) for day in own}) == 1), None)
+
     def _may_start_with_year(self) -> bool:
         """A two-digit year stands last, unless the values hint otherwise: a year changes less often than a day."""
         matches = [value.match for value in self.dates.values()]
@@ -165,7 +172,7 @@ class FileEvidence:
             if seen.kind == "text":
                 nested.see(column)
 
-    def shape(self, name: str, title: str) -> Shape:
+    def shape(self, name: str, title: str, separator: str | None = None) -> Shape:
         """Conclude, with the hints that the file's name and title give."""
         evidence = [self._evidence(position) for position in range(len(self._columns))]
         spelled = [column for column in evidence if not column.typed and column.kind != "text"]
@@ -188,7 +195,17 @@ class FileEvidence:
             for position, values in enumerate(self._nested)
             for path in sorted(values.texts)
         )
-        return Shape(columns=self._columns, evidence=tuple(evidence), mark=mark, order=order, nested=nested)
+        firsts = (next(iter(seen.dates.values())) for seen in self._seen if seen.dates and seen.kind != "text")
+        gap = _agreed((value.match.groupdict().get("gap"),) for value in firsts)
+        return Shape(
+            columns=self._columns,
+            evidence=tuple(evidence),
+            mark=mark,
+            order=order,
+            nested=nested,
+            separator=separator,
+            date_gap=gap,
+        )
 
     def _evidence(self, position: int) -> Evidence:
         seen = self._seen[position]
@@ -198,7 +215,8 @@ class FileEvidence:
             orders = tuple(order for order, form in _FORMAT_IN_NAME.items() if form.search(name)) or orders
         known = self._typed.get(position)
         typed = bool(known) or (position in self._typed and not seen.dates and not seen.marks())
-        return _evidence(seen.kind, known or seen.marks(), orders, seen.short_years, typed)
+        monthly = seen.monthly(orders) if len(orders) > 1 else None
+        return _evidence(seen.kind, known or seen.marks(), orders, seen.short_years, typed, monthly)
 
 
 def _nested_evidence(values: NestedValues, path: str, known: tuple[Mark, ...]) -> Evidence:
@@ -210,5 +228,12 @@ def _nested_evidence(values: NestedValues, path: str, known: tuple[Mark, ...]) -
 
 
 @lru_cache(maxsize=512)
-def _evidence(kind: Kind, marks: tuple[Mark, ...], orders: tuple[Order, ...], short: bool, typed: bool) -> Evidence:
-    return Evidence(kind=kind, marks=marks, orders=orders, short_years=short, typed=typed)
+def _evidence(
+    kind: Kind,
+    marks: tuple[Mark, ...],
+    orders: tuple[Order, ...],
+    short: bool,
+    typed: bool,
+    monthly: Order | None = None,
+) -> Evidence:
+    return Evidence(kind=kind, marks=marks, orders=orders, short_years=short, typed=typed, monthly=monthly)

@@ -50,7 +50,9 @@ class Spellings:
 
     @staticmethod
     def settle(shape: Shape, others: Collection[Shape], settings: ReadSettings) -> "Spellings":
-        """Settle each column by the settings, else its values, else its file, else the datastream's other files."""
+        """Settle each column by the settings, else its values, else its file, else the other files of its locale."""
+        elsewhere = _paths_elsewhere(shape, others)
+        others = [other for other in others if _may_borrow(shape, other)]
         strftime = strftime_of(settings.date_format) if settings.date_format else None
         return Spellings(
             tuple(
@@ -63,7 +65,7 @@ class Spellings:
                 )
                 for name, evidence in (*zip(shape.columns, shape.evidence, strict=True), *shape.nested)
             ),
-            _paths_elsewhere(shape, others),
+            elsewhere,
         )
 
     def stored_form(self) -> list[object]:
@@ -128,6 +130,15 @@ def _paths_elsewhere(shape: Shape, others: Collection[Shape]) -> tuple[str, ...]
     return tuple(sorted(path for path in paths.difference(shape.paths) if "." in path))
 
 
+def _may_borrow(shape: Shape, other: Shape) -> bool:
+    """Tell whether nothing says that two files are of other locales."""
+    if shape.legacy:
+        return other.legacy
+    signs = (shape.mark, other.mark), (shape.order, other.order), (shape.date_gap, other.date_gap)
+    differ = any(own and theirs and own != theirs for own, theirs in signs)
+    return not differ and {shape.separator, other.separator} != {",", ";"}
+
+
 def _text(position: int, text: pl.Expr | None) -> pl.Expr:
     return pl.col(cell(position)) if text is None else text.cast(pl.String)
 
@@ -157,7 +168,14 @@ def _orders(name: str, evidence: Evidence, shape: Shape, others: Collection[Shap
     if len(evidence.orders) == 1:
         return evidence.orders
     namesakes = (other.orders[0] for other in _namesakes(name, others) if len(other.orders) == 1)
-    return _narrowed(evidence.orders, [shape.order], namesakes, (other.order for other in others))
+    orders = _narrowed(evidence.orders, [shape.order], namesakes, (other.order for other in others))
+    if not evidence.monthly or shape.legacy or shape.order:
+        return orders
+    # 04/04 to 10/04 is a week rather than the 4th of seven months, unless such files are known to be by month.
+    shown = [other for other in others if other.order in evidence.orders]
+    if any(one.monthly == other.order == evidence.monthly for other in shown for one in other.evidence):
+        return orders
+    return _narrowed(evidence.orders, (other.order for other in shown if other.order != evidence.monthly))
 
 
 def _settled(options: tuple[_T, ...]) -> tuple[_T, ...]:
