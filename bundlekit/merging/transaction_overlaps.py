@@ -139,11 +139,12 @@ class TransactionOverlap(Overlap):
             if topic
             else found.days("changed", "dropped") or found.days("same", "alike", "unmatched")
         )
-        example = f", such as {found.example}" if found.example else ""
+        kinds: tuple[Match, ...] = ("moved",) if topic else ("changed", "dropped")
+        example = next((f", such as {found.examples[kind]}" for kind in kinds if kind in found.examples), "")
         remedies = [
             Remedy("If an id can stand for several transactions, name the fields that tell them apart", "identity")
         ]
-        if differing := found.count("moved") if topic else found.count("changed", "dropped"):
+        if differing := found.count(*kinds):
             cause = (
                 f"{new} has another version of {counted(differing, 'transaction')} of {old}{example}, on {spans(days)}."
             )

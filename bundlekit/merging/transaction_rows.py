@@ -150,6 +150,9 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
     shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
     rezoned = _in_another_zone(left[0], left[1], pairs.height)
+    # The same shift tells which of the older's rows lie beyond the newer's ends.
+    if shift := near[0].filter("near", shifted).select((pl.col(f"{_TIME}_near") - pl.col(_TIME)).median()).item():
+        inside[0] &= (pl.col(_TIME) + shift).is_between(new[_TIME].min(), new[_TIME].max())
     results = []
     for at, rows in enumerate((old, new)):
         same = rows.filter(paired[at])
@@ -242,13 +245,17 @@ def summary_of(job: MatchingJob) -> list[Any]:
         or not lone_old.join(lone_new, on=[_KEY, _CONTENT], how="semi").is_empty()
     )
     doubtful = doubtful or _has_withdrawn_rows(old, new)
-    example = ""
-    for row in (
-        old.filter(pl.col(_MATCH).is_in(["changed", "moved", "dropped"]), "passes").head(1).iter_rows(named=True)
-    ):
-        what = "another amount" if row[_ID] and row["amount"] != row["amount_near"] else "another time"
-        example = f"{row[_ID] or 'the one'} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
-    return [counts, restated, doubtful, example]
+    examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
+    return [counts, restated, doubtful, examples]
+
+
+def _first_of_each(rows: pl.DataFrame, *kinds: Match) -> list[dict[str, Any]]:
+    return rows.filter(pl.col(_MATCH).is_in(kinds), "passes").unique(_MATCH, keep="first").to_dicts()
+
+
+def _example(row: dict[str, Any]) -> str:
+    what = "another amount" if row[_ID] and row["amount"] != row["amount_near"] else "another time"
+    return f"{row[_ID] or 'the one'} in row {row[ROW]}" + ("" if row[_MATCH] == "dropped" else f", with {what}")
 
 
 def _has_withdrawn_rows(old: pl.DataFrame, new: pl.DataFrame) -> bool:

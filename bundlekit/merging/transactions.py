@@ -38,7 +38,7 @@ class Matches:
     """The rows that are the same transaction, and differ in another field such as the status."""
     doubtful: bool = False
     """Whether rows that only one file has may be other versions of each other, or withdrawn."""
-    example: str = ""
+    examples: dict[Match, str] = field(default_factory=dict)
 
     def count(self, *kinds: Match) -> int:
         return sum(rows for (kind, _), (rows, _) in self.older.items() if kind in kinds)
@@ -63,13 +63,13 @@ class TransactionPair:
             f"{self.pair.slot}:transactions", facts, lambda: self.pair.resolution.run(summary_of, comparisons())
         )
         whole = Matches()
-        for sides, restated, doubtful, example in parts:
+        for sides, restated, doubtful, examples in parts:
             for counts, found in zip((whole.older, whole.newer), sides, strict=True):
                 for kind, text, rows, text_rows in found:
                     before = counts.get(place := (kind, text and date.fromisoformat(text)), (0, 0))
                     counts[place] = (before[0] + rows, before[1] + text_rows)
             whole.restated, whole.doubtful = whole.restated + restated, whole.doubtful or doubtful
-            whole.example = whole.example or example
+            whole.examples = examples | whole.examples
         return whole
 
     def supersede(self, matches: Matches, older: Collection[Match], newer: Collection[Match] = ()) -> None:

@@ -121,7 +121,7 @@ class AdWorld:
         owners = frozenset(account for account, _ in chosen)
         return Download(name, now, owners, last, self.header, covers, is_filtered, title, lines, facts, names)
 
-    def is_true(self, answer, earlier, later):
+    def is_true(self, answer, earlier, later, _question):
         """Tell whether an answer is what a person would say who knows how two files came about."""
         if earlier.accounts.isdisjoint(later.accounts):
             return answer.kind == "both"

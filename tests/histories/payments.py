@@ -1,5 +1,6 @@
 """A world of shops or bank accounts, whose payments are booked, edited and refunded."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
@@ -102,14 +103,17 @@ class PaymentWorld:
             name, now, frozenset(accounts), last, self.header, facts.__contains__, is_filtered, [], lines, facts, times
         )
 
-    def is_true(self, answer, earlier, later):
+    def is_true(self, answer, earlier, later, question):
         """Tell whether an answer is what a person would say who knows how two files came about."""
         if earlier.accounts.isdisjoint(later.accounts):
             return answer.kind == "both" and bool(answer.topic or not answer.details.get("further"))
-        shared = earlier.facts.keys() & later.facts.keys()
-        has_other_times = self.times == "local" and any(earlier.names[one] != later.names[one] for one in shared)
-        if answer.topic and not has_other_times and all(earlier.facts[one] == later.facts[one] for one in shared):
-            return answer.kind == "both"
+        if answer.topic:
+            # It asks whether an id that comes back is the same transaction, so look that id up.
+            id = re.search(r"such as 0*(\S+) in row", question.cause)[1]
+            shared = [one for one in earlier.facts.keys() & later.facts.keys() if one.id.lstrip("0") == id]
+            times = (self.times == "local" and earlier.names[one] != later.names[one] for one in shared)
+            if not (any(times) or any(earlier.facts[one] != later.facts[one] for one in shared)):
+                return answer.kind == "both"
         if later.taken < earlier.taken:
             return answer.kind == "older"
         return answer.kind == ("merge" if later.is_filtered else "newer")

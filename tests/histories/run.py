@@ -76,18 +76,18 @@ class User:
             except bk.Question as question:
                 self.questions += 1
                 self.show(str(question))
-                true = [answer for answer in question.answers if self.is_true(answer)]
+                true = [answer for answer in question.answers if self.is_true(answer, question)]
                 if not true:
                     raise Wrong(f"no true answer to: {question}") from None
                 self.show(f"answer {true[0].label}")
                 self.stream.answer(true[0])
         raise Wrong("the questions don't end")
 
-    def is_true(self, answer):
+    def is_true(self, answer, question):
         if answer.setting == "read.date_format":
             return answer.value.startswith("DD")
         files = [self.downloads[id] for id in answer.file_ids]
-        return len(files) == 2 and self.world.is_true(answer, *files)
+        return len(files) == 2 and self.world.is_true(answer, *files, question)
 
     def check(self):
         if not (expected := truth(one for id, one in self.downloads.items() if id not in self.deleted)):

@@ -155,3 +155,10 @@ def test_only_the_nearer_of_two_refunds_is_a_version_of_the_one_in_a_re_export(p
     payments.collect(HEADER, "P2,2026-03-09 10:00,1,EUR", "R1,2026-03-10 18:00,-7,EUR")
     payments.answer("newer")
     assert payments.values("amount") == [-700, -500, 100]
+
+
+def test_a_re_export_for_another_zone_takes_no_row_from_beyond_its_end(payments):
+    payments.collect(HEADER, "A,2026-03-01 10:00,1,EUR", "B,2026-03-02 20:00,2,EUR", "C,2026-03-02 23:00,4,EUR")
+    payments.collect(HEADER, "A,2026-03-01 13:30,1,EUR", "B,2026-03-02 23:30,2,EUR")
+    payments.answer("newer")
+    assert payments.total("amount") == 700
