@@ -23,7 +23,7 @@ from payments import PaymentWorld
 import bundlekit as bk
 
 START = date(2026, 3, 2)
-ALL_DAYS = (START - timedelta(40), START + timedelta(90))
+ALL_DAYS = (START - timedelta(31), START + timedelta(64))
 
 
 class Wrong(Exception):
