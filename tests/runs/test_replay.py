@@ -192,15 +192,18 @@ def test_a_receipt_holds_the_answers_and_replays_after_they_are_taken_back(ads, 
 def test_an_answer_that_carried_to_another_file_replays(ads, report, fetched, deleted):
     search = ads["search"]
     search.collect(report("first.csv", "2026-03-01,a,10", "2026-03-02,a,10"))
-    search.collect(report("second.csv", "2026-03-03,a,10", "2026-03-04,a,10"))
-    search.collect(report("mended.csv", "2026-03-01,a,10.1", "2026-03-02,a,10", "2026-03-03,a,10.1"))
+    search.collect(report("second.csv", "2026-03-03,a,10", "2026-03-04,a,10", "2026-03-04,b,1"))
+    search.collect(report("mended.csv", *(f"2026-03-0{day},a,10.1" for day in range(1, 5))))
     question = search.questions()[0]
     search.answer(next(one for one in question.answers if one.kind == "merge"))
     if deleted:
         search.delete(question.files[0])
     assert not search.questions()
 
-    assert ads.replay(fetched(ads)).differences == []
+    run = fetched(ads)
+
+    assert inputs(run) == ["first.csv", "second.csv", "mended.csv"][deleted:]
+    assert ads.replay(run).differences == []
 
 
 @pytest.mark.parametrize(
