@@ -159,7 +159,11 @@ def _settle(blobs: BlobStore, folder: str, upsert: Upsert, keys: Sequence[str]) 
 def _replaced(upsert: Upsert, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Doubt]]:
     """Return the rows that another rank replaces, with WINNER. Most keys simply go to their last rank, all at once."""
     key, precedence = list(map(pl.col, upsert.inner)), upsert.precedence
-    unusual = [pl.col(name).n_unique().over(_HASH) > 1 for name in (precedence.fields if precedence else ())]
+    unusual = []
+    if precedence and precedence.fields:
+        accounts = rows.select(pl.col(_HASH) ^ pl.struct(precedence.fields).hash()).to_series()
+        if accounts.n_unique() > rows[_HASH].n_unique():
+            unusual.append(pl.struct(precedence.fields).hash().n_unique().over(_HASH) > 1)
     if precedence and len(precedence.labels) > 1:
         labels = {rank: version.label for rank, version in precedence.versions.items()}
         label = pl.col(RANK).replace_strict(labels, return_dtype=pl.Enum(sorted(precedence.labels)))
@@ -167,7 +171,7 @@ def _replaced(upsert: Upsert, rows: pl.DataFrame) -> tuple[pl.DataFrame, list[Do
         unusual += [is_unnamed.any().over(_HASH) & ~is_unnamed.all().over(_HASH)] * ("" in precedence.labels)
     if precedence and precedence.late:
         unusual.append(pl.col(RANK).is_in(list(precedence.late)).any().over(_HASH))
-    is_unusual = pl.any_horizontal(upsert.ranges is not None, *unusual)
+    is_unusual = pl.lit(rows.with_columns(found=pl.any_horizontal(upsert.ranges is not None, *unusual))["found"])
     rounds = Rounds(upsert.inner, upsert.ranges, precedence)
     rounds.apply(rows.filter(is_unusual))
     usual = rows.remove(is_unusual).with_columns(pl.col(RANK).max().over(key).alias(WINNER))

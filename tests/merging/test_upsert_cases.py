@@ -184,3 +184,17 @@ def test_a_bundle_says_which_members_share_a_key_and_how_to_keep_both(project, c
     bundle.configure(**{"write.keys": ["date", "campaign_name", "dt_datastream_name"]})
     bundle.fetch("2026-03-01", "2026-03-01")
     assert sorted(bundle.table()["cost"]) == [1, 2]
+
+
+def test_files_of_the_first_release_keep_their_outcome_until_they_are_reviewed(routine):
+    write = {"strategy": "upsert", "keys": ["campaign_name"]}
+    ads = routine(mapping=ADS | {"currency": "Currency"}, filters=["Cost <> '0'"], write=write)
+    ads.collect("Day;Campaign;Currency;Cost", "2026-03-01;a;EUR;1,5", "2026-03-01;b;EUR;2")
+    ads.collect("Day,Campaign,Currency,Cost", '2026-03-01,a,USD,"4,250"', "2026-03-01,b,EUR,0")
+    store = ads.stream.project.context().store
+    with store.writing():
+        upgraded = [file.model_copy(update={"legacy": "default"}) for file in store.catalog.files("files")]
+        store.catalog.save(store.catalog.register("files").id, upgraded)
+
+    assert ads.values("cost") == [2, 4.25]
+    assert ["the keys lack currency" in str(one) for one in ads.stream.questions(review=True)] == [True]
