@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import partial
 from itertools import groupby
 from typing import Final
 
@@ -24,6 +25,7 @@ from bundlekit.settings.fields import DATE_END
 from bundlekit.store import Account, BlobStore, Day, DayCount, Extent, Typed
 from bundlekit.values.days import Range
 from bundlekit.values.frames import DAY, FILE, PART, ROW, cell
+from bundlekit.workers.local import in_background
 
 ACCOUNT_FIELDS: Final = ("account_id", "account_name", "currency")
 _MOST_ACCOUNTS: Final = 500
@@ -55,9 +57,10 @@ def map_texts(blobs: BlobStore, folder: str, texts: Sequence[tuple[Conversion, T
     for _, alike in groupby(enumerate(texts), lambda numbered: numbered[1][0].fingerprint):
         conversions, files = zip(*((conversion, (at, text)) for at, (conversion, text) in alike), strict=True)
         proofs = FileProofs(conversions[0], [(at, text.notes) for at, text in files])
-        for mapped in (_spread if conversions[0].spreads else _mapped)(conversions[0], files, summaries, proofs):
-            _count(conversions[0], mapped, summaries)
-            _store(blobs, folder, conversions[0], mapped, summaries)
+        with in_background() as start:
+            for mapped in (_spread if conversions[0].spreads else _mapped)(conversions[0], files, summaries, proofs):
+                _count(conversions[0], mapped, summaries)
+                start(partial(_store, blobs, folder, conversions[0], mapped, summaries))
         for at, _ in files:
             proofs.note(at, summaries[at].typed)
     return [summary.finished() for summary in summaries]

@@ -6,6 +6,7 @@ scratch files.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Final, TypeAlias, TypeVar
 
@@ -15,6 +16,7 @@ from pyarrow import feather
 from bundlekit.reading import Notes, Shape, read_file
 from bundlekit.settings.models import ReadSettings
 from bundlekit.store import BlobStore, Extent
+from bundlekit.workers.local import in_background
 
 PACK_BYTES: Final = 16 << 20
 PACK_FILES: Final = 250
@@ -93,12 +95,13 @@ class TextReader:
             nonlocal rows
             rows += table.num_rows
             self._held += table.get_total_buffer_size()
-            chunks.append(table if self._held <= _HELD_BYTES else self._spill(table))
+            if self._held <= _HELD_BYTES:
+                chunks.append(table)
+                return
+            self._spilled.append(path := self._blobs.draft())
+            chunks.append(path)
+            start(partial(feather.write_feather, table, path, compression="lz4"))
 
-        shape, notes = read_file(source, name, self._settings.as_legacy() if legacy else self._settings, take)
+        with in_background() as start:
+            shape, notes = read_file(source, name, self._settings.as_legacy() if legacy else self._settings, take)
         return TextRows(self._blobs, shape, notes, chunks, rows)
-
-    def _spill(self, table: pa.Table) -> Path:
-        self._spilled.append(path := self._blobs.draft())
-        feather.write_feather(table, path, compression="lz4")
-        return path

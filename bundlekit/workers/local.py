@@ -33,6 +33,27 @@ def reporter(label: str) -> Callable[[int, int], None]:
     return lambda done, total: watcher(label, done, total) if watcher else None
 
 
+@contextmanager
+def in_background() -> Iterator[Callable[[Callable[[], object]], None]]:
+    """Lend a function that starts a task once the one before has ended, so that a step can write while it goes on.
+
+    All tasks have ended when the block has.
+    """
+    running: list[Future[object]] = []
+
+    def wait() -> None:
+        while running:
+            running.pop().result()
+
+    def start(task: Callable[[], object]) -> None:
+        wait()
+        running.append(pool.submit(task))
+
+    with ThreadPoolExecutor(1, "bundlekit") as pool:
+        yield start
+        wait()
+
+
 class Workers:
     """Threads on this machine. Polars and Arrow release the interpreter's lock, so the steps use all cores."""
 
