@@ -15,7 +15,6 @@ import signal
 import sqlite3
 import sys
 import tempfile
-from itertools import count
 from pathlib import Path
 
 import bundlekit as bk
@@ -28,14 +27,16 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["bundlekit.project", "deltalake", "s3fs"])
 
 
-def upgrade_until(folder, last):
-    """Open the project, and die just before a step."""
-    steps, connect, call = count(), sqlite3.connect, S3BlobStore._call
+def upgrade_until(folder, last, steps):
+    """Open the project, count the steps, and die just before the one with the number `last`."""
+    connect, call = sqlite3.connect, S3BlobStore._call
 
     def step(name, arguments=()):
         is_write = name == "open" and arguments[2:] and arguments[2] & os.O_WRONLY and str(folder) in str(arguments[0])
-        if (is_write or name in CHANGES) and next(steps) == last:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if is_write or name in CHANGES:
+            steps.value += 1
+            if steps.value == last:
+                os.kill(os.getpid(), signal.SIGKILL)
 
     def traced(*arguments):
         (database := connect(*arguments)).set_trace_callback(lambda statement: step(statement.strip(" \n;")))
@@ -45,6 +46,15 @@ def upgrade_until(folder, last):
     S3BlobStore._call = lambda *arguments, **options: step(arguments[1]) or call(*arguments, **options)
     sys.addaudithook(step)
     bk.Project(folder).context().store.catalog.names()
+
+
+def upgrade(project, last=None):
+    """Upgrade in another process, and return the number of steps that it began."""
+    steps = processes.RawValue("i")
+    (child := processes.Process(target=upgrade_until, args=(project.folder, last, steps))).start()
+    child.join()
+    assert child.exitcode == (-signal.SIGKILL if last else 0), f"step {last} ended with {child.exitcode}"
+    return steps.value
 
 
 def copied(stored, folder, storage):
@@ -89,21 +99,17 @@ def main():
     arguments, versions = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as root:
         unkilled = copied(arguments.project, Path(root, "unkilled"), arguments.storage)
-        before, after = files_of(unkilled), state_of(unkilled)
+        before, steps, after = files_of(unkilled), upgrade(unkilled), state_of(unkilled)
         check_whole(unkilled)
-        for last in count(step=arguments.every):
+        for last in range(steps, 0, -arguments.every):
             project = copied(arguments.project, Path(root, str(last)), arguments.storage)
-            (child := processes.Process(target=upgrade_until, args=(project.folder, last))).start()
-            child.join()
-            if child.exitcode != -signal.SIGKILL:
-                break
+            upgrade(project, last)
             versions.append(version_of(project.context().store.catalog_path))
             assert versions[-1] == 2 or before.items() <= files_of(project).items(), f"step {last} lost a file"
             assert state_of(project) == after, f"a kill before step {last} changed the outcome"
             if arguments.thorough:
                 check_whole(project)
             shutil.rmtree(project.folder)
-    assert child.exitcode == 0
     assert set(versions) == {1, 2}, "the kills did not fall on both sides of the new catalog"
     print(f"{len(versions)} kills passed, {versions.count(1)} of them before the new catalog was in place.")
 

@@ -143,8 +143,8 @@ def test_s3_gives_the_same_rows(tmp_path, exports, expected, s3):
 
 def test_an_upgrade_on_s3_survives_kills_and_its_receipts_replay(s3):
     tests = Path(__file__).parents[1]
-    words = [tests / "faults" / "upgrade.py", tests / "store" / "format-1-weeks", "--storage", s3()]
-    run = subprocess.run([sys.executable, *words, "--every=30"], capture_output=True, text=True)
+    words = [tests / "faults" / "upgrade.py", tests / "store" / "format-1-undone", "--storage", s3()]
+    run = subprocess.run([sys.executable, *words, "--every=40"], capture_output=True, text=True)
     assert "kills passed" in run.stdout, run.stderr
 
 
