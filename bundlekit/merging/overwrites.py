@@ -1,6 +1,7 @@
 """The strategies that clear: all earlier files, or a range of days. The second asks before it clears too much."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -10,6 +11,7 @@ from bundlekit.merging.accounts import Likeness, name_words
 from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
 from bundlekit.merging.pairs import Pair, Scope
+from bundlekit.merging.precedence import ACCOUNTS, ORDER, Version
 from bundlekit.merging.questions import THIS_FILE, TWO_ACCOUNTS, Asking, Option, leave_open
 from bundlekit.merging.requests import is_requested, whole_days
 from bundlekit.merging.resolution import Resolution
@@ -18,7 +20,7 @@ from bundlekit.output.display import counted
 from bundlekit.store import Account
 from bundlekit.values.days import span, spans
 
-ACCOUNTS, _DAYS = "accounts", "days"
+_DAYS = "days"
 
 
 def _clearing(resolution: Resolution) -> list[File]:
@@ -77,12 +79,43 @@ def _overwrite(resolution: Resolution, newer: File, olders: Collection[File]) ->
             days = frozenset(day for day in pair.days(pair.older) if day)
             leave_open(pair, days, _asking_accounts, partial(_try_accounts, scope))
             continue
+        if scope != () and not _is_the_later_export(pair):
+            continue
         if scope != ():
             pair.cut(pair.older, scope, own if said.get(_DAYS) == "merge" else None)
         if scope is None:
             resolution.accounts.unite(pair.older, newer)
             # Rows outside a given range replace their own days as well.
             resolution.drop(pair.older, [day for day in own if not pair.span.first <= day <= pair.span.last])
+
+
+def _is_the_later_export(pair: Pair) -> bool:
+    """Tell whether the file collected later may overwrite the other. If it seems older, that takes an answer."""
+    older, newer = (Version.of(file, is_review=True) for file in (pair.older, pair.newer))
+    shared = pair.span.shared_with(overwritten_span(pair.older))
+    if not (shared and newer.was_made_before(older) and newer.last_day <= older.last_day):
+        return True
+    pair = replace(pair, span=shared)
+    if not (answer := pair.answer(ORDER)):
+        leave_open(pair, frozenset(filter(None, pair.days(pair.older))), _asking_order, _try_order)
+    elif answer.kind == "older":
+        pair.cut(pair.newer, (pair.scopes or {}).get(pair.newer))
+    return bool(answer and answer.kind == "newer")
+
+
+def _asking_order(pair: Pair) -> Asking:
+    old, new, reach = pair.older.label, pair.newer.label, span(pair.span.first, pair.span.last)
+    options = [
+        Option("older", f"{new} is an older export, and only adds the days that {old} lacks"),
+        Option("newer", f"{new} replaces {reach}"),
+    ]
+    cause = f"{new} would overwrite {reach} of {old}, but was saved earlier."
+    return Asking(cause, frozenset(filter(None, pair.days(pair.older))), options, topic=ORDER)
+
+
+def _try_order(pair: Pair, option: Option) -> None:
+    loser = pair.newer if option.kind == "older" else pair.older
+    pair.cut(loser, (pair.scopes or {}).get(loser))
 
 
 def _pair(resolution: Resolution, older: File, newer: File) -> Pair:

@@ -259,3 +259,13 @@ def test_a_bundles_filter_on_the_account_of_a_collection_says_what_to_do(ads, re
     ads.bundle.configure(filters=["account_id = 'DE'"])
     with pytest.raises(bk.BundlekitError, match=r"members map only date.* is no field.*Map account_id in a member"):
         ads.bundle.fetch("2026-03-01", "2026-03-01")
+
+
+@pytest.mark.parametrize(("kind", "total"), [("older", 2 + 120), ("newer", 7 + 70)])
+def test_an_older_export_that_comes_late_overwrites_no_range_unasked(ads, report, kind, total):
+    ads.stream.configure(write={"strategy": "overwrite_by_date_range"})
+    older = ads.download(*report(1, 7, Brand=1))
+    ads.collect(*report(3, 14, Brand=10))
+    ads.stream.collect(older)
+    ads.answer(kind)
+    assert ads.total() == total
