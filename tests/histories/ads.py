@@ -119,6 +119,7 @@ class AdWorld:
 
         title = ["Campaign report", f"{first:%B %d, %Y} - {last:%B %d, %Y}"] if self.has_title else []
         owners = frozenset(account for account, _ in chosen)
+        last = max((day for _, day in facts), default=last)
         return Download(name, now, owners, last, self.header, covers, is_filtered, title, lines, facts, names)
 
     def is_true(self, answer, earlier, later, _question):

@@ -16,7 +16,7 @@ class Download:
     """When it was exported. A later one knows better."""
     accounts: frozenset
     last: object
-    """Its last day."""
+    """The last day that has rows."""
     header: list
     covers: object
     """Tells whether it would have a row for a fact, if there were one."""

@@ -99,6 +99,7 @@ class PaymentWorld:
                 row = dict(zip(FIELDS, (payment.id, *cells, status, account.currency), strict=True))
                 lines.append([*(row[column] for column in self.header[:-1]), Decimal(cents).scaleb(-2)])
                 facts[payment], times[payment] = (cents, payment.text), str(at)
+        last = max((one.at.astimezone(zone).date() for one in facts), default=last)
         return Download(
             name, now, frozenset(accounts), last, self.header, facts.__contains__, is_filtered, [], lines, facts, times
         )
