@@ -164,7 +164,7 @@ class FigureOverlap(Overlap):
             gaps = {"keeps_gaps": True} if found.gaps else {}
             options["merge"] += [Option("merge", merge + named, details={**renames, **gaps})] * bool(renames)
             options["merge"].append(Option("merge", merge, details=gaps))
-            if subjects.has_gaps[1] and subjects.only_older:
+            if subjects.has_gaps[1] and (subjects.only_older or pair.has_losses(pair.older)):
                 label = f"{new} is a re-export of some campaigns, and replaces all of their rows on {days}{named}"
                 options["merge"].append(Option("merge", label, details={"by_subjects": True, **renames}))
         if pair.can_cut(pair.newer):
@@ -178,7 +178,7 @@ class FigureOverlap(Overlap):
                 )
                 is_filtered |= not subjects.only_older and subjects.only_newer >= subjects.shared
                 options["older"].insert(not is_filtered, Option("older", label, details={"by_rows": True, **renames}))
-            if subjects.has_gaps[0] and subjects.only_newer:
+            if subjects.has_gaps[0] and (subjects.only_newer or pair.has_losses(pair.newer)):
                 label = f"{new} is an older export, and adds the days and campaigns that {old} lacks{named}"
                 options["older"].append(Option("older", label, details={"by_subjects": True, **renames}))
         if not (found.shared and self._is_one_account and pair.can_cut(pair.older)):

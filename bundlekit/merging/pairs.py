@@ -97,6 +97,10 @@ class Pair:
     def has_rows(self, file: File) -> bool:
         return any(file.days[day].typed or file.days[day].failed for day in self.days(file))
 
+    def has_losses(self, file: File) -> bool:
+        """Tell whether other files have taken some of a file's rows in the span."""
+        return bool(self.resolution.lists(file, self.days(file)))
+
     def can_cut(self, file: File) -> bool:
         """A file without a date key can only go as a whole."""
         return file.dated or (self.span.first <= file.range[0] and file.range[1] <= self.span.last)

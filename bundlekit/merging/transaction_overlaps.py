@@ -23,21 +23,30 @@ MOVED: Final = "moved"
 
 FURTHER: Final = "further"
 """The detail of an answer `both` which is about some transactions only: the files are still of one account."""
+OUTSIDE: Final = "outside"
+"""The detail of an answer `older` which adds nothing inside the span that the files share."""
 
 # For each kind of answer, the rows that the older and the newer file lose.
 _LOST: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
     "proof": (("same", "alike"), ()),
     "newer": (("same", "alike", "changed", "dropped", "unmatched", "absent"), ()),
     "merge": (("same", "alike", "changed"), ()),
-    "older": ((), ("same", "alike", "changed", "dropped", "unmatched")),
+    "older": ((), ("same", "alike", "changed", "dropped")),
+    "outside": ((), ("same", "alike", "changed", "dropped", "unmatched", "absent")),
     "both": ((), ()),
 }
+_LONE: Final[tuple[Match, ...]] = ("unmatched", "absent")
 _LOST_IF_MOVED: Final[dict[str, tuple[tuple[Match, ...], tuple[Match, ...]]]] = {
     "newer": (("moved",), ()),
     "merge": (("moved",), ()),
     "older": ((), ("moved",)),
     "both": ((), ()),
 }
+
+
+def _variant(kind: str, details: Details) -> str:
+    """Return an answer's key in `_LOST`."""
+    return "proof" if details.get(FURTHER) else OUTSIDE if details.get(OUTSIDE) else kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +80,7 @@ class TransactionOverlap(Overlap):
 
     def settle(self, kind: str, details: Details, *, is_answer: bool = True) -> None:
         pair, found, accounts = self.pair, self.matches, self.pair.resolution.accounts
-        kind = "proof" if details.get(FURTHER) else kind
+        kind = _variant(kind, details)
         if kind == "both":
             if is_answer:
                 accounts.separate(pair.older, pair.newer, self.likeness)
@@ -129,7 +138,7 @@ class TransactionOverlap(Overlap):
         self._rows.supersede(self.matches, older, newer)
 
     def _try(self, settled: str | None, pair: Pair, option: Option) -> None:
-        kinds = (settled, option.kind) if settled else ("proof" if option.details.get(FURTHER) else option.kind, "both")
+        kinds = (settled, option.kind) if settled else (_variant(option.kind, option.details), "both")
         replace(self, pair=pair)._replace(*kinds)
 
     def _asking(self, topic: str, pair: Pair) -> Asking:
@@ -167,10 +176,17 @@ class TransactionOverlap(Overlap):
             )
             if found.count("same", "alike") and found.count("changed", "dropped", "unmatched"):
                 both.insert(not (self._agrees and found.count("same")), further)
+        older = [Option("older", f"{new} is an older export, and only adds what {old} lacks")]
+        lone = {kind: found.count(kind, in_newer=True) for kind in _LONE}
+        if not topic and any(lone.values()):
+            label = f"{new} is an older export, and adds nothing in the span that they share"
+            # A few rows without ids that only the older export has are likelier pending ones than filtered ones.
+            is_likelier = 0 < 3 * lone["unmatched"] < found.count("same", "alike")
+            older.insert(not is_likelier, Option("older", label, details={OUTSIDE: True}))
         options = {
             "newer": [newer],
             "merge": [Option("merge", f"{new} corrects its own transactions, and the further ones of {old} stay")],
-            "older": [Option("older", f"{new} is an older export, and only adds what {old} lacks")],
+            "older": older,
             "both": both,
         }
         likeliest = "older" if self.was_saved_earlier else "merge" if found.count("absent") and not topic else "newer"

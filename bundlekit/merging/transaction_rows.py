@@ -150,9 +150,10 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
     shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
     rezoned = _in_another_zone(left[0], left[1], pairs.height)
-    # The same shift tells which of the older's rows lie beyond the newer's ends.
+    # The same shift tells which rows lie beyond the other file's ends.
     if shift := near[0].filter("near", shifted).select((pl.col(f"{_TIME}_near") - pl.col(_TIME)).median()).item():
         inside[0] &= (pl.col(_TIME) + shift).is_between(new[_TIME].min(), new[_TIME].max())
+        inside[1] &= (pl.col(_TIME) - shift).is_between(old[_TIME].min(), old[_TIME].max())
     results = []
     for at, rows in enumerate((old, new)):
         same = rows.filter(paired[at])

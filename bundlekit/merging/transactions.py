@@ -40,8 +40,9 @@ class Matches:
     """Whether rows that only one file has may be other versions of each other, or withdrawn."""
     examples: dict[Match, str] = field(default_factory=dict)
 
-    def count(self, *kinds: Match) -> int:
-        return sum(rows for (kind, _), (rows, _) in self.older.items() if kind in kinds)
+    def count(self, *kinds: Match, in_newer: bool = False) -> int:
+        counts = self.newer if in_newer else self.older
+        return sum(rows for (kind, _), (rows, _) in counts.items() if kind in kinds)
 
     def days(self, *kinds: Match) -> frozenset[date]:
         return frozenset(day for kind, day in (*self.older, *self.newer) if day and kind in kinds)

@@ -116,5 +116,5 @@ class PaymentWorld:
             if not (any(times) or any(earlier.facts[one] != later.facts[one] for one in shared)):
                 return answer.kind == "both"
         if later.taken < earlier.taken:
-            return answer.kind == "older"
+            return answer.kind == "older" and not (earlier.is_filtered and answer.details.get("outside"))
         return answer.kind == ("merge" if later.is_filtered else "newer")

@@ -162,3 +162,14 @@ def test_a_re_export_for_another_zone_takes_no_row_from_beyond_its_end(payments)
     payments.collect(HEADER, "A,2026-03-01 13:30,1,EUR", "B,2026-03-02 23:30,2,EUR")
     payments.answer("newer")
     assert payments.total("amount") == 700
+
+
+def test_an_older_export_may_add_the_rows_that_a_filtered_one_lacks_or_none_of_them(routine):
+    bank, header = routine(mapping=BOOKINGS), "Id,At,Sum,Text,Status"
+    older = bank.download(header, ",2026-03-01,1,A,pending", ",2026-03-02,2,B,paid", ",2026-03-03,4,A,paid")
+    bank.collect(header, ",2026-03-01,1,A,paid", ",2026-03-03,4,A,paid")
+    bank.stream.collect(older)
+    answers = [answer for answer in bank.question().answers if answer.kind == "older"]
+    for answer, total in zip(answers, (700, 500), strict=True):
+        bank.stream.answer(answer)
+        assert bank.total("amount") == total
