@@ -74,7 +74,9 @@ class FigureOverlap(Overlap):
         own = [one for one in pair.newer.answers if one.file_ids[-1] == pair.newer.id and not one.topic]
         kinds = {one.kind for one in own}
         if "older" in kinds:
-            is_later = pair.older.stored.modified >= pair.newer.stored.modified
+            is_later = (
+                pair.older.stored.modified >= pair.newer.stored.modified and pair.older.range[1] >= pair.newer.range[1]
+            )
             is_whole = not found.added and pair.can_cut(pair.newer)
             return "older" if found.agrees and is_later and is_whole else None
         is_in_order = not any(self.order_signs())

@@ -55,7 +55,7 @@ class Source:
             return stream.read(_HEAD_BYTES)
 
     def check_document_size(self) -> None:
-        """Refuse what is too large to be read at once, before any of it is held in memory."""
+        """Refuse a document that is too large, before any of it is parsed or held in memory."""
         with self.open() as stream:
             if isinstance(stream, _Unpacking):
                 size = 0

@@ -32,6 +32,7 @@ def read_json(text: Text, settings: ReadSettings) -> TextTable:
     if _TWO_RECORDS.match(start) or (_LINES_NAME.search(text.source.name) and re.fullmatch(rb"\s*\{.*\}\s*", start)):
         notes = {"format": "jsonl", "records": settings.records}
         return read_records(lambda: _rows_of_lines(text, settings.records), notes, settings.decimal)
+    text.source.check_document_size()
     try:
         return _read_document(JsonStream(text), settings)
     except MemoryError:
