@@ -204,7 +204,9 @@ def _compared(by_day: bool, last_days: Sequence[date], sides: tuple[Side, Side])
     before, after, shared = pl.col(_FIGURE), pl.col(f"{_FIGURE}_new"), pl.min_horizontal(count, new_count)
     differs = (after - before).abs() > TOLERANCE * before.abs()
     on_last_day = on_days(last_days) & (shared > 0) & by_day
-    tells = (shared > 0) & ((before != 0) | (after != 0)) & ~(on_last_day & differs & (after.abs() > before.abs()))
+    grown = on_last_day & differs & (after.abs() > before.abs())
+    # Where some rows of a day have grown, those that haven't may be close by chance.
+    tells = (shared > 0) & ((before != 0) | (after != 0)) & ~grown & ~(on_last_day & ~differs & grown.any())
     counts = rows.select(
         shared=shared.sum(),
         vanished=(count - shared).sum(),

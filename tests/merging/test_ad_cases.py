@@ -269,3 +269,11 @@ def test_an_older_export_that_comes_late_overwrites_no_range_unasked(ads, report
     ads.stream.collect(older)
     ads.answer(kind)
     assert ads.total() == total
+
+
+def test_one_row_that_is_close_by_chance_on_a_shared_last_day_shows_no_re_export(ads, report):
+    ads.stream.configure(overlap="newest")
+    ads.collect(*report(1, 8, Brand=4, Generic=100), name="de.csv")
+    ads.collect(*report(8, 15, Brand=200, Generic=101), name="fr.csv")
+    ads.answer("both")
+    assert ads.total() == 8 * (104 + 301)

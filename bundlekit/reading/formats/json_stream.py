@@ -63,7 +63,6 @@ class JsonStream:
 
     def whole(self) -> Any:
         """Return the document. Call `outline` first, which refuses one that is nested too deeply."""
-        self._text.source.check_document_size()
         (document,) = self._values("")
         return document
 
