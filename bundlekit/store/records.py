@@ -155,7 +155,7 @@ class StoredFile(Record):
     typed: Typed | None = None
     as_text: Typed | None = None
     """Its columns as they are, once a bundle without `apply_mapping` has asked for them."""
-    reported: list[Extent] = []
+    reported: list[Extent] = Field(default_factory=list)
     """The row errors as of its last processing."""
     duplicates: int = 0
     """The rows that the table holds from another file or row."""
