@@ -40,6 +40,12 @@ def name_words(name: str) -> frozenset[str]:
     return frozenset(re.findall(r"[^\W\d_]+|[0-9]{3}-[0-9]{3}-[0-9]{4}|[0-9]{5,}", stem)) - _CALENDAR
 
 
+def are_named_alike(one: File, other: File) -> bool:
+    """Tell whether one file's name has all the words of the other's, as march_fixed.csv and march.csv do."""
+    first, second = name_words(one.stored.name), name_words(other.stored.name)
+    return first <= second or second <= first
+
+
 @dataclass(frozen=True)
 class Likeness:
     """How alike two files were that an answer called separate."""

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from bundlekit.errors import Remedy
 from bundlekit.merging import legacy
-from bundlekit.merging.accounts import Likeness, name_words
+from bundlekit.merging.accounts import Likeness, are_named_alike, name_words
 from bundlekit.merging.figures import (
     TOLERANCE,
     Similarity,
@@ -101,6 +101,8 @@ class FigureOverlap(Overlap):
             yield f"{newer.label} lacks {counted(found.vanished, 'row')} of {older.label}{example}"
         if 2 * found.differing > found.compared:
             yield f"most of the rows that both have differ by over {TOLERANCE:.0%}"
+        elif found.is_far_apart and not (self._is_one_account or are_named_alike(older, newer)):
+            yield "their totals are far apart, and they have other names"
         yield from self.order_signs()
         if not (older.has_own_days or newer.has_own_days) and older.plain_name != newer.plain_name:
             yield "they have other names"

@@ -86,6 +86,12 @@ class Similarity:
         return bool(self.compared) and 2 * self.differing <= self.compared
 
     @property
+    def is_far_apart(self) -> bool:
+        """Whether one total is over twice the other, apart from the older's last day."""
+        low, high = sorted([abs(self.older_total) - self.last_day_before, abs(self.newer_total) - self.last_day_after])
+        return bool(self.compared) and 0 < 2 * low < high
+
+    @property
     def distance(self) -> float:
         """How far apart the totals are, from 0 to about 1."""
         return abs(self.older_total - self.newer_total) / (max(abs(self.older_total), abs(self.newer_total)) or 1)

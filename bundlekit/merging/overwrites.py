@@ -7,7 +7,7 @@ from functools import partial
 
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
-from bundlekit.merging.accounts import Likeness, name_words
+from bundlekit.merging.accounts import Likeness, are_named_alike
 from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
 from bundlekit.merging.pairs import Pair, Scope
@@ -140,8 +140,8 @@ def own_accounts(pair: Pair) -> Scope:
     if not (is_doubtful and pair.has_rows(newer)):
         return None
     # With the same campaigns, it takes other figures and another name in one call.
-    words, found = [name_words(file.stored.name) for file in (older, newer)], compare(pair)
-    is_other = _came_together(pair) and not (found.agrees or words[0] <= words[1] or words[1] <= words[0])
+    found = compare(pair)
+    is_other = _came_together(pair) and not (found.agrees or are_named_alike(older, newer))
     return () if is_other or not found.shared else None
 
 

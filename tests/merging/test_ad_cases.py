@@ -277,3 +277,11 @@ def test_one_row_that_is_close_by_chance_on_a_shared_last_day_shows_no_re_export
     ads.collect(*report(8, 15, Brand=200, Generic=101), name="fr.csv")
     ads.answer("both")
     assert ads.total() == 8 * (104 + 301)
+
+
+def test_equal_small_campaigns_do_not_let_another_shop_pass_for_a_re_export(ads, report):
+    ads.stream.configure(overlap="newest")
+    ads.collect(*report(1, 7, Brand=100, Video=10, Local=5), name="de.csv")
+    ads.collect(*report(1, 7, Brand=400, Video=10, Local=5), name="fr.csv")
+    ads.answer("both")
+    assert ads.total() == 7 * 530
