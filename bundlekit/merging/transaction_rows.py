@@ -20,8 +20,6 @@ WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
 _NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
-_FEW: Final = 10
-"""One row in so many is few."""
 _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
 """The fields that are no part of a row's content."""
 _ID, _KEY, _CONTENT, _ORDER, _TIME, _MATCH = "id", "key", "content", "order", "time", "match"
@@ -260,21 +258,14 @@ def _example(row: dict[str, Any]) -> str:
 
 
 def _has_withdrawn_rows(old: pl.DataFrame, new: pl.DataFrame) -> bool:
-    """Tell whether rows that a re-export lacks look withdrawn, as a pending one is, rather than filtered out.
+    """Tell whether the newer file is of the same account and lacks rows, which may be withdrawn or filtered out.
 
-    They do if they are few, have a status of their own, or seem to have come back with another id or text.
+    The account shows in equal rows, or in rows that are back under another id.
     """
-    equal = old.filter(pl.col(_MATCH).is_in(["same", "alike"]))
-    if equal.is_empty():
-        return False
     lone = old.filter(pl.col(_MATCH).is_in(["unmatched", "absent"]), "passes", pl.col(_TIME) > new[_TIME].min())
-    further = new.filter(pl.col(_MATCH).is_in(["unmatched", "absent", "later"]))
-    suspects = (
-        lone.join(equal, on="status", how="anti"),
-        lone.filter(pl.col(_ID).is_null()).join(further, on="amount", how="semi"),
-        lone.join(further, on=["amount", "description"], how="semi"),
-    )
-    return 0 < _FEW * lone.height <= equal.height or any(rows.height for rows in suspects)
+    if old[_MATCH].is_in(["same", "alike"]).any():
+        return not lone.is_empty()
+    return not lone.join(new, on=[_TIME, "amount", "description"], how="semi").is_empty()
 
 
 def chosen_rows(job: MatchingJob, side: int, kinds: Sequence[Match], days: Collection[Day]) -> pl.DataFrame:

@@ -116,6 +116,8 @@ BOOKINGS = {
         (1, "P2,2026-03-07,-40,Fuel,", "T2,2026-03-07,-40,Fuel,", -41),
         (1, ",2026-03-07,-40,Pending fuel,", "T2,2026-03-08,-40,Fuel,", -41),
         (1, "T2,2026-03-05,-200,Hotel,pending", "T2,2026-03-14,-180,Hotel,", -181),
+        (1, "T2,2026-03-05,-200,Hold,booked", "T3,2026-03-09,-5,Food,booked", -6),
+        (1, "T2,2026-03-05,-200,Hotel,booked", "T2,2026-03-14,-200,Hotel,booked", -201),
         (10, "T2,2026-03-05,-200,Hold,", "T3,2026-03-09,-5,Food,", -15),
     ],
 )
@@ -131,6 +133,7 @@ def test_a_filtered_export_of_transactions_takes_none_away(payments):
     lines = [f"T{day},2026-03-0{day} 10:00,{day},EUR" for day in range(1, 6)]
     payments.collect(HEADER, *lines)
     payments.collect(HEADER, *lines[::2])
+    payments.answer("merge")
     assert payments.total("amount") == 1500
 
 
@@ -173,3 +176,18 @@ def test_an_older_export_may_add_the_rows_that_a_filtered_one_lacks_or_none_of_t
     for answer, total in zip(answers, (700, 500), strict=True):
         bank.stream.answer(answer)
         assert bank.total("amount") == total
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "kind", "total"),
+    [
+        (["1,01,-500,Rent", "2,10,-30,Food", "3,20,-40,Fuel"], ["1,10,-30,Food", "2,20,-40,Fuel"], "newer", -570),
+        (["1001,01,20,Ann", "1002,02,30,Bo"], ["1001,01,20,Luc", "1003,03,50,Eve"], "both", 120),
+    ],
+)
+def test_row_numbers_and_the_order_numbers_of_two_shops_are_a_question(routine, before, after, kind, total):
+    bank = routine(mapping=BOOKINGS)
+    for lines in (before, after):
+        bank.collect("Id,At,Sum,Text,Status", *(line.replace(",", ",2026-03-", 1) + "," for line in lines))
+    bank.answer(kind)
+    assert bank.total("amount") == total * 100
