@@ -157,7 +157,9 @@ class EffectFinder:
         )
         is_flag = len(words) == 2 and len(spelled) == 1 and len(spelled[0]) <= 2
         repeats = self._is_unsigned and 3 < len(spelled) <= min(6, len(self._values) // 2)
-        return is_short and not is_sign and (len(spelled) in (2, 3) or is_flag or repeats)
+        # A statement of debits alone has the same sign word in every row.
+        is_lone = self._is_unsigned and len(words) == 1 and words[0].isalpha()
+        return is_short and not is_sign and (len(spelled) in (2, 3) or is_flag or repeats or is_lone)
 
     def _point(
         self, column: SampleColumn, role: Role, unknown: list[str], known: dict[str, Effect], earlier: dict[str, Effect]
