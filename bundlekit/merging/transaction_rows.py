@@ -262,7 +262,9 @@ def _has_withdrawn_rows(old: pl.DataFrame, new: pl.DataFrame) -> bool:
 
     The account shows in equal rows, or in rows that are back under another id.
     """
-    lone = old.filter(pl.col(_MATCH).is_in(["unmatched", "absent"]), "passes", pl.col(_TIME) > new[_TIME].min())
+    if (start := new[_TIME].min()) is None:
+        return False
+    lone = old.filter(pl.col(_MATCH).is_in(["unmatched", "absent"]), "passes", pl.col(_TIME) > start)
     if old[_MATCH].is_in(["same", "alike"]).any():
         return not lone.is_empty()
     return not lone.join(new, on=[_TIME, "amount", "description"], how="semi").is_empty()
