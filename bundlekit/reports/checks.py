@@ -1,29 +1,25 @@
 """Stops a report whose rows would count on days that they aren't for, or that a filter can't tell apart."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import product
 
 from bundlekit.bundling import SourceRows
 from bundlekit.context.context import Context
 from bundlekit.errors import Remedy, ReportError
-from bundlekit.files.answered import own_period
 from bundlekit.files.file import File
 from bundlekit.files.preparing import prepared
 from bundlekit.reports.names import TIME_COLUMNS
 from bundlekit.reports.query import ReportQuery
-from bundlekit.reports.sources import RowOrigin, pieces_by_datastream
+from bundlekit.reports.sources import RowOrigin, leaves_of, pieces_by_datastream
 from bundlekit.reports.summing import RangeSums
-from bundlekit.settings.fields import BUILT_IN_FIELDS
-from bundlekit.settings.relations import leaves
-from bundlekit.values.days import Range, month_end, span
+from bundlekit.values.days import Range, span
 
 
 def check_undated(context: Context, query: ReportQuery, asked: Range, sources: Sequence[SourceRows]) -> None:
     """A file without dates stands for all days of its range at once, so no report may take a part of them."""
     pieces, (start, end) = pieces_by_datastream(sources), asked
     periods = [name for name in TIME_COLUMNS if name in query.reads or (name == "day" and "date" in query.reads)]
-    for name in _leaves(context, query):
+    for name in leaves_of(context, query):
         rules, files = context.rules(name), [piece.file for piece in pieces.get(name, ())]
         # A file that starts before the range gives no piece.
         files = files if rules.has_date_key else [file for file in prepared(context, name).live if file.current]
@@ -42,52 +38,27 @@ def check_undated(context: Context, query: ReportQuery, asked: Range, sources: S
                 )
 
 
-def check_monthly(context: Context, query: ReportQuery, asked: Range) -> None:
-    """Stop at a budget that stands on the first or the last day of its month, if the report cuts months."""
-    months = asked[0].replace(day=1), month_end(asked[1])
-    compared = (name for metric in query.show.values() if metric.compares for name in metric.measures)
-    plans = {*compared, *query.measures.intersection(query.names.money)}.difference(BUILT_IN_FIELDS)
-    if not plans or (asked == months and query.reads.isdisjoint(("day", "date", "week"))):
-        return
-    for name in _leaves(context, query):
-        rules = context.rules(name)
-        measures = set(rules.targets).intersection(query.names.measures)
-        if rules.period or not measures.isdisjoint(BUILT_IN_FIELDS) or measures.isdisjoint(plans):
-            continue
-        days = {day for file in prepared(context, name).live if _has_no_period(file) for day in file.holds}
-        if any(day - timedelta(1) in days for day in days):
-            continue
-        for end, some in {"first": {day.replace(day=1) for day in days}, "last": set(map(month_end, days))}.items():
-            if 2 * len(some & days) >= len(days) and any(months[0] <= day <= months[1] for day in some & days):
-                field = min(plans & measures)
-                raise ReportError(
-                    f"{name} has its {field} on the {end} day of a month, and the report takes parts of months.",
-                    Remedy("If each row is for a month, spread it over the days", "period", "month"),
-                    Remedy("If it is for that day alone, say so", "period", "day"),
-                    datastream=name,
-                    field=field,
-                )
-
-
-def _has_no_period(file: File) -> bool:
-    return bool(file.current and file.dated and not (file.current.conversion.spreads or own_period(file.answers)))
-
-
-def check_filters(query: ReportQuery, origins: Sequence[RowOrigin], sums: RangeSums) -> None:
+def check_filters(context: Context, query: ReportQuery, origins: Sequence[RowOrigin], sums: RangeSums) -> None:
     """Stop where a filter would apply to only a part of a figure, or to only some files of a datastream."""
     giving, pieces = sums.giving(origins), pieces_by_datastream(sums.sources)
+    without_rows = (context.rules(name).targets for name in leaves_of(context, query) if name not in pieces)
+    field_sets = [*(origin.fields for origin in sums.batches), *map(frozenset, without_rows)]
     for one, origin in product(query.filters, sums.batches):
         is_undecided = sums.log.undecided[one, origin] or ((one, origin) in sums.log.spared and origin in giving)
         if not (is_undecided and sums.log.cannot_apply(one, origin)):
             continue
         name, field = origin.datastream, min(one.fields - origin.fields)
         filtered = {field for other in sums.batches if one.fields <= other.fields for field in other.fields}
+        own = query.measures & origin.fields
+        has_other_side = any(field in fields and query.measures & fields - own for fields in field_sets)
+        these, others = f"datastream = {name!r}", f"datastream <> {name!r}"
         if any(field in _fields(file) for file in pieces[name][0].resolution.chosen if file.stored.rows):
             cause = f"which only some files of {name} have, so it can't tell whether the rows of the others count"
             these, others = f"{field} IS NULL", f"{field} IS NOT NULL"
-        elif shared := query.measures & origin.fields & filtered:
+        elif shared := own & filtered:
             cause = f"which {name} lacks, so it would apply to only a part of the {min(shared)}"
-            these, others = f"datastream = {name!r}", f"datastream <> {name!r}"
+        elif own and (one, origin) in sums.log.spared and not has_other_side:
+            cause = f"which {name} lacks, so it would leave out none of its {min(own)}"
         else:
             continue
         raise ReportError(
@@ -97,10 +68,6 @@ def check_filters(query: ReportQuery, origins: Sequence[RowOrigin], sums: RangeS
             datastream=name,
             field=field,
         )
-
-
-def _leaves(context: Context, query: ReportQuery) -> list[str]:
-    return sorted({leaf for name in query.settings.datastreams for leaf in leaves(context.settings, name)})
 
 
 def _fields(file: File) -> frozenset[str]:

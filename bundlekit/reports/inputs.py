@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 from bundlekit.bundling import SourceRows, source_rows
 from bundlekit.context.context import Context
-from bundlekit.errors import Remedy, ReportError
+from bundlekit.errors import Remedy, ReportError, closest
 from bundlekit.merging.selection import Piece
 from bundlekit.output.display import listed
 from bundlekit.reports import checks
 from bundlekit.reports.lookups import sheet_pieces
+from bundlekit.reports.monthly import check_monthly
 from bundlekit.reports.names import Names
 from bundlekit.reports.query import ReportQuery
 from bundlekit.reports.ranges import EarlierRange
 from bundlekit.reports.row_formulas import Lookup
 from bundlekit.reports.validation import check_reached_once, check_sheets, check_workspace, check_workspaces
+from bundlekit.settings.relations import leaves
 from bundlekit.settings.reports import ReportSettings
 from bundlekit.values.days import Range
 
@@ -37,12 +39,12 @@ class ReportInputs:
         query = ReportQuery(project, settings if settings.show else _showing_all(context, settings, own))
         check_sheets(project, query.lookups)
         check_workspaces(project, settings, {call.lookup.datastream for call in query.lookups})
-        _check_fields(query, own)
+        _check_fields(context, query, own)
         earlier = EarlierRange.of(asked, settings.compare, by_week="week" in query.by) if settings.compare else None
         sources = [(asked, own), *([(earlier.range, _sources(context, settings, earlier.range))] if earlier else [])]
         for days, rows in sources:
             checks.check_undated(context, query, days, rows)
-            checks.check_monthly(context, query, days)
+            check_monthly(context, query, days)
         lookups = dict.fromkeys(call.lookup for call in query.lookups)
         sheets = {lookup: sheet_pieces(context, lookup, asked[1]) for lookup in lookups}
         return ReportInputs(query, earlier, sources, sheets)
@@ -78,19 +80,23 @@ def _showing_all(context: Context, settings: ReportSettings, sources: Sequence[S
     return settings.model_copy(update={"show": tuple(show)})
 
 
-def _check_fields(query: ReportQuery, sources: Sequence[SourceRows]) -> None:
-    """Stop at a field that no datastream has, once they all have files that tell."""
+def _check_fields(context: Context, query: ReportQuery, sources: Sequence[SourceRows]) -> None:
+    """Stop at a field that no datastream has. Until all have files, only filters are checked, by the mappings."""
     fields = {name for source in sources for name in source.columns.types} | {"date"}
-    if not all(source.columns.types.keys() & query.names.fields.keys() for source in sources):
-        return
-    users = [*query.by.items(), *((name, one.formula) for name, metric in query.show.items() for one in metric.sums)]
-    # A filter such as `country <> 'US'` keeps the rows that have no country.
-    users += [(f"the filter `{one.text}`", one.formula) for one in query.filters if not one.lenient]
+    users = [(f"the filter `{one.text}`", one.formula) for one in query.filters]
+    if empty := [one.name for one in sources if one.columns.types.keys().isdisjoint(query.names.fields)]:
+        names = (leaf for name in empty for leaf in (name, *leaves(context.settings, name)))
+        fields.update(*(context.rules(name).targets for name in names))
+    else:
+        sums = ((name, one.formula) for name, metric in query.show.items() for one in metric.sums)
+        users = [*query.by.items(), *sums, *users]
     for user, formula in users:
         if lacking := sorted(formula.reads.intersection(query.names.fields) - fields):
-            need = "" if user == lacking[0] else f", which {user} needs"
+            field, kinds = lacking[0], query.names.fields
+            need = "" if user == field else f", which {user} needs"
+            hint = closest(field, sorted(name for name in fields if kinds.get(name) == kinds[field]))
             raise ReportError(
-                f"There is no {lacking[0]} in {listed(query.settings.datastreams)}{need}.",
+                f"There is no {field} in {listed(query.settings.datastreams)}{need}.{hint}",
                 Remedy(f"Map it there, add a datastream that has it, or leave {user} out"),
-                field=lacking[0],
+                field=field,
             )

@@ -41,7 +41,7 @@ def make_report(
             for at, (days, sources) in enumerate(inputs.sources)
         ]
         for sums in ranges:
-            checks.check_filters(query, origins, sums)
+            checks.check_filters(context, query, origins, sums)
             repeats.check_repeated(context, query, origins, sums)
         gaps = [find_gaps(context, query, sums) for sums in ranges]
     figures = ReportFigures.of(query, origins, ranges)

@@ -10,9 +10,10 @@ from bundlekit.context.context import Context
 from bundlekit.files.batches import Batch
 from bundlekit.mapping.currencies import written_currency
 from bundlekit.merging.selection import Piece, batches_of
-from bundlekit.reports.query import CURRENCY
+from bundlekit.reports.query import CURRENCY, ReportQuery
 from bundlekit.settings.fields import DT_DATASOURCE, DT_DATASTREAM, MINOR_UNIT_FIELDS
 from bundlekit.settings.models import choices
+from bundlekit.settings.relations import leaves
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ def origin_of(context: Context, name: str, fields: Collection[str]) -> RowOrigin
     stream = context.stream(name)
     # Every row has a day, which stands in for a date that isn't mapped.
     return RowOrigin(name, stream.datasource or name, stream.workspace, frozenset({*fields, "date"}))
+
+
+def leaves_of(context: Context, query: ReportQuery) -> list[str]:
+    """Return a report's datastreams, with the members in place of each bundle."""
+    return sorted({leaf for name in query.settings.datastreams for leaf in leaves(context.settings, name)})
 
 
 def pieces_by_datastream(sources: Sequence[SourceRows]) -> dict[str, list[Piece]]:

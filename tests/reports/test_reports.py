@@ -136,7 +136,7 @@ def test_a_monthly_budget_is_spread_and_converted(ads, add):
     )
     asked = {"datastreams": ["all_ads", "budgets"], "by": "market", "show": ["pacing", "left"], "end": "2026-03-09"}
     for cut in ({"start": "2026-03-09"}, {"start": "2026-03-01"}, {"by": "week", "end": "2026-03-31"}):
-        with pytest.raises(ReportError, match=r"on the first day of a month.*period: month"):
+        with pytest.raises(ReportError, match=r"on a single day of a month.*period: month"):
             ads.report("weekly", **asked | cut)
 
     budgets.configure(period="month")

@@ -117,7 +117,11 @@ def test_a_ratio_of_two_sources_says_which_days_and_groups_do_not_meet(project, 
 
 @pytest.mark.parametrize(
     ("kind", "days"),
-    [("money", ["03-01"]), ("money", ["03-31"]), ("decimal", ["03-01"]), ("money", ["03-01", "03-16"])],
+    [
+        *(("money", [day]) for day in ("03-01", "03-15", "03-31")),
+        ("decimal", ["03-01"]),
+        ("money", ["03-01", "03-16"]),
+    ],
 )
 def test_a_months_budget_on_one_day_stops_a_weekly_report(project, add, kind, days):
     project.configure(fields={"budget": kind}, metrics={"pacing": "cost / budget"})
@@ -126,7 +130,7 @@ def test_a_months_budget_on_one_day_stops_a_weekly_report(project, add, kind, da
     asked = {"datastreams": ["ads", "budgets"], "show": "pacing"}
     assert project.report(**asked, by="month").total == {"pacing": HALF}
 
-    with pytest.raises(ReportError, match="day of a month, and the report takes parts") as raised:
+    with pytest.raises(ReportError, match="on a single day of a month") as raised:
         project.report(**asked, by="week")
     remedy = raised.value.remedies[0]
     budgets.configure(**{remedy.setting: remedy.value})
@@ -140,5 +144,5 @@ def test_a_corrected_budget_still_stops(project, add):
         budgets = add("budgets", "date,campaign_name,budget", f"2026-03-01,Brand,{budget}")
     budgets.answer(next(one for one in budgets.questions()[0].answers if one.kind == "newer"))
 
-    with pytest.raises(ReportError, match="first day of a month"):
+    with pytest.raises(ReportError, match="single day of a month, such as 2026-03-01"):
         project.report(datastreams="budgets", by="week")

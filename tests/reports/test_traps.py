@@ -58,6 +58,59 @@ def test_a_filter_that_would_leave_a_country_out_of_only_a_part_of_the_cost_stop
         cost("account_name = 'Acme'")
 
 
+@pytest.mark.parametrize("others", [[], ["new"]])
+@pytest.mark.parametrize("condition", ["campaign_id <> 'Brand'", "NOT campaign_id = 'Brand'", "campaign_id = 'Bikes'"])
+def test_a_filter_on_a_field_that_no_datastream_has_stops(project, add, others, condition):
+    add("ads", "date,campaign_name,cost", "2026-03-02,Brand,10", "2026-03-02,Bikes,20")
+    project.add("new", mapping={"date": "Day", "cost": "Cost"})
+    asked = {"datastreams": ["ads", *others]}
+
+    with pytest.raises(ReportError, match=r"There is no campaign_id in ads.*Closest: 'campaign_name'"):
+        project.report(**asked, filters=condition)
+    assert project.report(**asked, filters=condition.replace("_id", "_name")).total == {"cost": 20}
+
+
+@pytest.mark.parametrize(
+    "other", [("date,country,cost", "2026-01-05,US,5"), ("date,country,quantity", "2026-03-02,US,5")]
+)
+def test_a_filter_stops_if_only_a_datastream_that_gives_no_figure_has_its_field(project, add, other):
+    add("ads", "date,cost", "2026-03-02,10")
+    add("other", *other)
+    asked = {"datastreams": ["ads", "other"], "show": "cost", "start": "2026-03-01", "end": "2026-03-31"}
+
+    with pytest.raises(ReportError, match="reads country, which ads lacks"):
+        project.report(**asked, filters="country <> 'US'")
+    assert project.report(**asked, filters="country <> 'US' OR datastream = 'ads'").total == {"cost": 10}
+
+
+@pytest.mark.parametrize("days", [["03-15"], ["01-15", "02-16", "03-13"], ["02-01", "03-01"]])
+@pytest.mark.parametrize(("period", "fee"), [("month", 70), ("day", 0)])
+def test_a_months_fee_among_the_cost_stops_a_report_on_a_week(project, add, days, period, fee):
+    add("ads", "date,cost,clicks", *daily("2026-03-01", "2026-03-31", 5, 1))
+    for day in days:
+        agency = add("agency", "date,cost", f"2026-{day},310", file=f"{day}.csv")
+    asked = {"datastreams": ["ads", "agency"], "show": "cost"}
+    assert project.report(**asked, start="2026-03-01", end="2026-03-31").total == {"cost": 31 * 5 + 310}
+
+    with pytest.raises(ReportError, match=f"agency has its cost on a single day of a month, such as 2026-{days[-1]}"):
+        project.report(**asked, start="2026-03-02", end="2026-03-08")
+    agency.configure(period=period)
+
+    assert project.report(**asked, start="2026-03-02", end="2026-03-08").total == {"cost": 7 * 5 + fee}
+
+
+def test_single_days_that_show_no_sign_of_months_count_as_days(project, add):
+    add("ads", "date,cost,clicks", *daily("2026-03-01", "2026-03-31", 5, 1))
+    add("first export", "date,cost,clicks", "2026-03-02,1,1")
+    add("by day", "Day,Cost", "2026-03-03,2", mapping={"date": "Day", "cost": "Cost"})
+    add("fairs", "date,cost", "2026-03-04,4", "2026-03-20,100")
+    answered = add("answered", "date,cost", "2026-02-01,100", "2026-03-01,8", "2026-04-01,100")
+    answered.answer(next(one for one in answered.questions()[0].answers if one.kind == "daily"))
+    names = ["ads", "first export", "by day", "fairs", "answered"]
+
+    assert project.report(datastreams=names, show="cost", start="2026-03-01", end="2026-03-07").total == {"cost": 50}
+
+
 def test_a_filter_on_a_field_that_only_later_files_have_stops(project, add):
     add("ads", "Day,Campaign,Impr.,Cost", "2026-03-02,Brand,1,10.00", preset="google_ads")
     add("ads", "Day,Account name,Campaign,Impr.,Cost", "2026-03-09,Acme,Brand,1,20.00")
