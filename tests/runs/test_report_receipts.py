@@ -1,6 +1,7 @@
 from datetime import date
 from decimal import Decimal
 
+import polars as pl
 import pytest
 
 import bundlekit as bk
@@ -80,3 +81,26 @@ def test_a_shared_folder_gives_the_same_report(agency, reported, tmp_path):
 
     assert again.total["cost"] == 10
     assert "project.report(" in (shared.folder / "replay.ipynb").read_text()
+
+
+@pytest.mark.parametrize("is_deleted_first", [False, True])
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_closed_months_report_replays_after_its_sheet_is_deleted(
+    agency, reported, csv, tmp_path, is_deleted_first, is_replaced
+):
+    agency.close("2026-03")
+    earlier = None if is_deleted_first else reported()
+    if is_replaced:
+        agency["lines"].collect(csv("Campaign,Line", "a,Boats", "b,Boats", name="lines2.csv"))
+    agency["lines"].delete("lines.csv")
+    run = earlier or reported()
+    agency.compact()
+
+    shared = bk.Project(agency.share(run, tmp_path / "shared", git="https://example.com/bundlekit").folder)
+
+    assert agency.replay(run).differences == []
+    again = shared.report("weekly", start="2026-03-02", end="2026-03-08").to_polars()
+    assert again.select("line", pl.col("cost").round(2)).rows() == [
+        ("Bikes", Decimal("3.33")),
+        ("Tents", Decimal("6.67")),
+    ]

@@ -1,11 +1,12 @@
 """Reports in receipts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Final
 
 import polars as pl
 
 from bundlekit.context.context import Context
+from bundlekit.merging.closed.later import sheet_as_closed
 from bundlekit.merging.selection import Piece
 from bundlekit.reports import ReportResult, make_report, pieces_behind
 from bundlekit.reports.query import CURRENCY
@@ -13,7 +14,7 @@ from bundlekit.reports.summing import ORIGIN, summed
 from bundlekit.reports.wording import is_change
 from bundlekit.runs.receipts.computed import ComputedCall, ComputedKind, supplied_by
 from bundlekit.runs.receipts.hashing import result_hash
-from bundlekit.runs.receipts.models import Outcome, Step, Total
+from bundlekit.runs.receipts.models import Kind, Outcome, Step, Total
 from bundlekit.settings.fields import FieldType
 from bundlekit.settings.relations import ancestors
 from bundlekit.values.frames import DAY, DECIMAL, DTYPES
@@ -42,6 +43,19 @@ class ReportKind(ComputedKind[ReportResult]):
         datastreams = [*result.settings.datastreams, *sheets, *filter(None, [rates])]
         used = {section: value for section, value in settings.items() if value}
         return ComputedCall(name, result.start, result.end, datastreams, used)
+
+    def step(self, kind: Kind, context: Context, result: ReportResult, keeping: Collection[int] = ()) -> Step:
+        """A replay has no close to go by, so a sheet's files count in it as they did at the close."""
+        sheets = (sheet_as_closed(context, call.lookup.datastream, result.end) for call in result.query.lookups)
+        counted = {id: counts for _, files in filter(None, sheets) for id, counts in files.items()}
+        step = super().step(kind, context, result, [*keeping, *(id for id in counted if counted[id])])
+        for taken in step.inputs.datastreams.values():
+            taken.files = [
+                file.model_copy(update={"status": "Not processed"}) if counted.get(file.id) else file
+                for file in taken.files
+                if counted.get(file.id, True)
+            ]
+        return step
 
     def pieces(self, context: Context, result: ReportResult) -> Sequence[Piece]:
         return pieces_behind(context, result)
