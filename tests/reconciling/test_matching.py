@@ -329,3 +329,14 @@ def test_it_follows_a_renamed_datastream_and_keeps_one_from_being_removed(books)
     books.paid.configure(explain=[{"category": "Card", "when": "datastream = 'stripe'"}])
     with pytest.raises(UsageError, match="tests for the name 'stripe'"):
         books.project.rename("stripe", "cards")
+
+
+@pytest.mark.parametrize("text", ["", "-"])
+def test_a_rule_that_searches_texts_passes_over_payments_without_words(books, text):
+    books.orders(*(f"#{1000 + at},03-01,10" for at in range(201)))
+    books.payments(*(f"p{at},03-01,10,,#{1000 + at}" for at in range(200)), f"last,03-02,10,,,{text}")
+    rules = [*books.paid.settings.rules, {"left": "transactionid", "right": "description", "how": "contains"}]
+
+    statuses = books.column(rules=rules)
+
+    assert {id for id, status in statuses.items() if status != "matched"} == {"#1200", "last"}

@@ -59,11 +59,10 @@ def holds_any(texts: pl.Series, keys: pl.Series) -> Mask:
     lowered = distinct.str.to_lowercase()
     if 100 * len(distinct) < len(keys):
         # Looking for a few words in the keys is quicker than cutting all keys into words.
-        words = lowered.str.extract_all(_WORD).explode().drop_nulls().to_list()
-        is_ascii = all(word.isascii() for word in words)
-        keys = keys.filter(
-            (keys if is_ascii else keys.str.to_lowercase()).str.contains_any(words, ascii_case_insensitive=True)
-        )
+        words = lowered.str.extract_all(_WORD).explode().drop_nulls()
+        searched = keys if all(word.isascii() for word in words) else keys.str.to_lowercase()
+        is_near = pl.lit(searched).str.contains_any(pl.lit(words).implode(), ascii_case_insensitive=True)
+        keys = keys.filter(pl.select(is_near).to_series())
     holding = distinct.gather(contained(keys.drop_nulls().str.to_lowercase().unique(), lowered)["text"])
     return texts.is_in(holding.implode()).fill_null(False).to_numpy()
 
