@@ -10,12 +10,14 @@ import polars as pl
 
 from bundlekit.errors import UsageError
 from bundlekit.reconciling.columns import (
+    BY_AMOUNT,
     CATEGORY,
     DIFFERENCE,
     GROUP,
     ITEM,
     MATCHING_DAY,
     NOTE,
+    ORIGIN,
     RULE,
     STATUS,
     STATUSES,
@@ -37,6 +39,7 @@ LISTED: Final = (
     *("side", "datastream", "transactionid", "date", "amount", "currency", "status", "group", "rule", "difference"),
     *("age", "category", "note", "kind", "description", DT_FILE, DT_ROW),
 )
+_BY_AMOUNT: Final = "Matched by amount and day alone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +95,7 @@ class MatchedItems:
             "status": pl.col(STATUS).cast(pl.String),
             "rule": pl.col(RULE).cast(pl.String),
             "category": pl.lit(remarks[CATEGORY]).gather(pl.col(ITEM)),
-            "note": pl.lit(remarks[NOTE]).gather(pl.col(ITEM)),
+            "note": pl.lit(remarks[NOTE]).gather(pl.col(ITEM)).fill_null(pl.when(BY_AMOUNT).then(pl.lit(_BY_AMOUNT))),
             "date": pl.col(DAY),
             "amount": pl.col("amount"),
             "difference": pl.col(DIFFERENCE),
@@ -135,5 +138,5 @@ def match_items(sources: SideSources, decisions: Sequence[Decision]) -> MatchedI
     if explained.height:
         status = pl.when(pl.col(ITEM).is_in(explained[ITEM].implode())).then(pl.lit("explained", rows[STATUS].dtype))
         rows = rows.with_columns(status.otherwise(STATUS).alias(STATUS))
-    rows = rows.drop(MATCHING_DAY, *(set(sources.plan.types).intersection(rows.columns) - set(SHOWN_FIELDS)))
+    rows = rows.drop(MATCHING_DAY, ORIGIN, *(set(sources.plan.types).intersection(rows.columns) - set(SHOWN_FIELDS)))
     return MatchedItems(sources, rows, remarks, matching.names, matches, explanations, gaps, notes)

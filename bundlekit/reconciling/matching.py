@@ -10,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from bundlekit.reconciling.columns import (
+    BY_AMOUNT,
     CURRENCY_CODE,
     DIFFERENCE,
     GROUP,
     ITEM,
     KEY,
     MATCHING_DAY,
+    ORIGIN,
     RIGHT,
     RULE,
     SIDES,
@@ -29,6 +31,8 @@ from bundlekit.reconciling.doubts.ids import named_ids
 from bundlekit.reconciling.doubts.keys import RowKeys
 from bundlekit.reconciling.doubts.pairs import Pairs
 from bundlekit.reconciling.doubts.prices import have_common_amounts
+from bundlekit.reconciling.doubts.references import refer_elsewhere
+from bundlekit.reconciling.doubts.shared_keys import NUMBERED, have_shared_keys
 from bundlekit.reconciling.doubts.usual import unusual
 from bundlekit.reconciling.plan import ReconciliationPlan
 from bundlekit.reconciling.rules import RULES
@@ -53,6 +57,10 @@ class Matching:
         self._keys, self._applied = RowKeys(plan, rows, self._left), list[RuleSettings]()
         self._is_spoken_for = np.zeros(count, np.bool_)
         """Whether a key has shown a lone row's counterpart, so that no rule by amount may give it another."""
+        self._is_by_amount = np.zeros(count, np.bool_)
+        self.checks_shared_keys = any(
+            own.min() != own.max() for own in (rows[ORIGIN][: self._left], rows[ORIGIN][self._left :])
+        )
         self._reasons, self._reason_codes = dict[str, int](), np.zeros(count, np.uint16)
         self.names = [pl.LazyFrame(schema={GROUP: pl.UInt32, "group": pl.String})]
         """The name of each group. They are only worked out for a listing."""
@@ -104,11 +112,14 @@ class Matching:
         if not kind.keys:
             pairs = self._undoubted(rule, Pairs.of(self.rows, self._left, members, groups))
             members, groups = pairs.members, np.tile(pairs.left, 2)
+        elif self.checks_shared_keys:
+            is_clear = ~self._leave_shared_keys(rule, members, groups)
+            members, groups = members[is_clear], groups[is_clear]
         self.add(str(number), members, groups, names, rule.tolerance)
         return len(members)
 
     def outcome(self, end: date) -> pl.DataFrame:
-        """Return the rows with GROUP, RULE, DIFFERENCE and STATUS."""
+        """Return the rows with GROUP, RULE, BY_AMOUNT, DIFFERENCE and STATUS."""
         rows, signed = self.rows, self.rows["amount"].to_numpy().copy()
         signed[self._left :] *= -1
         sums = np.zeros(rows.height, np.int64)
@@ -127,6 +138,7 @@ class Matching:
         return rows.with_columns(
             pl.when(pl.Series(self._makers > 0)).then(pl.Series(self._groups.astype(np.uint32))).alias(GROUP),
             pl.Series(RULE, makers, pl.Enum(list(self._tolerances))).gather(self._makers),
+            pl.Series(BY_AMOUNT, self._is_by_amount),
             pl.Series(DIFFERENCE, differences),
             pl.Series(STATUS, STATUSES, STATUS_TYPE).gather(status),
         )
@@ -139,6 +151,18 @@ class Matching:
         self._reason_codes[items] = self._reasons.setdefault(reason, len(self._reasons) + 1)
         return items
 
+    def _leave_shared_keys(self, rule: RuleSettings, members: Positions, groups: Positions) -> Mask:
+        """Make the members of the groups whose key stands for two things ambiguous, and mark them."""
+        fields = (field for side in SIDES for field in self._plan.key(getattr(rule, side)).fields)
+        is_shared = have_shared_keys(self.rows, members, groups, is_numbered=not NUMBERED.isdisjoint(fields))
+        reason = (
+            "Several datastreams or accounts of a side have this key, as two shops may have the same order number. "
+            "Add the shop to the rule's keys, or give each shop a reconciliation."
+        )
+        shared = self._leave(members[is_shared], reason)
+        self._is_ambiguous[shared] = self._is_named[shared] = True
+        return is_shared
+
     def _undoubted(self, rule: RuleSettings, pairs: Pairs) -> Pairs:
         """Drop the pairs of equal amounts that the rows speak against, and those that may well be a coincidence."""
         if not pairs:
@@ -149,6 +173,7 @@ class Matching:
         earlier = cache(lambda: Pairs.of(self.rows, self._left, np.arange(self.rows.height), self._groups))
         is_proven = is_named | is_linked
         doubts = [(reason, found & ~is_proven) for reason, found in unusual(pairs, earlier, self._plan.project)]
+        is_contradicted |= refer_elsewhere(pairs, earlier, self._applied, self._keys) & ~is_proven
         for reason, found in (*doubts, ("their keys speak against a match", is_contradicted)):
             self._leave(pairs.where(found).members, f"The other side has the same amount near it, but {reason}.")
             is_kept &= ~found
@@ -157,6 +182,7 @@ class Matching:
             "The other side has the same amount near it, but so many items have that amount that it proves nothing."
         )
         self._is_ambiguous[self._leave(pairs.where(is_common).members, reason)] = True
+        self._is_by_amount[pairs.where(~is_common & ~is_proven[is_kept]).members] = not rule.left
         return pairs.where(~is_common)
 
     def _with_keys(self, offered: Mask, rule: RuleSettings) -> pl.DataFrame:

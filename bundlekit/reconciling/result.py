@@ -17,7 +17,7 @@ from bundlekit.output.export import export
 from bundlekit.output.money import in_major_units, money_digits
 from bundlekit.output.workbook import SHEET_ROWS, Sheet, write_workbook
 from bundlekit.reconciling import payouts
-from bundlekit.reconciling.columns import EXCEPTIONS, STATUS, STATUSES, UNRESOLVED
+from bundlekit.reconciling.columns import BY_AMOUNT, EXCEPTIONS, STATUS, STATUSES, UNRESOLVED
 from bundlekit.reconciling.gaps import Gap
 from bundlekit.reconciling.items import LISTED, MatchedItems
 from bundlekit.reconciling.listings import list_decisions
@@ -106,6 +106,8 @@ class Reconciled(Report):
     def notes(self) -> list[str]:
         """What must not go unseen."""
         notes = [*self._remarks, *self._items.notes, *map(str, self.gaps)]
+        if pairs := int(self._items.rows[BY_AMOUNT].sum()) // 2:
+            notes.append(f"Amount and day alone have matched {counted(pairs, 'pair')}. The note of each item says so.")
         if self.lapsed:
             notes.append(f"The rows have changed under what was decided by hand as number {listed(self.lapsed)}.")
         if self.uneven_payouts:

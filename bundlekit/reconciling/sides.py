@@ -12,7 +12,7 @@ from bundlekit.context.context import Context
 from bundlekit.errors import ReconciliationError, Remedy
 from bundlekit.merging.selection import Piece, held_back_notes
 from bundlekit.output.display import listed
-from bundlekit.reconciling.columns import CURRENCY_CODE, ITEM, MATCHING_DAY, RIGHT, SIDES, SideName
+from bundlekit.reconciling.columns import CURRENCY_CODE, ITEM, MATCHING_DAY, ORIGIN, RIGHT, SIDES, SideName
 from bundlekit.reconciling.doubts.ids import TEXTS
 from bundlekit.reconciling.plan import ReconciliationPlan
 from bundlekit.settings.fields import FieldType
@@ -30,8 +30,8 @@ class SideSources:
     sides: Mapping[SideName, Sequence[SourceRows]]
     with_earlier_days: Mapping[SideName, Sequence[SourceRows]]
     """The same with the days before `start`, on which the parts of a payout may lie."""
-    clues: Sequence[str]
-    """The fields that may speak against a match by amount: the texts that both sides have, and those with ids."""
+    texts: Mapping[str, set[str]]
+    """The text fields of each datastream."""
 
     @staticmethod
     def of(context: Context, plan: ReconciliationPlan, end: date | None) -> "SideSources":
@@ -52,9 +52,14 @@ class SideSources:
         sides, with_earlier_days = (
             {side: [rows[name] for name in plan.side(side).datastreams] for side in SIDES} for rows in (found, whole)
         )
-        left, right = ({text for one in sides[side] for text in _texts(context, one, last)} for side in SIDES)
-        clues = (left & right) | (left | right).intersection(TEXTS)
-        return SideSources(plan, (first, last), sides, with_earlier_days, sorted(clues))
+        texts = {name: _texts(context, source, last) for name, source in found.items()}
+        return SideSources(plan, (first, last), sides, with_earlier_days, texts)
+
+    @property
+    def clues(self) -> list[str]:
+        """The fields that may speak against a match by amount: the texts that both sides have, and those with ids."""
+        left, right = ({text for one in self.sides[side] for text in self.texts[one.name]} for side in SIDES)
+        return sorted((left & right) | (left | right).intersection(TEXTS))
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -89,7 +94,8 @@ def read_sides(sources: SideSources, more: Collection[str] = ()) -> tuple[pl.Dat
         filters = [plan.filter(text) for text in settings.filters]
         needed = {name: plan.types[name] for name in [*fields, *(name for one in filters for name in one.fields)]}
         for source in sources.sides[side]:
-            rows = read_fields(source, needed)
+            accounts = _account_fields(sources, source)
+            rows = read_fields(source, needed | accounts)
             before = rows.height
             for condition in filters:
                 passing = condition.on(_unreversed(rows, source), sources.labels)
@@ -98,7 +104,9 @@ def read_sides(sources: SideSources, more: Collection[str] = ()) -> tuple[pl.Dat
                 notes.append(f"No row of {source.name} passes the filters of the {side} side.")
             signed = pl.col("amount") if settings.sign > 0 else -pl.col("amount")
             frames.append(
-                rows.select(*fields, FILE, ROW, PART, DAY).with_columns(signed, pl.lit(side == "right").alias(RIGHT))
+                rows.select(*fields, FILE, ROW, PART, DAY, _origin(sources, source, accounts)).with_columns(
+                    signed, pl.lit(side == "right").alias(RIGHT)
+                )
             )
     rows = pl.concat(_with_coded_currencies(frames), how="diagonal").with_row_index(ITEM)
     _check_rows(sources, rows)
@@ -116,6 +124,21 @@ def by_file(values: Mapping[int, str]) -> pl.Expr:
     """Return each row's entry of a table by file id. Gathering shares the texts, where replacing copies them."""
     places = pl.col(FILE).replace_strict({id: at for at, id in enumerate(values)}, default=None, return_dtype=pl.UInt32)
     return pl.lit(pl.Series(list(values.values()), dtype=pl.String)).gather(places)
+
+
+def _account_fields(sources: SideSources, source: SourceRows) -> dict[str, FieldType]:
+    """Return the fields that tell accounts apart, if there are several."""
+    accounts = {account.id or account.name for piece in source.pieces for account in piece.file.accounts}
+    fields = (name for name in ("account_id", "account_name") if name in sources.texts[source.name])
+    return dict.fromkeys(fields, "text") if len(accounts) > 1 else {}
+
+
+def _origin(sources: SideSources, source: SourceRows, accounts: Collection[str]) -> pl.Expr:
+    numbers = {piece.file.id: sources.numbers[piece.file.id] for piece in source.pieces}
+    distinct = set(numbers.values())
+    number = pl.col(FILE).replace_strict(numbers) if len(distinct) > 1 else pl.lit(min(distinct, default=0))
+    origin = pl.coalesce(*accounts).hash() % 2**31 + number.cast(pl.UInt64) if accounts else number
+    return origin.cast(pl.UInt32).alias(ORIGIN)
 
 
 def _texts(context: Context, source: SourceRows, end: date) -> set[str]:

@@ -90,8 +90,11 @@ def _with_rules(matching: Matching, settings: ReconciliationSettings, fields: Se
     rules: list[RuleSettings] = []
     candidates, total = list(_key_rules(matching.rows, fields)), 0
     smaller = min(int(matching.rows[RIGHT].sum()), int((~matching.rows[RIGHT]).sum()))
+    # A key that two shops share is still the key, and narrows what a rule by amount may choose from.
+    by_key = matching.trial()
+    by_key.checks_shared_keys = False
     while len(rules) < _MOST_KEY_RULES:
-        scores = {rule: score for rule in candidates if (score := _score(matching, rule)).grouped}
+        scores = {rule: score for rule in candidates if (score := _score(by_key, rule)).grouped}
         # Ids that meet by chance have other amounts. So do real ones beside fees, but then most rows meet.
         sound = [
             one
@@ -102,6 +105,7 @@ def _with_rules(matching: Matching, settings: ReconciliationSettings, fields: Se
             break
         rules.append(best := max(sound, key=scores.__getitem__))
         total, candidates = total + scores[best].matched, [one for one in scores if one != best]
+        by_key.apply(len(rules), best)
         matching.apply(len(rules), best)
     by_amount = {rule: _telling(matching, rule) for rule in (RuleSettings(how="amount", within=n) for n in _WINDOWS)}
     # A wider window must gain much, since it also matches more by chance.

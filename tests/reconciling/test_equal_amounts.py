@@ -96,3 +96,37 @@ def test_a_rule_by_amount_is_proposed_only_where_amounts_tell_rows_apart(books, 
     rules = books.project.suggest_reconciliation("shop", "pay").rules
 
     assert rules == [BY_ID, *[BY_AMOUNT] * proposed]
+
+
+@pytest.mark.parametrize("rules", [[BY_AMOUNT], [BY_ID, BY_AMOUNT]])
+@pytest.mark.parametrize(
+    ("says", "is_stranger"),
+    [
+        *((says, True) for says in ("INV-77", "998", "#998", ",Order 1077", ",Order #998", ",Rechnung Nr. 2026-117")),
+        *((says, False) for says in ("", "n/a", "1002", "FW01002", ",Bestellung 1002", ",Card 4242 on 3.3.2026")),
+    ],
+)
+def test_a_payment_that_refers_to_another_number_settles_nothing(books, rules, says, is_stranger):
+    books.orders("#1001,03-02,10", "#1002,03-02,73.19")
+    books.payments("p1,03-02,10,,#1001", f"p2,03-03,73.19,,{says}")
+
+    statuses = books.column(rules=rules)
+
+    assert [statuses[id] for id in ("#1001", "#1002", "p2")] == [
+        "matched",
+        *["unmatched" if is_stranger else "matched"] * 2,
+    ]
+
+
+def test_a_provider_with_numbers_of_its_own_matches_by_amount_and_the_result_says_so(books):
+    books.orders(*(f"#{1000 + at},03-02,{20 + at}" for at in range(10)))
+    books.payments(*(f"p{at},03-02,{20 + at},,#{1000 + at}" for at in range(6)), "stranger,03-02,26,,INV-77")
+    wallet = books.project.add("wallet", mapping=books.pay.settings.mapping)
+    wallet.collect(books.file(*(f"w{at},03-02,{20 + at},,c55{at}.1" for at in (7, 8, 9))))
+
+    result = books.project.reconcile("paid", end="2026-03-02", right=["pay", "wallet"], rules=[BY_ID, BY_AMOUNT])
+
+    assert set(result.exceptions()["transactionid"]) == {"#1006", "stranger"}
+    noted = result.to_polars().filter(note="Matched by amount and day alone.")
+    assert set(noted["transactionid"]) == {"#1007", "#1008", "#1009", "w7", "w8", "w9"}
+    assert result.notes == ["Amount and day alone have matched 3 pairs. The note of each item says so."]

@@ -81,10 +81,10 @@ def test_a_rule_by_amount_never_goes_against_a_key(books):
     items = books.project.reconcile("paid", end="2026-03-31", rules=[BY_ID, BY_TEXT, BY_AMOUNT]).table("items")
 
     groups = items.drop_nulls("group").group_by("group").agg("transactionid")["transactionid"]
-    assert sorted(groups.to_list()) == [["#1001", "a"], ["#1005", "k"], ["1006", "l"], ["77", "c"], ["K1", "m"]]
+    assert sorted(groups.to_list()) == [["#1001", "a"], ["1006", "l"], ["77", "c"], ["K1", "m"]]
     notes = dict(items["transactionid", "note"].rows())
     assert "second payment" in notes["b"]
-    assert "keys speak against" in notes["e"]
+    assert all("keys speak against" in notes[id] for id in "ek")
     assert "another currency" in notes["i"]
 
 

@@ -1,11 +1,14 @@
 """Pairs of a left and a right row."""
 
 from dataclasses import dataclass, replace
+from typing import Final
 
 import numpy as np
 import polars as pl
 
-from bundlekit.reconciling.columns import Mask, Positions
+from bundlekit.reconciling.columns import MATCHING_DAY, Mask, Positions
+
+_MOST_COMPARED: Final = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,12 @@ class Pairs:
 
     def where(self, kept: Mask) -> "Pairs":
         return replace(self, left=self.left[kept], right=self.right[kept])
+
+    def latest(self) -> "Pairs":
+        """Cut many pairs down by their day, so that the order of rows doesn't matter."""
+        day = pl.col("left")
+        is_late = self.values(MATCHING_DAY).select(day >= day.top_k(_MOST_COMPARED).min())
+        return self.where(is_late.to_series().to_numpy())
 
     def values(self, column: str) -> pl.DataFrame:
         """Return a column's values as `left` and `right`."""

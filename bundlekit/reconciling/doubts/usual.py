@@ -10,7 +10,6 @@ from bundlekit.reconciling.doubts.pairs import Pairs
 from bundlekit.settings.models import ProjectSettings
 
 _WORD: Final = r"\w(?:[\w@.-]*\w)?"
-_MOST_COMPARED: Final = 2000
 _SIDES: Final = pl.col("left", "right")
 
 
@@ -22,7 +21,7 @@ def unusual(pairs: Pairs, earlier: Callable[[], Pairs], project: ProjectSettings
     for field in (name for name in texts if name not in ("transactionid", "currency")):
         if pairs.values(field).filter(pl.col("left") != pl.col("right")).is_empty():
             continue
-        differs = _differs(pl.concat(some.values(field) for some in (pairs, _latest(earlier()))))
+        differs = _differs(pl.concat(some.values(field) for some in (pairs, earlier().latest())))
         differing, agreeing = int(differs.sum()), int((~differs).sum())
         # A field of the project's own was mapped on both sides to mean the same. Built-in ones must show that.
         if differing <= (agreeing + 2 if field in project.fields else agreeing / 3):
@@ -33,13 +32,6 @@ def _is_early(pairs: Pairs) -> Mask:
     """One day may be due to time zones."""
     days = pairs.values(MATCHING_DAY).cast(pl.Int32)
     return (days["left"] - days["right"] > 1).to_numpy()
-
-
-def _latest(pairs: Pairs) -> Pairs:
-    """Cut many pairs down by their day, so that the order of rows doesn't matter."""
-    day = pl.col("left")
-    is_late = pairs.values(MATCHING_DAY).select(day >= day.top_k(_MOST_COMPARED).min())
-    return pairs.where(is_late.to_series().to_numpy())
 
 
 def _differs(values: pl.DataFrame) -> pl.Series:
