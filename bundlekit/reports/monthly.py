@@ -26,15 +26,16 @@ def check_monthly(context: Context, query: ReportQuery, asked: Range) -> None:
         return
     streams = [prepared(context, name) for name in leaves_of(context, query)]
     for files in streams:
-        days = sorted({day for file in files.live if _may_be_monthly(file) for day in file.holds})
-        if not (near := [day for day in days if first <= day <= last]) or _are_daily(files, days):
-            continue
         measures = set(context.rules(files.name).targets).intersection(query.names.measures)
-        if not (shown := measures & query.measures):
+        is_plan, shown = _is_plan(query, measures), measures & query.measures
+        undecided = (file for file in files.live if _has_no_period(file) and (is_plan or not _names_days(file)))
+        days = sorted({day for file in undecided for day in file.holds})
+        near = [day for day in days if first <= day <= last]
+        if not (shown and near) or _are_daily(files, days):
             continue
         if len(days) > 1:
-            is_monthly = _recur_monthly(days) or (_is_plan(query, measures) and _are_at_month_ends(days))
-        elif _is_plan(query, measures):
+            is_monthly = _recur_monthly(days) or (is_plan and _are_at_month_ends(days))
+        elif is_plan:
             is_monthly = _are_at_month_ends(days) or asked[0] < asked[1] or _days_held(streams, days[0]) > 1
         else:
             # One day's export of ads looks the same, but has clicks or impressions.
@@ -50,14 +51,18 @@ def check_monthly(context: Context, query: ReportQuery, asked: Range) -> None:
             )
 
 
-def _may_be_monthly(file: File) -> bool:
-    """Transactions, timestamps, a connector's days and a column named `Day` are for single days."""
-    if not (file.current and file.dated) or file.stored.origin == "request" or own_period(file.answers):
+def _has_no_period(file: File) -> bool:
+    """Transactions and rows with a timestamp can't be given one."""
+    if not (file.current and file.dated) or own_period(file.answers):
         return False
-    conversion, rules = file.current.conversion, file.current.conversion.rules
-    is_settled = rules.period or rules.spreads or period_in(conversion.date_column or "") == "day"
+    rules = file.current.conversion.rules
     is_transaction = "amount" in rules.fields or "transactionid" in rules.fields
-    return not (is_settled or is_transaction) and rules.fields.get(rules.date_field or "") == "date"
+    return not (rules.period or rules.spreads or is_transaction) and rules.fields.get(rules.date_field or "") == "date"
+
+
+def _names_days(file: File) -> bool:
+    """Tell whether a connector asked for its days, or its date column has a name such as `Day`."""
+    return file.stored.origin == "request" or period_in(file.typed.conversion.date_column or "") == "day"
 
 
 def _are_daily(files: FileSet, days: Sequence[date]) -> bool:

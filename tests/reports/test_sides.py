@@ -138,6 +138,14 @@ def test_a_months_budget_on_one_day_stops_a_weekly_report(project, add, kind, da
     assert {pacing for _, pacing in rows(project.report(**asked, by="week"))} == {HALF}
 
 
+def test_a_budget_stops_whatever_its_date_column_is_named(project, add):
+    project.configure(fields={"budget": "money"})
+    add("budgets", "Day,Budget", "2026-03-15,310", mapping={"date": "Day", "budget": "Budget"})
+
+    with pytest.raises(ReportError, match="on a single day of a month"):
+        project.report(datastreams="budgets", start="2026-03-01", end="2026-03-07")
+
+
 def test_a_corrected_budget_still_stops(project, add):
     project.configure(fields={"budget": "money"})
     for budget in (310, 620):
