@@ -76,6 +76,8 @@ class File:
     answers: list[SavedAnswer] = field(default_factory=list)
     """The saved answers that are about this file."""
     rank: int = 0
+    account: str | None = None
+    """The account that it was collected with, unless an answer has corrected that."""
 
     @property
     def id(self) -> int:

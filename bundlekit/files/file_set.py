@@ -12,6 +12,7 @@ from bundlekit.files.answered import as_answered, own_period
 from bundlekit.files.conversions import Conversion, reading_fingerprint
 from bundlekit.files.file import File, FileRef, TypedRows, cutting_range, find_file
 from bundlekit.files.headers import check_header, check_positions
+from bundlekit.files.labels import give_labels
 from bundlekit.files.spellings import SPELLING, as_spelled
 from bundlekit.reading import Shape
 from bundlekit.settings.models import DatastreamSettings
@@ -67,6 +68,7 @@ class FileSet:
             file.answers, file.problem = about.get(file.id, []), (unreadable or {}).get(file.id)
             if (reading := file.stored.reading) and reading.fingerprint == current:
                 shapes[file] = as_spelled(shape_of(texts[reading.shape]), file.answers, legacy=bool(file.stored.legacy))
+        give_labels(files, answers)
         loaded = FileSet(context, name, settings, state, files, answers, shapes, as_text)
         loaded._convert()
         files.sort(key=_order)

@@ -58,4 +58,4 @@ def balance_links(files: Iterable[File]) -> list[Link[File]]:
 
 def _owner(file: File) -> str | None:
     named = {account.id or account.name for account in file.accounts}
-    return file.stored.account or (named.pop() if len(named) == 1 else None)
+    return file.account or (named.pop() if len(named) == 1 else None)

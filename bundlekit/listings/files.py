@@ -108,7 +108,7 @@ def _file_lines(context: Context, name: str) -> Iterator[tuple[str, tuple[date, 
         yield (
             file.label,
             file.range,
-            line | {"account": stored.account, "proof": proof_in_words(file), "note": note or gaps.get(file)},
+            line | {"account": file.account, "proof": proof_in_words(file), "note": note or gaps.get(file)},
         )
     for day, line in booked_lines(files, made):
         yield line["name"], (day, day), dict.fromkeys(_COUNTS, 0) | line

@@ -58,7 +58,7 @@ def are_named_apart(one: File, other: File) -> bool:
 
 def are_labelled_apart(one: File, other: File) -> bool:
     """Tell whether two files were collected with different accounts."""
-    first, second = one.stored.account, other.stored.account
+    first, second = one.account, other.account
     return bool(first and second and first.casefold() != second.casefold())
 
 
@@ -97,7 +97,7 @@ class Accounts:
         """The id that a connector has for an account which downloads spell or name otherwise."""
         labelled: dict[str, AccountFiles] = {}
         for file in resolution.chosen:
-            if (label := file.stored.account) and not file.stored.is_reply:
+            if (label := file.account) and not file.stored.is_reply:
                 group = labelled.setdefault(label.casefold(), AccountFiles([], label))
                 group.files.append(file)
                 self._groups[file], self._known[group] = group, None

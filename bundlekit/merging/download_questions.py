@@ -42,7 +42,7 @@ def carried_owners(
             if not (meant and _are_alike(resolution, file, other, has_its_campaigns)):
                 continue
             # Totals that were near an account's and now are far, or the other way round, make it another case.
-            doubtful = () if file.stored.account else meant
+            doubtful = () if file.account else meant
             changed = [one for one in doubtful if one.is_near != (one.owner in answer.details["near"])]
             if answer.kind == "both":
                 excluded.update(one.owner for one in meant if not (one in changed and one.is_near))
@@ -53,7 +53,7 @@ def carried_owners(
 
 def _are_alike(resolution: Resolution, file: File, other: File, has_its_campaigns: bool) -> bool:
     """Tell whether two downloads are evidently of one account."""
-    accounts, labels = resolution.accounts, {(one.stored.account or "").casefold() for one in (file, other)}
+    accounts, labels = resolution.accounts, {(one.account or "").casefold() for one in (file, other)}
     if any(labels):
         return len(labels) == 1
     is_apart = accounts.are_several and accounts.account_of(file) is not accounts.account_of(other)

@@ -34,7 +34,7 @@ def settle_downloads(resolution: Resolution, replies: Collection[File], *, only_
     """Take from the other files what the replies hold too. With `only_earlier`, a later file is left alone."""
     asked = defaultdict[str, _Asked](_Asked)
     for reply in sorted(replies, key=lambda file: file.rank):
-        own = asked[str(reply.stored.account)]
+        own = asked[str(reply.account)]
         own.replies.append(reply)
         for account in reply.accounts if reply.stored.rows else ():
             own.names.update(dict.fromkeys([account.name] if account.name else ()))
@@ -97,7 +97,7 @@ class _Download:
             pair.cut(self.file, scope_of(self.file, accounts), days if self.file.dated else None)
 
     def _owners_by_id(self) -> Iterator[tuple[Account, Owners]]:
-        label, accounts = self.file.stored.account, self.file.accounts
+        label, accounts = self.file.account, self.file.accounts
         by_id = among_ids(tuple(filter(None, (label, *(account.id for account in accounts)))), tuple(self.asked))
         for account in accounts:
             if (owner := by_id.get(account.id or label or "")) or is_numeric_id(account.id):
@@ -131,7 +131,7 @@ class _Download:
     def _note_alias(self, account: Account, owners: Owners) -> None:
         """Let coverage show one account. Where no day is shared, no row depends on it, and a name is enough."""
         aliases, namesakes = self.resolution.accounts.aliases, self._namesakes(account)
-        if len(owners) == 1 and (name := account.id or account.name or self.file.stored.account):
+        if len(owners) == 1 and (name := account.id or account.name or self.file.account):
             aliases[name] = owners[0]
         elif len(namesakes) == 1 and namesakes[0] not in self.replies and account.name:
             aliases.setdefault(account.name, namesakes[0])

@@ -52,7 +52,9 @@ class FigureOverlap(FigureSigns):
         found = self.similarity
         if pair.resolution.files.settings.overlap == "keep":
             return bool(found.unequal or not found.shared)
-        return found.other_ids or (self._has_other_currencies and not found.common_ids)
+        return (found.other_ids and not self._may_be_another_level) or (
+            self._has_other_currencies and not found.common_ids
+        )
 
     def carried_answer(self) -> str | None:
         pair, found = self.pair, self.similarity

@@ -48,8 +48,7 @@ class FigureSigns(Overlap):
             yield f"{newer.label} has less in its first period, and doesn't say on which day it starts"
         if self._is_estimate and not self._was_said(ESTIMATE):
             yield "their periods overlap in part, so any total of both is an estimate. An export by day would be exact"
-        has_other_header = older.typed.conversion.shape.columns != newer.typed.conversion.shape.columns
-        if has_other_header and found.differing and (found.more or 4 * found.differing > found.compared):
+        if self._has_other_header and found.differing and (found.more or 4 * found.differing > found.compared):
             yield f"{newer.label} has other columns, and other sums"
         if 2 * found.differing > found.compared:
             yield f"most of the rows that both have differ by over {TOLERANCE:.0%}"
@@ -76,6 +75,15 @@ class FigureSigns(Overlap):
     @cached_property
     def _is_estimate(self) -> bool:
         return bool(cut_periods(self.pair, self.pair.older).estimated)
+
+    @property
+    def _has_other_header(self) -> bool:
+        return self.pair.older.typed.conversion.shape.columns != self.pair.newer.typed.conversion.shape.columns
+
+    @property
+    def _may_be_another_level(self) -> bool:
+        """Whether other ids may be those of groups of the same campaigns, as platforms rename their levels."""
+        return self._has_other_header and self.similarity.distance <= 2 * TOLERANCE
 
     @property
     def _has_other_currencies(self) -> bool:
@@ -124,5 +132,5 @@ class FigureSigns(Overlap):
     def _is_one_account(self) -> bool:
         older, newer = self.pair.older, self.pair.newer
         ids = [{account.id for account in file.accounts} for file in (older, newer)]
-        is_named = bool(older.stored.account and newer.stored.account) or (None not in ids[0] and ids[0] == ids[1])
+        is_named = bool(older.account and newer.account) or (None not in ids[0] and ids[0] == ids[1])
         return is_named and not are_labelled_apart(older, newer)

@@ -19,6 +19,7 @@ from bundlekit.merging.downloads import account_replies, settle_downloads
 from bundlekit.merging.key_rounds import Doubt
 from bundlekit.merging.precedence import Precedence, Version
 from bundlekit.merging.renamed_accounts import settle_renamed_accounts
+from bundlekit.merging.renamed_campaigns import settle_renamed_campaigns
 from bundlekit.merging.requests import drop_requested
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.revisions import replace_revised_orders, replace_revised_rows
@@ -51,6 +52,7 @@ def settle_upserted(resolution: Resolution, *, within_range: bool = False) -> No
     }
     upsert = partial(_upsert, within_range=within_range)
     ask_about(resolution, upsert(resolution, resolution.files.settings.write, versions), versions, upsert)
+    settle_renamed_campaigns(resolution, files)
     settle_renamed_accounts(resolution)
     if replies:
         drop_requested(resolution)
@@ -68,7 +70,7 @@ def _upsert(
             groups[f"upsert:{day}" if by_day else "upsert"].setdefault(file, []).append(day)
     settings = fingerprint(write.keys, write.on_duplicate, within_range and not by_day)
     own = {
-        file: f"{file.id}:{file.typed.stored.fingerprint}:{one.answers}:{one.is_asked}:{sorted(one.undoes)}"
+        file: f"{file.id}:{file.typed.stored.fingerprint}:{one.label}:{one.answers}:{one.is_asked}:{sorted(one.undoes)}"
         for file, one in versions.items()
     }
     keys = {slot: _fingerprint(settings, [own[file] for file in group]) for slot, group in groups.items()}

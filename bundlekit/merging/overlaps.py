@@ -11,6 +11,7 @@ from bundlekit.merging import legacy
 from bundlekit.merging.downloads import account_replies, settle_downloads
 from bundlekit.merging.figure_overlaps import FigureOverlap
 from bundlekit.merging.pairs import Pair
+from bundlekit.merging.pending import settle_pending
 from bundlekit.merging.questions import Overlap
 from bundlekit.merging.renamed_accounts import settle_renamed_accounts
 from bundlekit.merging.requests import drop_requested, is_requested
@@ -27,6 +28,7 @@ def settle_appended(resolution: Resolution) -> None:
     replies = account_replies(resolution.chosen)
     others = (file for file in resolution.chosen if file not in replies)
     _settle_in_order(resolution, [file for file in others if resolution.kept[file] or not file.stored.rows])
+    settle_pending(resolution)
     settle_renamed_accounts(resolution)
     settle_downloads(resolution, replies)
 

@@ -15,6 +15,7 @@ from bundlekit.merging.overlaps import settle_appended
 from bundlekit.merging.pairs import Pair, Scope
 from bundlekit.merging.precedence import ACCOUNTS, ORDER, Version
 from bundlekit.merging.questions import THIS_FILE, TWO_ACCOUNTS, Asking, Option, leave_open
+from bundlekit.merging.renamed_accounts import settle_renamed_accounts
 from bundlekit.merging.requests import account_key, is_part_of_history, is_requested, whole_days
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex, keeps_to_its_range, overwritten_span
@@ -63,6 +64,7 @@ def settle_overwritten_ranges(resolution: Resolution) -> None:
                 index.remove(older, older.holds - resolution.kept[older])
         if newer.holds:
             index.add(newer, min(newer.holds), max(newer.holds))
+    settle_renamed_accounts(resolution)
     settle_downloads(resolution, account_replies(resolution.chosen) & clearing, only_earlier=True)
 
 
@@ -145,7 +147,7 @@ def _pair(resolution: Resolution, older: File, newer: File) -> Pair:
 def own_accounts(pair: Pair) -> Scope:
     """Return the older file's accounts that the newer has too, or None if the older has no others in the span."""
     older, newer, days = pair.older, pair.newer, pair.days(pair.older)
-    if older.stored.account and newer.stored.account and pair.scopes is None:
+    if older.account and newer.account and pair.scopes is None:
         return ()
     if any(account.id or account.name for file in (older, newer) for account in file.accounts):
         own = tuple(one for one in older.accounts if any(_is_same(one, other) for other in newer.accounts))
@@ -176,7 +178,7 @@ def _is_same(one: Account, other: Account) -> bool:
 
 def _is_known_case(pair: Pair) -> bool:
     """After one answer that files are per account, other ids are proof enough. Labels always are."""
-    resolution, labels = pair.resolution, (pair.older.stored.account, pair.newer.stored.account)
+    resolution, labels = pair.resolution, (pair.older.account, pair.newer.account)
     is_per_account = any(answer.topic == ACCOUNTS and answer.kind == "both" for answer in resolution.files.answers)
     is_proven = pair.scopes is None or pair.scopes[pair.older] is not None
     return (

@@ -54,7 +54,7 @@ class Version:
         iterations = file.typed.conversion.rules.iterations
         return Version(
             file.id,
-            (stored.account or "").casefold(),
+            (file.account or "").casefold(),
             stored.modified,
             stored.call,
             max(file.holds, default=date.min),

@@ -1,18 +1,19 @@
-"""Asks about an account whose first overlap repeats the transactions of another, as after a new name or card."""
+"""Asks about a download that repeats the rows of another account, as after a new name, card or currency."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 from typing import Final
 
 import polars as pl
 
 from bundlekit.files.file import File
+from bundlekit.files.labels import FORMERLY, LABELLED
 from bundlekit.merging.ids import plain_id
-from bundlekit.merging.pairs import Pair, Side, within
-from bundlekit.merging.questions import Asking, Option, leave_open
+from bundlekit.merging.pairs import Pair, Side
+from bundlekit.merging.questions import THIS_FILE, Asking, Option, leave_open
+from bundlekit.merging.repeats import Owner, Repeat, differing, owners_of, repeats_among
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import Span
 from bundlekit.merging.transaction_rows import real_id, with_id_and_time
@@ -22,45 +23,46 @@ from bundlekit.values.days import spans
 from bundlekit.values.frames import DAY, FILE, PART, ROW
 
 RENAMED: Final = "renamed"
-_FEWEST: Final = 5
-"""Fewer transactions of two accounts may be equal by chance, or be the two sides of transfers."""
+_OWNERS: Final = "owners"
+"""The detail with the two accounts that an answer is about."""
+_FOR_ALL: Final = "for_all"
+"""The detail of an answer that holds for all files of those."""
+_ALL_FILES: Final = "It holds for all files of these two."
 
 
 def settle_renamed_accounts(resolution: Resolution) -> None:
-    """The rows of two accounts both count without a look at them, so only their first overlap is compared."""
-    by_account: defaultdict[tuple[str, str], list[File]] = defaultdict(list)
-    for file in resolution.chosen:
-        if account := _account_of(file):
-            by_account[account].append(file)
-    for (before, earlier), (after, later) in combinations(by_account.items(), 2):
-        differs = any(one and other and one != other for one, other in zip(before, after, strict=True))
-        meeting = (file for file in later if any(one.rank < file.rank and one.holds & file.holds for one in earlier))
-        if differs and (first := next(meeting, None)) and _are_one(resolution, earlier, first):
-            for files in product(earlier, later):
-                if pair := _meeting(resolution, *sorted(files, key=lambda file: file.rank)):
-                    _replace(pair)
+    """Call it last. An answer that gives files another label has taken effect before they were settled."""
+    owners = owners_of(resolution)
+    settled = _apply_answers(resolution, owners)
+    others, resolution.conflicts = resolution.conflicts, []
+    in_question = {(conflict.older, conflict.newer) for conflict in others}
+    for repeat in repeats_among(resolution, owners):
+        older, newer = repeat.older, repeat.newer
+        pair, both = _meeting(resolution, older, newer), (owners[older], owners[newer])
+        is_known = (older, newer) in in_question or any(older.id in one.file_ids for one in newer.answers)
+        if pair and not (is_known or frozenset(both) in settled) and pair.has_rows(older) and pair.has_rows(newer):
+            days = older.holds & newer.holds
+            leave_open(pair, days, partial(_asking, repeat, both, days), _try)
+            settled.add(frozenset(both))
+    # These come first, since a file under the wrong name also meets the files of that name.
+    resolution.conflicts += others
 
 
-def _account_of(file: File) -> tuple[str, str] | None:
-    """Return the label and the id of a download of transactions that is of one account."""
-    stored, has_ids = file.stored, has_transactions(file) and file.typed.conversion.columns.find("transactionid")
-    if stored.legacy or stored.is_reply or not (has_ids and file.holds):
-        return None
-    ids = {account.id for account in file.accounts}
-    return ((stored.account or "").casefold(), ids.pop() or "") if len(ids) == 1 else None
-
-
-def _are_one(resolution: Resolution, earlier: Sequence[File], first: File) -> bool:
-    """Tell whether an answer says that a file is of the account of some others. If it looks so, ask."""
-    for older in reversed(earlier):
-        if older.rank < first.rank and (pair := _meeting(resolution, older, first)):
-            if answer := pair.answer(RENAMED):
-                return answer.kind == "newer"
-            if repeated := _count_repeated(pair):
-                days = older.holds & first.holds
-                leave_open(pair, days, partial(_asking, days, repeated), _try)
-                break
-    return False
+def _apply_answers(resolution: Resolution, owners: Mapping[File, Owner]) -> set[frozenset[Owner]]:
+    """Return the pairs of accounts that are settled for all of their files."""
+    settled = set()
+    for answer in (one for one in resolution.files.answers if one.topic == RENAMED and _OWNERS in one.details):
+        both = [Owner(*one) for one in answer.details[_OWNERS]]
+        earlier, later = ([file for file, own in owners.items() if own == one] for one in both)
+        if answer.details.get(_FOR_ALL):
+            settled.add(frozenset(both))
+        else:
+            later = [file for file in later if file.id == answer.file_ids[-1]]
+            earlier = [file for file in earlier for last in later if file.rank < last.rank]
+        for files in product(earlier, later) if answer.kind != "both" else ():
+            if pair := _meeting(resolution, *sorted(files, key=lambda file: file.rank)):
+                _replace(pair, str(answer.kind))
+    return settled
 
 
 def _meeting(resolution: Resolution, older: File, newer: File) -> Pair | None:
@@ -68,50 +70,52 @@ def _meeting(resolution: Resolution, older: File, newer: File) -> Pair | None:
     return Pair(resolution, older, newer, Span(min(days), max(days))) if days else None
 
 
-def _count_repeated(pair: Pair) -> int:
-    """Count the older file's transactions that the newer has too, if those are most on the days that they share."""
-    resolution, files = pair.resolution, (pair.older, pair.newer)
-    sides = [Side(resolution.all_rows(file)) for file in files]
-    compute = partial(resolution.run, partial(_counts, pair.span), [sides])
-    facts = [file.typed.stored.fingerprint for file in files]
-    ((repeated, rows),) = resolution.cached(f"{pair.slot}:{RENAMED}", facts, compute)
-    return int(repeated) if repeated >= _FEWEST and 2 * repeated > rows else 0
-
-
-def _replace(pair: Pair) -> None:
-    resolution, newer = pair.resolution, pair.newer
-    if days := pair.days(pair.older):
-        sides = [Side(resolution.batch(pair.older, days)), Side(resolution.all_rows(newer, with_dropped=True))]
-        facts = [resolution.facts(pair.older, days), newer.typed.stored.fingerprint]
-        resolution.supersede(pair.older, f"{pair.slot}:{RENAMED}:rows", facts, [partial(_with_the_same_ids, sides)])
+def _replace(pair: Pair, kind: str) -> None:
+    """A report replaces days, and a statement the transactions that it has."""
+    resolution, (loser, winner) = pair.resolution, (pair.older, pair.newer)[:: -1 if kind == "older" else 1]
+    if not has_transactions(loser):
+        resolution.drop(loser, pair.days(loser))
+    elif days := pair.days(loser):
+        sides = [Side(resolution.batch(loser, days)), Side(resolution.all_rows(winner, with_dropped=True))]
+        facts = [resolution.facts(loser, days), winner.typed.stored.fingerprint]
+        resolution.supersede(loser, f"{pair.slot}:{RENAMED}:{loser.id}", facts, [partial(_counterparts, sides)])
 
 
 def _try(pair: Pair, option: Option) -> None:
-    if option.kind == "newer":
-        _replace(pair)
+    if option.kind != "both":
+        _replace(pair, option.kind)
 
 
-def _keyed(side: Side) -> pl.DataFrame:
-    rows = with_id_and_time(side.scan(), side.columns)
-    return rows.select(FILE, ROW, PART, DAY, "amount", "timestamp", id=plain_id(real_id())).collect()
+def _counterparts(sides: Sequence[Side]) -> pl.DataFrame:
+    def keyed(side: Side) -> pl.DataFrame:
+        content = pl.concat_str(pl.selectors.by_name("amount", "description", require_all=False), ignore_nulls=True)
+        key = pl.coalesce(plain_id(real_id()), content)
+        return with_id_and_time(side.scan(), side.columns).select(FILE, ROW, PART, DAY, key=key).collect()
+
+    lost, standing = map(keyed, sides)
+    return lost.join(standing, on=["key", DAY], how="semi")
 
 
-def _counts(span: Span, sides: Sequence[Side]) -> tuple[int, int]:
-    old, new = (_keyed(side).filter(within(span, None)) for side in sides)
-    return old.join(new, on=["id", "timestamp", "amount"], how="semi")[ROW].n_unique(), old[ROW].n_unique()
-
-
-def _with_the_same_ids(sides: Sequence[Side]) -> pl.DataFrame:
-    old, new = map(_keyed, sides)
-    return old.join(new, on=["id", DAY], how="semi")
-
-
-def _asking(days: frozenset[date], repeated: int, pair: Pair) -> Asking:
-    old, new = pair.older.label, pair.newer.label
-    reach = "It holds for all files of these two."
-    options = [
-        Option("newer", f"It is one account under two names, and {new} has the newer version", reach),
-        Option("both", "They are separate data, such as two accounts", reach),
-    ]
-    cause = f"{new} names another account than {old}, but repeats {counted(repeated, 'transaction')} of {spans(days)}."
-    return Asking(cause, days, options, topic=RENAMED)
+def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], pair: Pair) -> Asking:
+    old, new, fields, about = pair.older.label, pair.newer.label, differing(*owners), {_OWNERS: owners}
+    are_transactions = has_transactions(pair.newer)
+    if "label" in fields and repeat.is_mutual:
+        first, second = pair.older.account, pair.newer.account
+        label = f"It is one account under two names, and the files of {second} are those of {first}"
+        options = [Option("newer", label, _ALL_FILES, {LABELLED: first, FORMERLY: second})]
+        only = Option("newer", f"Only {new} has the wrong name, and is of {first}", THIS_FILE, {LABELLED: first})
+        options.insert(repeat.is_first, only)
+    elif are_transactions:
+        label = f"They are the same transactions, and {new} has the newer version"
+        options = [Option("newer", label, _ALL_FILES, {**about, _FOR_ALL: True})]
+    else:
+        options = [
+            Option("newer", f"{new} has the same account, and replaces its days", THIS_FILE, about),
+            Option("older", f"{new} has the same account, and only adds the days that it lacks", THIS_FILE, about),
+        ]
+    options.append(
+        Option("both", "They are separate data, such as two accounts", _ALL_FILES, {**about, _FOR_ALL: True})
+    )
+    other = "is in another currency" if "currency" in fields else "names another account"
+    repeated = counted(repeat.rows, "transaction" if are_transactions else "daily figure")
+    return Asking(f"{new} {other} than {old}, but repeats {repeated} of {spans(days)}.", days, options, topic=RENAMED)

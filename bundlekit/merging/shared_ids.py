@@ -1,23 +1,18 @@
-"""Finds the files of transactions that have an id in common, many files in a step, so that few pairs are compared."""
+"""Finds the files of transactions that have an id in common, so that few pairs are compared."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date, timedelta
-from itertools import groupby
 
 import polars as pl
 
-from bundlekit.files.batches import Batch, split
 from bundlekit.files.file import File
 from bundlekit.merging.ids import plain_id, shortened
-from bundlekit.merging.pairs import STEP_ROWS
+from bundlekit.merging.many_files import Job, found_by_file
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex
 from bundlekit.merging.transaction_rows import WINDOW, real_id, with_id_and_time
-from bundlekit.values.fingerprints import fingerprint
 from bundlekit.values.frames import DAY, FILE
-
-Job = tuple[list[Batch], list[tuple[int, int]]]
 
 
 def related_days(resolution: Resolution, files: Sequence[File]) -> dict[File, dict[File, set[date]]]:
@@ -31,39 +26,8 @@ def related_days(resolution: Resolution, files: Sequence[File]) -> dict[File, di
         if near := index.meeting(max(first, date.min + WINDOW) - WINDOW, min(last, date.max - WINDOW) + WINDOW):
             earlier[file] = near
         index.add(file, first, last)
-    own = {file: f"{file.id}:{file.typed.stored.fingerprint}" for file in files}
-    keys = {file: fingerprint(own[file], [own[one] for one in near]) for file, near in earlier.items()}
-    found = {file.id: resolution.cache.get(f"{file.id}:ids", key) for file, key in keys.items()}
-    if new := {file: near for file, near in earlier.items() if found[file.id] is None}:
-        shared = {
-            id: days for part in resolution.run(_shared, list(_jobs(resolution, new))) for id, days in part.items()
-        }
-        for file in new:
-            found[file.id] = shared.get(file.id, [])
-            resolution.cache.put(f"{file.id}:ids", keys[file], found[file.id])
-    by_id = {file.id: file for file in files}
-    return {file: {by_id[id]: set(map(date.fromisoformat, days)) for id, days in found[file.id]} for file in earlier}
-
-
-def _jobs(resolution: Resolution, earlier: Mapping[File, Sequence[File]]) -> Iterator[Job]:
-    files: dict[File, None] = {}
-    pairs: list[tuple[int, int]] = []
-    rows = 0
-    for at, (file, near) in enumerate(earlier.items(), 1):
-        rows += sum(one.stored.rows for one in (*near, file) if one not in files)
-        files.update(dict.fromkeys((*near, file)))
-        pairs += [(one.id, file.id) for one in near]
-        if rows > STEP_ROWS // 2 or at == len(earlier):
-            yield list(_batches(resolution, sorted(files, key=lambda one: one.id))), pairs
-            files, pairs, rows = {}, [], 0
-
-
-def _batches(resolution: Resolution, files: Sequence[File]) -> Iterator[Batch]:
-    for conversion, alike in groupby(
-        (one for one in files if one.typed.stored.extents), lambda one: one.typed.conversion
-    ):
-        if slices := [piece for one in alike for piece in one.typed.slices(one.id, one.days, with_dropped=True)]:
-            yield from split(Batch(resolution.files.context.store.blobs, conversion.columns, tuple(slices)))
+    by_id, found = {file.id: file for file in files}, found_by_file(resolution, earlier, "ids", _shared)
+    return {file: {by_id[id]: set(map(date.fromisoformat, days)) for id, days in found[file]} for file in earlier}
 
 
 def _shared(job: Job) -> dict[int, list[tuple[int, list[str]]]]:

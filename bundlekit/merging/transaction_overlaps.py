@@ -61,7 +61,9 @@ class TransactionOverlap(Overlap):
     @cached_property
     def _rows(self) -> TransactionPair:
         is_legacy = legacy.are_legacy(self.pair) and not (self.pair.answer() or self.pair.answer(MOVED))
-        return TransactionPair(self.pair, self.spans, self.related_days, self._may_be_older, is_legacy)
+        has_status = self.pair.older.typed.conversion.columns.find("status") is not None
+        with_dropped = self._seems_older or (has_status and self.spans[1].last <= self.spans[0].last)
+        return TransactionPair(self.pair, self.spans, self.related_days, with_dropped, is_legacy)
 
     @cached_property
     def matches(self) -> Matches:
@@ -117,7 +119,7 @@ class TransactionOverlap(Overlap):
 
     def carried_answer(self) -> str | None:
         found, is_newest = self.matches, self.pair.resolution.files.settings.overlap == "newest"
-        doubts = found.count("absent") or found.doubtful or not self._agrees or any(self.order_signs())
+        doubts = found.count("absent") or found.doubtful or not self._agrees or self._reopens or any(self.order_signs())
         return "newer" if is_newest and not (doubts or self._may_be_chance or self._may_be_namesakes) else None
 
     def is_as_separate_as(self, known: Likeness) -> bool:
@@ -129,6 +131,14 @@ class TransactionOverlap(Overlap):
 
     @property
     def _may_be_older(self) -> bool:
+        return self._seems_older or self._reopens
+
+    @property
+    def _reopens(self) -> bool:
+        return bool(self.matches.reopened) and not self.pair.newer.stored.is_reply
+
+    @property
+    def _seems_older(self) -> bool:
         """A copy of an old export has a new modification time. A connector's reply is never old."""
         return self.was_saved_earlier or (any(self.order_signs()) and not self.pair.newer.stored.is_reply)
 
@@ -143,9 +153,7 @@ class TransactionOverlap(Overlap):
         older, newer, found = self.pair.older, self.pair.newer, self.matches
         if found.count("same") or not 0 < found.count("alike") <= _FEW or not are_named_apart(older, newer):
             return False
-        is_named = all(
-            file.stored.account or all(one.id or one.name for one in file.accounts) for file in (older, newer)
-        )
+        is_named = all(file.account or all(one.id or one.name for one in file.accounts) for file in (older, newer))
         names_vary = any(one.details.get(NAMES_VARY) for one in self.pair.resolution.files.answers)
         return not (is_named or names_vary)
 
@@ -188,7 +196,8 @@ class TransactionOverlap(Overlap):
             cause, remedies = f"{new} covers {spans(days)}, and lacks {counted(lacking, 'transaction')} of {old}.", []
         else:
             cause, remedies = f"{old} and {new} have the same transactions on {spans(days)}.", []
-        signs = "; ".join([*self.order_signs(), *["they have other names"] * self._may_be_chance])
+        reopening = [f"{new} has {counted(found.reopened, 'settled transaction')} as pending"] * self._reopens
+        signs = "; ".join([*self.order_signs(), *reopening, *["they have other names"] * self._may_be_chance])
         return Asking(cause + (f" Mind that {signs}." if signs else ""), days, self._options(topic), remedies, topic)
 
     def _options(self, topic: str) -> list[Option]:

@@ -13,6 +13,7 @@ from bundlekit.files.conversions import Columns
 from bundlekit.merging.ids import comparable_ids, plain_id, shortened
 from bundlekit.merging.pairs import Side, within
 from bundlekit.merging.spans import Span
+from bundlekit.proposals.words import PENDING
 from bundlekit.store import Day
 from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
 
@@ -63,6 +64,10 @@ def real_id() -> pl.Expr:
     return pl.when(~ids.str.contains(_NO_ID)).then(ids)
 
 
+def has_pending_status() -> pl.Expr:
+    return pl.col("status").str.strip_chars().str.to_lowercase().is_in(sorted(PENDING))
+
+
 def _rows(job: MatchingJob) -> list[pl.DataFrame]:
     """Return both sides with an id, a key that equal transactions share, a digest of the content, and the time."""
     sides, (bucket, count) = (job.old, job.new), job.bucket
@@ -96,6 +101,7 @@ def _rows(job: MatchingJob) -> list[pl.DataFrame]:
             _digest(content).alias(_CONTENT),
             _digest([name for name in ("status",) if name in filled]).alias("status"),
             (_digest(["description"]) if "description" in filled else pl.lit(None, pl.UInt64)).alias("description"),
+            (has_pending_status() if "status" in filled else pl.lit(None, pl.Boolean)).alias("pending"),
             order.alias(_ORDER),
             pl.col("timestamp").dt.epoch("us").alias(_TIME),
             "timestamp",
@@ -125,8 +131,8 @@ def _at_coarser_precision(frames: Sequence[pl.DataFrame], zone: str) -> pl.Expr:
     return pl.col(_TIME) // max(units, default=1)
 
 
-def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
-    """Return both sides with what each row is to the other, and the number of equal transactions that are restated."""
+def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int, int]:
+    """Return both sides with what each row is to the other, and count the equal ones that are restated or reopened."""
     frames = _rows(job)
     has_id, equal = pl.col(_ID).is_not_null(), [_KEY, "amount", "when", "unless_id", "nth"]
     when = pl.col(_TIME) if job.legacy else _at_coarser_precision(frames, job.zone)
@@ -136,6 +142,7 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     )
     pairs = old.join(new, on=equal, nulls_equal=True, suffix="_new")
     restated = sum((pairs[name] != pairs[f"{name}_new"]).sum() for name in ("status", "passes"))
+    reopened = pairs.filter(has_id, ~pl.col("pending"), "pending_new").height
     paired = [pl.col("index").is_in(pairs[name].implode()) for name in ("index", "index_new")]
     left = [old.remove(paired[0]), new.remove(paired[1])]
     inside = [within(job.spans[1], job.old.time), within(job.spans[0], job.new.time)]
@@ -174,7 +181,7 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int]:
         )
         same = same.with_columns(pl.when(has_id).then(pl.lit("same")).otherwise(pl.lit("alike")).alias(_MATCH))
         results.append(pl.concat([same, near[at].with_columns(kind.alias(_MATCH)).drop_nulls(_MATCH)], how="diagonal"))
-    return results[0], results[1], int(restated)
+    return results[0], results[1], int(restated), reopened
 
 
 def _in_another_zone(old: pl.DataFrame, new: pl.DataFrame, equal: int) -> tuple[pl.Series, pl.Series]:
@@ -224,7 +231,7 @@ def _with_nearest(rows: pl.DataFrame, others: pl.DataFrame, *columns: str) -> pl
 
 
 def summary_of(job: MatchingJob) -> list[Any]:
-    old, new, restated = _matched(job)
+    old, new, restated, reopened = _matched(job)
     counts = [
         rows.filter("passes")
         .group_by(_MATCH, pl.col(DAY).cast(pl.String))
@@ -247,7 +254,7 @@ def summary_of(job: MatchingJob) -> list[Any]:
     examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
     same = [rows.filter(pl.col(_MATCH) == "same") for rows in (old, new)]
     described_apart = same[0].join(same[1], on=[_KEY, "description"], how="anti", nulls_equal=True).height
-    return [counts, restated, described_apart, doubtful, examples]
+    return [counts, restated, reopened, described_apart, doubtful, examples]
 
 
 def _first_of_each(rows: pl.DataFrame, *kinds: Match) -> list[dict[str, Any]]:

@@ -36,6 +36,8 @@ class Matches:
     newer: dict[tuple[Match, Day], tuple[int, int]] = field(default_factory=dict)
     restated: int = 0
     """The rows that are the same transaction, and differ in another field such as the status."""
+    reopened: int = 0
+    """Those that are pending in the newer file, and no longer were in the older."""
     described_apart: int = 0
     """Those that have another description."""
     doubtful: bool = False
@@ -66,12 +68,13 @@ class TransactionPair:
             f"{self.pair.slot}:matches", facts, lambda: self.pair.resolution.run(summary_of, comparisons())
         )
         whole = Matches()
-        for sides, restated, described_apart, doubtful, examples in parts:
+        for sides, restated, reopened, described_apart, doubtful, examples in parts:
             for counts, found in zip((whole.older, whole.newer), sides, strict=True):
                 for kind, text, rows, text_rows in found:
                     before = counts.get(place := (kind, text and date.fromisoformat(text)), (0, 0))
                     counts[place] = (before[0] + rows, before[1] + text_rows)
             whole.restated, whole.doubtful = whole.restated + restated, whole.doubtful or doubtful
+            whole.reopened += reopened
             whole.described_apart += described_apart
             whole.examples = examples | whole.examples
         return whole

@@ -9,6 +9,7 @@ import polars as pl
 from bundlekit.files.file import File
 from bundlekit.merging.pairs import Side, holds_for
 from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.transaction_rows import has_pending_status
 from bundlekit.merging.transactions import has_transactions
 from bundlekit.values.frames import DAY, ROW
 
@@ -31,18 +32,21 @@ def undone_files(resolution: Resolution, files: Sequence[File]) -> dict[File, fr
 
 
 def _takes_back(keys: Sequence[str], sides: Sequence[Side]) -> bool:
-    """The step that tells whether the newer file lacks a part of a text row, or some of a refund, or a denial."""
+    """The step that tells whether the newer file lacks a part of a text row, some of a refund, or a final status."""
 
     def rows_of(side: Side) -> pl.DataFrame:
         key = pl.struct(pl.col(one.inner).alias(str(at)) for at, one in enumerate(map(side.columns.find, keys)) if one)
         is_refund = pl.col("kind") == "refund" if side.columns.find("kind") else pl.lit(False)
         passes = ~pl.col(ROW).is_in(side.dropped_rows().implode())
         refunded = pl.when(is_refund).then(pl.col("amount").abs()).otherwise(0)
-        return side.scan().select(ROW, DAY, key=key.hash(), passes=passes, refunded=refunded).collect()
+        pending = has_pending_status() if side.columns.find("status") else pl.lit(None, pl.Boolean)
+        return side.scan().select(ROW, DAY, key=key.hash(), passes=passes, refunded=refunded, pending=pending).collect()
 
     old, new = map(rows_of, sides)
     if _last_start(old) < _last_start(new):
         return False
+    if old.filter(~pl.col("pending")).join(new.filter("pending"), on="key", how="semi").height:
+        return True
     shared = old.filter(pl.col("key").is_in(new["key"].implode()).any().over(ROW))
     standing = new.filter("passes")["key"].implode()
     revived = shared.group_by("key").agg(pl.any("passes")).filter(~pl.col("passes"), pl.col("key").is_in(standing))

@@ -88,15 +88,14 @@ def _asking_order(days: frozenset[date], _field: str, pair: Pair) -> Asking:
         Option("older", f"{new} is an older export, and only adds what later ones lack", THIS_FILE),
         Option("newer", f"{new} has the newer version of those rows", THIS_FILE),
     ]
-    cause = (
-        f"{new} would change rows of {old} on {spans(days)}, but {' and '.join(signs) or 'lacks refunds that it has'}."
-    )
+    sign = " and ".join(signs) or "lacks refunds or outcomes that it has"
+    cause = f"{new} would change rows of {old} on {spans(days)}, but {sign}."
     return Asking(cause, days, options, topic=ORDER)
 
 
 def _asking_label(days: frozenset[date], _field: str, pair: Pair) -> Asking:
-    old, new, label = pair.older.label, pair.newer.label, pair.older.stored.account
-    named = f"{old} names its account, {label}" if label else f"{new} names its account, {pair.newer.stored.account}"
+    old, new, label = pair.older.label, pair.newer.label, pair.older.account
+    named = f"{old} names its account, {label}" if label else f"{new} names its account, {pair.newer.account}"
     reach = f"It holds for this file, and all earlier ones {f'of {label}' if label else 'without an account'}."
     details = {LABEL: (label or "").casefold()}
     options = [

@@ -30,11 +30,15 @@ _SALES: Final = _words("sale, sales, charge, capture, order")
 _LETTERS: Final = (("d", "c"), ("d", "k"), ("s", "h"), ("-1", "1"))
 """Money out and money in. Alone, each could mean anything."""
 
-_NO_MONEY: Final = _words(
-    "failed, declined, denied, rejected, reverted, canceled, cancelled, void, voided, expired, error, pending, "
-    "scheduled, unpaid, draft, vorgemerkt, umsatz vorgemerkt, abgelehnt, fehlgeschlagen, ausstehend, pdng, refuse, "
-    "echoue, annule, en attente, rechazado, fallido, cancelado, pendiente, recusado, pendente, mislukt, geweigerd, "
-    "geannuleerd, rifiutato, annullato, reserved, reserverat, reservert"
+PENDING: Final = _words(
+    "pending, vorgemerkt, umsatz vorgemerkt, ausstehend, pdng, en attente, pendiente, pendente, reserved, reserverat, "
+    "reservert"
+)
+"""The statuses of a transaction that is yet to be booked."""
+_NO_MONEY: Final = PENDING | _words(
+    "failed, declined, denied, rejected, reverted, canceled, cancelled, void, voided, expired, error, scheduled, "
+    "unpaid, draft, abgelehnt, fehlgeschlagen, refuse, echoue, annule, rechazado, fallido, cancelado, recusado, "
+    "mislukt, geweigerd, geannuleerd, rifiutato, annullato"
 )
 _MONEY: Final = _words(
     "completed, complete, booked, book, posted, settled, cleared, paid, succeeded, success, successful, captured, "

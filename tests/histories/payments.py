@@ -106,6 +106,8 @@ class PaymentWorld:
 
     def is_true(self, answer, earlier, later, question):
         """Tell whether an answer is what a person would say who knows how two files came about."""
+        if answer.topic == "pending":
+            return answer.kind == "both"
         if earlier.accounts.isdisjoint(later.accounts):
             return answer.kind == "both" and bool(answer.topic or not answer.details.get("further"))
         if answer.topic:

@@ -1,0 +1,130 @@
+"""Under an upsert whose keys hold names, asks about a campaign that comes back under another name."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Final
+
+import polars as pl
+
+from bundlekit.errors import Remedy
+from bundlekit.files.file import File
+from bundlekit.merging.figure_keys import as_number, leading_measure
+from bundlekit.merging.pairs import Pair, Side
+from bundlekit.merging.questions import Asking, Option, leave_open
+from bundlekit.merging.resolution import Resolution
+from bundlekit.merging.spans import DayIndex, Span
+from bundlekit.merging.transactions import has_transactions
+from bundlekit.output.display import counted
+from bundlekit.values.days import spans
+from bundlekit.values.frames import DAY, FILE, PART, ROW
+
+_TOPIC: Final = "names"
+_NAME, _NEW, _FIGURE = "name", "name_new", "figure"
+_FEWEST: Final = 3
+"""The distinct daily figures that two names must share, before that is no chance."""
+
+Names = list[list[str]]
+"""Pairs of an old name and a new one."""
+
+
+def settle_renamed_campaigns(resolution: Resolution, files: Sequence[File]) -> None:
+    """Call it after the upsert. A re-export then leaves no rows on its days, but for those whose keys it lacks."""
+    keys = [key for key in resolution.files.settings.write.keys if key.endswith("_name")]
+    files = [file for file in files if keys and _has_figures(file)]
+    answers = [one for one in resolution.files.answers if one.topic == _TOPIC]
+    renames = sorted(pair for one in answers if one.kind == "newer" for pair in one.details[_TOPIC])
+    known, index = [pair for one in answers for pair in one.details[_TOPIC]], DayIndex(files)
+    for newer in files:
+        first, last = min(newer.holds), max(newer.holds)
+        for older in index.meeting(first, last):
+            shared = [day for day in resolution.kept[older] if day and day in newer.holds]
+            if (
+                shared
+                and not newer.stored.legacy
+                and (older.account or "").casefold() == (newer.account or "").casefold()
+            ):
+                pair = Pair(resolution, older, newer, Span(min(shared), max(shared)))
+                if pair.scopes is not None:
+                    _settle(pair, keys, renames, known)
+        index.add(newer, first, last)
+
+
+def _has_figures(file: File) -> bool:
+    columns = file.typed.conversion.columns
+    return bool(columns.mapped and file.dated and file.holds and leading_measure(columns)) and not has_transactions(
+        file
+    )
+
+
+def _settle(pair: Pair, keys: Sequence[str], renames: Names, known: Names) -> None:
+    resolution = pair.resolution
+    if renames:
+        _replace(keys, renames, pair)
+    if pair.has_rows(pair.older):
+        compare = partial(resolution.run, partial(_renames, keys), [_sides(pair)])
+        (found,) = resolution.cached(f"{pair.slot}:{_TOPIC}", _facts(pair, keys), compare)
+        if new := [one for one in found if one not in known]:
+            trying = partial(_try, keys)
+            leave_open(pair, pair.older.held(pair.days(pair.older)), partial(_asking, new), trying)
+
+
+def _sides(pair: Pair) -> tuple[Side, Side]:
+    """Return the older file's rows that still count, and all of the newer's."""
+    scopes, whole = pair.scopes or {}, pair.resolution.all_rows(pair.newer, with_dropped=True)
+    standing = pair.resolution.batch(pair.older, pair.days(pair.older))
+    return Side(standing, scopes.get(pair.older)), Side(whole, scopes.get(pair.newer))
+
+
+def _facts(pair: Pair, keys: Sequence[str]) -> list[object]:
+    standing = pair.resolution.facts(pair.older, pair.days(pair.older))
+    return [standing, pair.newer.typed.stored.fingerprint, list((pair.scopes or {}).values()), keys]
+
+
+def _replace(keys: Sequence[str], renames: Names, pair: Pair) -> None:
+    chooser = partial(_under_old_names, keys, renames, _sides(pair))
+    pair.resolution.supersede(pair.older, f"{pair.slot}:{_TOPIC}:rows", [*_facts(pair, keys), renames], [chooser])
+
+
+def _try(keys: Sequence[str], pair: Pair, option: Option) -> None:
+    if option.kind == "newer":
+        _replace(keys, option.details[_TOPIC], pair)
+
+
+def _named(keys: Sequence[str], side: Side) -> pl.DataFrame:
+    name, measure = pl.concat_str(keys, separator=", ", ignore_nulls=True), leading_measure(side.columns)
+    assert measure
+    return side.scan().select(FILE, ROW, PART, DAY, name.alias(_NAME), as_number(measure).alias(_FIGURE)).collect()
+
+
+def _renames(keys: Sequence[str], sides: tuple[Side, Side]) -> Names:
+    """The step that pairs each name which the newer file lacks with one that has most of its daily figures."""
+    old, new = (_named(keys, side).group_by(_NAME, DAY).agg(pl.sum(_FIGURE)) for side in sides)
+    gone = old.join(new, on=_NAME, how="anti").with_columns(days=pl.len().over(_NAME))
+    # A figure that many have on one day, such as 0.01, tells nothing.
+    gone, new = (rows.filter(pl.col(_FIGURE) != 0, pl.len().over(DAY, _FIGURE) == 1) for rows in (gone, new))
+    equal = gone.join(new, on=[DAY, _FIGURE], suffix="_new").group_by(_NAME, _NEW, "days")
+    counts = equal.agg(pl.len(), distinct=pl.n_unique(_FIGURE))
+    likely = counts.filter(pl.col("distinct") >= _FEWEST, 2 * pl.col("len") >= pl.col("days"))
+    return sorted(map(list, likely.select(_NAME, _NEW).rows()))
+
+
+def _under_old_names(keys: Sequence[str], renames: Names, sides: tuple[Side, Side]) -> pl.DataFrame:
+    """The step that finds the older file's rows which the newer has under another name, and no longer under theirs."""
+    old, new = (_named(keys, side) for side in sides)
+    names = {one[at]: one[1 - at] for at in (1, 0) for one in renames}
+    gone = old.join(new, on=_NAME, how="anti").with_columns(pl.col(_NAME).replace_strict(names, default=None))
+    return gone.join(new, on=[_NAME, DAY], how="semi")
+
+
+def _asking(renames: Names, pair: Pair) -> Asking:
+    old, new, days = pair.older.label, pair.newer.label, pair.older.held(pair.days(pair.older))
+    (was, now), reach, details = renames[0], "It holds for these names in all files.", {_TOPIC: renames}
+    options = [
+        Option("newer", f"They were renamed, and {new} replaces those rows", reach, details),
+        Option("both", "They are separate data", reach, details),
+    ]
+    cause = (
+        f"{new} lacks {counted(len(renames), 'name')} of {old} on {spans(days)}, and has the same figures under "
+        f"another: {was[:60]!r} may now be {now[:60]!r}."
+    )
+    return Asking(cause, days, options, [Remedy("Or use ids as keys, since they stay", "write.keys")], _TOPIC)

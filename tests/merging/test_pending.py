@@ -1,0 +1,81 @@
+"""Transactions that one download has as pending, and another as booked or denied."""
+
+import pytest
+
+BANK = {"date": "Day", "description": "Text", "amount": "=TO_MINOR_UNITS(Sum, 'EUR')"}
+HEADER = "Day,Text,Sum,State"
+
+
+def booked(first, last):
+    return [f"2026-03-{day:02},Shop {day},-{day},Booked" for day in range(first, last + 1)]
+
+
+@pytest.fixture
+def bank(routine):
+    return routine(mapping={**BANK, "status": "State"})
+
+
+@pytest.mark.parametrize("starts", [8, 7])
+def test_lines_that_are_booked_on_a_later_day_count_once_after_one_question(bank, starts):
+    bank.collect(HEADER, *booked(1, 7), "2026-03-05,HOTEL*123,-200,Pending", "2026-03-06,Bar,-50,Pending")
+    bank.collect(
+        HEADER,
+        *booked(starts, 14),
+        "2026-03-09,Hotel Adler,-200,Booked",
+        "2026-03-09,Bar,-55,Booked",
+        "2026-03-13,Taxi,-33,Pending",
+    )
+    assert "2 lines" in str(bank.answer("newer"))
+    assert bank.total("amount") == -100 * (sum(range(15)) + 200 + 55 + 33)
+
+    bank.collect(HEADER, *booked(15, 21), "2026-03-16,Taxi,-33,Booked", "2026-03-17,Taxi,-33,Booked")
+    assert bank.total("amount") == -100 * (sum(range(22)) + 200 + 55 + 2 * 33)
+
+
+def test_a_bank_that_keeps_the_day_of_a_pending_line_is_asked_about_once(bank):
+    for first in (1, 8, 15):
+        bank.collect(HEADER, f"2026-03-{first:02},Fuel,-60,Booked", f"2026-03-{first + 6:02},Fuel,-60,Pending")
+        if first == 8:
+            bank.answer("both")
+    assert bank.total("amount") == -36000
+
+
+def test_a_pending_line_that_does_not_come_back_stays(bank):
+    bank.collect(HEADER, *booked(1, 7), "2026-03-07,Hotel,-200,Pending")
+    bank.collect(HEADER, *booked(8, 14))
+    assert bank.total("amount") == -100 * (sum(range(15)) + 200)
+
+
+def test_deleting_the_later_download_brings_the_pending_line_back(routine):
+    bank = routine(mapping=BANK)
+    bank.collect(HEADER, *booked(1, 7), "2026-03-07,PENDING Hotel,-200,")
+    bank.collect(HEADER, *booked(8, 14), "2026-03-08,Hotel,-200,", name="second.csv")
+    bank.answer("newer")
+    assert bank.total("amount") == -100 * (sum(range(15)) + 200)
+    bank.stream.delete("second.csv")
+    assert bank.total("amount") == -100 * (sum(range(8)) + 200)
+
+
+def test_a_statement_that_opens_with_the_balance_before_the_last_lines_shows_that_they_were_pending(routine):
+    def with_balances(opening, lines):
+        for day, text, amount in lines:
+            yield f"2026-03-{day:02},{text},{amount},{(opening := opening + amount)}"
+
+    bank = routine(mapping=BANK, proof={"balance": "Balance"})
+    first = [(1, "Rent", -500), (3, "Shop", -20), (7, "Hotel", -200), (7, "Bar", -9)]
+    bank.collect("Day,Text,Sum,Balance", *with_balances(1000, first))
+    bank.collect("Day,Text,Sum,Balance", *with_balances(480, [(8, "Bar", -9), (9, "Hotel", -200), (12, "Shop", -20)]))
+    bank.answer("newer")
+    assert bank.total("amount") == -74900
+
+
+@pytest.mark.parametrize("write", [{}, {"strategy": "upsert", "keys": ["transactionid"]}], ids=["append", "upsert"])
+def test_a_copy_of_an_old_export_with_the_same_last_day_does_not_reopen_a_denied_payment(payments, write):
+    def export(state):
+        return ["Id,At,Sum,Currency,State", "T1,2026-03-01 10:00,1,EUR,Done", f"T2,2026-03-02 10:00,5,EUR,{state}"]
+
+    payments.stream.configure(write=write, filters=["State <> 'Denied'"], **{"mapping.status": "State"})
+    payments.collect(*export("Denied"))
+    payments.collect(*export("Pending"))
+    assert payments.answer("older").answers[0].kind == "older"
+    assert payments.total("amount") == 100
