@@ -37,6 +37,7 @@ def take_in(preparer: Preparer, held: Collection[str], files: Sequence[Incoming]
                 with _content(store.blobs, file) as (content, size):
                     if (hash := keep(content)) not in held:
                         texts[at] = reader.read(content, file.name)
+                del content
                 results.append(Intake(hash, size))
             except StoreError:
                 raise

@@ -132,7 +132,7 @@ def _batches(texts: Sequence[tuple[int, TextRows]], columns: Sequence[str]) -> I
 def _joined(tables: Sequence[tuple[int, pa.Table]]) -> pl.DataFrame:
     numbers = np.repeat(np.array([number for number, _ in tables], np.int32), [table.num_rows for _, table in tables])
     runs = groupby((table for _, table in tables), lambda table: table.schema)
-    rows = pl.concat((pl.DataFrame(pa.concat_tables(run).combine_chunks()) for _, run in runs), rechunk=False)
+    rows = pl.concat((pl.DataFrame(pa.concat_tables(run)) for _, run in runs), rechunk=False)
     return rows.with_columns(pl.Series(FILE, numbers))
 
 

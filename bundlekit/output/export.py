@@ -16,6 +16,8 @@ from bundlekit.output.workbook import money_sheet, write_workbook
 from bundlekit.output.writing import by_position, write_file
 from bundlekit.values.zones import iso_text
 
+_GROUP_CELLS: Final = 4_000_000
+"""A group of Parquet rows holds each distinct text once, so a large one is smaller on disk and quicker to write."""
 _FORMULA: Final = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 # A signed number as exports spell it, or the dashes that stand for none: nothing in these can call a function.
 _NUMBER: Final = r"^ *(?:-+|[+-] ?\p{Sc}?[.,]?[0-9][0-9.,'’\p{Zs}]*(?:[eE][+-]?[0-9]+|[%\p{Sc}]| [A-Z]{3})?) *$"
@@ -37,13 +39,18 @@ def export(
     target = as_path(path)
     writers: dict[str, Callable[[], Path]] = {
         ".csv": lambda: write_file(target, lambda out: _write_csv(rows, out, exact, zone)),
-        ".parquet": lambda: write_file(target, lambda out: rows.sink_parquet(out, compression="snappy")),
+        ".parquet": lambda: write_file(target, lambda out: _write_parquet(rows, out)),
         ".xlsx": lambda: write_workbook([money_sheet("Sheet1", rows, currency)], target, zone=zone),
     }
     write = writers.get(target.suffix.lower())
     if write is None:
         raise ExportError(f"Can't export to {target}: end the name in .csv, .parquet or .xlsx.", file=target.name)
     return write()
+
+
+def _write_parquet(rows: pl.LazyFrame, out: IO[bytes]) -> None:
+    group_rows = _GROUP_CELLS // max(8, len(rows.collect_schema()))
+    rows.sink_parquet(out, compression="snappy", row_group_size=group_rows)
 
 
 def _with_formulas_escaped(text: pl.Expr) -> pl.Expr:

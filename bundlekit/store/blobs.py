@@ -102,7 +102,8 @@ class BlobStore:
         return self.root / "scratch" / uuid.uuid4().hex
 
     def adopt(self, draft: Path, key: str) -> None:
-        """Move a draft to its key, in one step."""
+        """Move a draft to its key in one step, once it would survive a power cut."""
+        _flush(draft)
         draft.replace(self.root / key)
 
     def put(self, key: str, rows: pl.DataFrame, *, lasting: bool = False, group_rows: int | None = None) -> int:

@@ -150,8 +150,6 @@ class Originals:
             for chunk in _chunks(content):
                 for start in range(0, len(chunk) or 1, _FRAME):
                     out.write(codec.compress(memoryview(chunk)[start : start + _FRAME]))
-            out.flush()
-            os.fsync(out.fileno())
         return draft
 
     @contextmanager
