@@ -49,8 +49,10 @@ class Repeat(NamedTuple):
 
 
 def owners_of(resolution: Resolution) -> dict[File, Owner]:
-    """Return the downloads that are each of one account, in order."""
-    owners = {}
+    """Return the downloads that are each of one account, in order. None are needed where all name the same."""
+    owners: dict[File, Owner] = {}
+    if len({(file.account, account) for file in resolution.chosen for account in file.accounts}) < 2:
+        return owners
     for file in resolution.chosen:
         stored, ids = file.stored, {account.id or "" for account in file.accounts}
         is_download = not (stored.legacy or stored.is_reply) and file.typed.conversion.columns.mapped

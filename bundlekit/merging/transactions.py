@@ -25,8 +25,8 @@ def identity_of(settings: DatastreamSettings) -> list[str]:
 def has_transactions(file: File) -> bool:
     """Dated amounts with a description are transactions even without an id, except as release 0.1.0 saw them."""
     columns = file.typed.conversion.columns
-    has_bookings = file.dated and not file.stored.legacy and all(map(columns.find, ("amount", "description")))
-    return columns.mapped and (has_bookings or columns.find("transactionid") is not None)
+    has_bookings = columns.find("amount") and columns.find("description") and file.dated and not file.stored.legacy
+    return columns.mapped and bool(has_bookings or columns.find("transactionid"))
 
 
 @dataclass
