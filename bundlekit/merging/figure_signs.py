@@ -7,7 +7,7 @@ from typing import Final
 
 from bundlekit.merging.accounts import Likeness, are_labelled_apart, are_named_alike, name_words
 from bundlekit.merging.cut_periods import cut_periods, short_start
-from bundlekit.merging.figures import TOLERANCE, Similarity, compare
+from bundlekit.merging.figures import TOLERANCE, Similarity, compare, last_period
 from bundlekit.merging.questions import Overlap
 from bundlekit.output.display import counted
 
@@ -50,7 +50,7 @@ class FigureSigns(Overlap):
             yield "their periods overlap in part, so any total of both is an estimate. An export by day would be exact"
         if self._has_other_header and found.differing and (found.more or 4 * found.differing > found.compared):
             yield f"{newer.label} has other columns, and other sums"
-        if 2 * found.differing > found.compared:
+        if 2 * found.differing > found.compared and not (self._is_known_account and self._share_only_parts):
             yield f"most of the rows that both have differ by over {TOLERANCE:.0%}"
         elif found.is_far_apart and not (self._is_one_account or are_named_alike(older, newer)):
             yield "their totals are far apart, and they have other names"
@@ -75,6 +75,29 @@ class FigureSigns(Overlap):
     @cached_property
     def _is_estimate(self) -> bool:
         return bool(cut_periods(self.pair, self.pair.older).estimated)
+
+    @property
+    def _share_only_parts(self) -> bool:
+        """Whether each week or month that the files share is cut in one of them, so that no figures should agree."""
+        pair = self.pair
+        if not pair.older.typed.conversion.spreads:
+            return False
+        cut = [days for file in (pair.older, pair.newer) for days in cut_periods(pair, file)]
+        if self._may_start_late:
+            cut += [short_start(pair)[0], frozenset(last_period(pair.older))]
+        return pair.days(pair.older) <= frozenset().union(*cut)
+
+    @property
+    def _is_known_account(self) -> bool:
+        older, newer, accounts = self.pair.older, self.pair.newer, self.pair.resolution.accounts
+        group = accounts.account_of(newer) if accounts.are_several else None
+        is_grouped = group is not None and group is accounts.account_of(older)
+        return is_grouped or self._rows_name_one_account or self._is_one_account
+
+    @property
+    def _rows_name_one_account(self) -> bool:
+        shared = self.pair.older.accounts.keys() & self.pair.newer.accounts.keys()
+        return any(account.id or account.name for account in shared) or self.similarity.by_ids
 
     @property
     def _has_other_header(self) -> bool:
@@ -116,9 +139,7 @@ class FigureSigns(Overlap):
     def _may_have_grown(self) -> bool:
         """Whether files that share only a last day seem to be of one account, and the older cut off during that day."""
         older, newer, accounts = self.pair.older, self.pair.newer, self.pair.resolution.accounts
-        if any(account.id or account.name for account in older.accounts.keys() & newer.accounts.keys()):
-            return True
-        if self.similarity.by_ids:
+        if self._rows_name_one_account:
             return True
         if self._days_later > 0 and newer.range[1] == older.range[1]:
             return False

@@ -79,7 +79,7 @@ class Similarity:
 
 def compare(pair: Pair) -> Similarity:
     def compute() -> dict[str, Any]:
-        step = partial(_compared, _keeps_days(pair), _last_period(pair.older))
+        step = partial(_compared, _keeps_days(pair), last_period(pair.older))
         whole = Similarity()
         for part in pair.resolution.run(step, list(pair.sides(pair.older))):
             vars(whole).update({name: getattr(whole, name) + value for name, value in vars(part).items()})
@@ -120,11 +120,11 @@ class Subjects:
 
 def compare_subjects(pair: Pair) -> Subjects:
     """Pair the subjects that only one file has by their figures. A large pair of files is judged by its first days."""
-    is_growing = pair.days(pair.older).issubset(_last_period(pair.older))
+    is_growing = pair.days(pair.older).issubset(last_period(pair.older))
     return pair.resolution.run(partial(_subjects, _keeps_days(pair), is_growing), [next(pair.sides(pair.older))])[0]
 
 
-def _last_period(file: File) -> list[date]:
+def last_period(file: File) -> list[date]:
     """Return the days whose figures may still have been growing: the last, or all of a last week or month."""
     if (last := max(file.holds, default=None)) is None:
         return []

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from zlib import crc32
 
 import polars as pl
 
@@ -134,7 +135,8 @@ def _account_fields(sources: SideSources, source: SourceRows) -> dict[str, Field
 
 
 def _origin(sources: SideSources, source: SourceRows, accounts: Collection[str]) -> pl.Expr:
-    numbers = {piece.file.id: sources.numbers[piece.file.id] for piece in source.pieces}
+    labelled = {one.file.id: f"{sources.numbers[one.file.id]}:{one.file.account or ''}" for one in source.pieces}
+    numbers = {id: crc32(label.casefold().encode()) // 2 for id, label in labelled.items()}
     distinct = set(numbers.values())
     number = pl.col(FILE).replace_strict(numbers) if len(distinct) > 1 else pl.lit(min(distinct, default=0))
     origin = pl.coalesce(*accounts).hash() % 2**31 + number.cast(pl.UInt64) if accounts else number

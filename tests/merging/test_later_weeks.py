@@ -48,6 +48,19 @@ def test_rolling_exports_by_week_without_a_title_ask_once_whether_they_start_wit
     assert ads.total() == spend(3, 55)
 
 
+@pytest.mark.parametrize("has_ends", [True, False])
+def test_exports_by_week_that_share_no_whole_week_ask_only_once_for_a_named_account(routine, has_ends):
+    mapping = {"date": "From", "campaign_name": "Campaign", "cost": "Cost"}
+    ads = routine(mapping={**mapping, "date_end": "To"}) if has_ends else routine(mapping=mapping, period="week")
+    for first in (2, 9, 16, 23):
+        header, cut, *rows = by_week(first, first + 13)
+        cut = cut if has_ends else f"{MONDAY + timedelta(first - 2)}{cut[10:]}"
+        ads.collect(header, cut, *rows, name="report.csv", account="DE")
+        if first == 9:
+            ads.answer("newer")
+    assert ads.total() == spend(2, 36)
+
+
 def test_totals_of_the_last_days_give_an_estimate_only_on_an_answer(routine):
     ads = routine(mapping={"date": "From", "date_end": "To", "cost": "Cost"}, overlap="newest")
     ads.collect("From,To,Cost", "2026-03-01,2026-03-14,140")

@@ -6,14 +6,17 @@ BY_ID = {"left": "transactionid", "right": "order_id"}
 IN_TEXT = {"left": "transactionid", "right": "description", "how": "contains"}
 
 
-@pytest.fixture(params=["datastreams", "bundle", "accounts"])
+@pytest.fixture(params=["datastreams", "bundle", "accounts", "labels"])
 def shops(request, books):
-    """Collect the orders of two shops, which the left side tells apart in one of three ways."""
+    """Collect the orders of two shops, which the left side tells apart in one of four ways."""
 
     def collect(north, south):
         if request.param == "accounts":
             books.shop.configure(**{"mapping.account_name": "text"})
             return books.orders(*(f"{row},,,north" for row in north), *(f"{row},,,south" for row in south))
+        if request.param == "labels":
+            books.shop.collect(books.file(*north), account="north")
+            return books.shop.collect(books.file(*south), account="south")
         books.orders(*north)
         books.project.add("south", mapping=books.shop.settings.mapping).collect(books.file(*south))
         books.project.add("both", bundle={"datastreams": ["shop", "south"]})
