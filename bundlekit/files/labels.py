@@ -7,16 +7,17 @@ from bundlekit.files.file import File
 from bundlekit.store import SavedAnswer
 
 LABELLED: Final = "labelled"
-"""The detail of an answer that gives its newer file another account."""
+"""The detail of an answer with the account that some files are really of."""
+FILE_ID: Final = "file"
+"""The detail that names one such file."""
 FORMERLY: Final = "formerly"
-"""The detail that extends this to all downloads of some account."""
+"""The detail that names the account whose downloads are all such files."""
 
 
 def give_labels(files: Sequence[File], answers: Iterable[SavedAnswer]) -> None:
     for file in files:
         file.account = file.stored.account
-    for answer in (one for one in answers if LABELLED in one.details):
-        formerly = answer.details.get(FORMERLY, "").casefold()
+    for details in (one.details for one in answers if LABELLED in one.details):
         for file in (one for one in files if one.account and not one.stored.is_reply):
-            if file.id == answer.file_ids[-1] or str(file.account).casefold() == formerly:
-                file.account = answer.details[LABELLED]
+            if file.id == details.get(FILE_ID) or str(file.account).casefold() == details.get(FORMERLY, "").casefold():
+                file.account = details[LABELLED]

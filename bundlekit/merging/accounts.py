@@ -94,7 +94,7 @@ class Accounts:
         self.renamed: dict[str, str] = {}
         """Account names that a re-export has changed."""
         self.aliases: dict[str, str] = {}
-        """The id that a connector has for an account which downloads spell or name otherwise."""
+        """The id that a connector has for an account which downloads name otherwise, or its later id or currency."""
         labelled: dict[str, AccountFiles] = {}
         for file in resolution.chosen:
             if (label := file.account) and not file.stored.is_reply:
@@ -146,6 +146,11 @@ class Accounts:
         if other in self._known:
             del self._known[other]
             self._known[kept] = None
+
+    def alias(self, old: str, new: str) -> None:
+        """Note that an account has another id or currency now."""
+        if old and new and old != new:
+            self.aliases = {was: new if now == old else now for was, now in self.aliases.items()} | {old: new, new: new}
 
     def separate(self, older: File, newer: File, likeness: Likeness) -> None:
         """Note that two files are of two accounts. The older keeps the account that it seems to be of."""

@@ -103,7 +103,8 @@ def _accounts(resolution: Resolution, file: File, by_currency: bool) -> Iterator
         for _ in renamed:
             name = renamed.get(name or "", name)
         own = account.id or name or ((group.label or f"as in {group.files[0].label}") if group else "")
-        yield account, resolution.accounts.aliases.get(own, own) or (by_currency and account.currency) or ""
+        own = own or (by_currency and account.currency) or ""
+        yield account, resolution.accounts.aliases.get(own, own)
 
 
 def _states(

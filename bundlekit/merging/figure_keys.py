@@ -44,6 +44,11 @@ def as_number(column: Column) -> pl.Expr:
     return values.cast(DECIMAL, strict=False)
 
 
+def significant_digits(figure: pl.Expr) -> pl.Expr:
+    """Count 4 for 12.34 and for 12,340, and 1 for 500. Round figures, such as budgets, are often equal by chance."""
+    return figure.cast(pl.String).str.replace(".", "", literal=True).str.strip_chars("-0").str.len_bytes()
+
+
 def keyed_rows(sides: tuple[Side, Side], by_day: bool) -> list[pl.DataFrame]:
     return with_keys([side.scan().collect() for side in sides], sides, by_day)
 

@@ -17,6 +17,7 @@ from bundlekit.files.file import File
 from bundlekit.files.preparing import Preparer, row_digests
 from bundlekit.merging.downloads import account_replies, settle_downloads
 from bundlekit.merging.key_rounds import Doubt
+from bundlekit.merging.pending import settle_pending
 from bundlekit.merging.precedence import Precedence, Version
 from bundlekit.merging.renamed_accounts import settle_renamed_accounts
 from bundlekit.merging.renamed_campaigns import settle_renamed_campaigns
@@ -53,6 +54,7 @@ def settle_upserted(resolution: Resolution, *, within_range: bool = False) -> No
     upsert = partial(_upsert, within_range=within_range)
     ask_about(resolution, upsert(resolution, resolution.files.settings.write, versions), versions, upsert)
     settle_renamed_campaigns(resolution, files)
+    settle_pending(resolution)
     settle_renamed_accounts(resolution)
     if replies:
         drop_requested(resolution)

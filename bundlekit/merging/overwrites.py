@@ -13,12 +13,14 @@ from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
 from bundlekit.merging.overlaps import settle_appended
 from bundlekit.merging.pairs import Pair, Scope
+from bundlekit.merging.pending import settle_pending
 from bundlekit.merging.precedence import ACCOUNTS, ORDER, Version
 from bundlekit.merging.questions import THIS_FILE, TWO_ACCOUNTS, Asking, Option, leave_open
 from bundlekit.merging.renamed_accounts import settle_renamed_accounts
 from bundlekit.merging.requests import account_key, is_part_of_history, is_requested, whole_days
 from bundlekit.merging.resolution import Resolution
-from bundlekit.merging.spans import DayIndex, keeps_to_its_range, overwritten_span
+from bundlekit.merging.spans import DayIndex, keeps_to_its_range, overwritten_span, span_of
+from bundlekit.merging.undoing import UNDOES, undoes
 from bundlekit.output.display import counted
 from bundlekit.store import Account
 from bundlekit.values.days import span, spans
@@ -64,6 +66,7 @@ def settle_overwritten_ranges(resolution: Resolution) -> None:
                 index.remove(older, older.holds - resolution.kept[older])
         if newer.holds:
             index.add(newer, min(newer.holds), max(newer.holds))
+    settle_pending(resolution)
     settle_renamed_accounts(resolution)
     settle_downloads(resolution, account_replies(resolution.chosen) & clearing, only_earlier=True)
 
@@ -113,8 +116,11 @@ def _overwrite(resolution: Resolution, newer: File, olders: Collection[File]) ->
 def _is_the_later_export(pair: Pair) -> bool:
     """Tell whether the file collected later may overwrite the other. If it seems older, that takes an answer."""
     older, newer = (Version.of(file, is_review=True) for file in (pair.older, pair.newer))
-    shared = pair.span.shared_with(overwritten_span(pair.older))
-    if not (shared and newer.was_made_before(older) and newer.last_day <= older.last_day):
+    shared = pair.span.shared_with(span_of(pair.older))
+    ends_no_later = newer.last_day <= older.last_day
+    if not (
+        shared and ends_no_later and (newer.was_made_before(older) or undoes(pair.resolution, pair.older, pair.newer))
+    ):
         return True
     pair = replace(pair, span=shared)
     if not (answer := pair.answer(ORDER)):
@@ -130,7 +136,8 @@ def _asking_order(pair: Pair) -> Asking:
         Option("older", f"{new} is an older export, and only adds the days that {old} lacks"),
         Option("newer", f"{new} replaces {reach}"),
     ]
-    cause = f"{new} would overwrite {reach} of {old}, but was saved earlier."
+    sign = "was saved earlier" if pair.newer.stored.modified < pair.older.stored.modified else UNDOES
+    cause = f"{new} would overwrite {reach} of {old}, but {sign}."
     return Asking(cause, frozenset(filter(None, pair.days(pair.older))), options, topic=ORDER)
 
 

@@ -1,4 +1,4 @@
-"""Asks about a bank line without an id that was pending in one download, and seems booked on a later day in the next.
+"""Asks about a bank line that was pending in one download, and seems booked in the next under another day or id.
 
 A line is pending if its status or text says so, or if the next statement opens with the balance before it.
 """
@@ -12,15 +12,14 @@ from typing import Any, Final
 
 import polars as pl
 
-from bundlekit.files.conversions import Columns
 from bundlekit.files.file import File
 from bundlekit.files.proving import balance_links
 from bundlekit.merging.many_files import Job, found_by_file
 from bundlekit.merging.pairs import Pair, Side
-from bundlekit.merging.questions import Asking, Option, leave_open
+from bundlekit.merging.questions import LATER_PENDING, Asking, Option, leave_open
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex, Span
-from bundlekit.merging.transaction_rows import has_pending_status, real_id, with_id_and_time
+from bundlekit.merging.transaction_rows import PENDING_MARK, is_pending, real_id, with_id_and_time
 from bundlekit.merging.transactions import has_transactions
 from bundlekit.output.display import counted
 from bundlekit.output.money import places_of
@@ -32,6 +31,8 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW
 _TOPIC: Final = "pending"
 _LONGEST: Final = timedelta(14)
 """How long a line may stay pending."""
+_MAY_CHANGE: Final = pl.col("id").is_null() | (pl.col("amount") < 0)
+"""A bank may give a card payment a new id when it books it. A provider keeps the ids of what it takes in."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +48,14 @@ class _Search:
     """By how much the older file closes above the newer's opening balance, in minor units."""
 
     def __call__(self) -> pl.DataFrame:
-        standing, older, newer = map(_lines, (self.standing, self.older, self.newer))
-        pending = standing.filter(pl.col("is_pending") | pl.col(ROW).is_in(self._last_rows(older)))
+        standing, older, newer = (_lines(side).collect() for side in (self.standing, self.older, self.newer))
+        pending = standing.filter(_MAY_CHANGE, pl.col("is_pending") | pl.col(ROW).is_in(self._last_rows(older)))
+        pending = pending.join(newer, on="id", how="anti")
         later = newer.filter(pl.col(DAY) >= self.last_day)
         later = later.join(older.filter(~pl.col("is_pending")), [DAY, "amount", "text"], "anti", nulls_equal=True)
         found = []
         # The text of a booking often differs, and a tip or a rate of exchange changes its amount.
-        for alike in ("amount", "text"):
+        for alike in ("amount", "word"):
             nth = pl.int_range(pl.len()).over(alike).alias("nth")
             pending, later = (rows.sort(DAY, ROW).with_columns(nth) for rows in (pending, later))
             pairs = pending.join(later, on=[alike, "nth"], suffix="_new")
@@ -64,9 +66,9 @@ class _Search:
         return pl.concat(found)
 
     def _last_rows(self, lines: pl.DataFrame) -> list[int]:
-        """Return the last rows, or else one row, that make up the excess. A file may list a day either way round."""
+        """Return the last rows, or else one row, that make up the excess. A file may list them either way round."""
         for is_reversed in (True, False) if self.excess else ():
-            latest = lines.sort(DAY, ROW, descending=[True, is_reversed])
+            latest = lines.sort(ROW, descending=is_reversed)
             if (count := latest["amount"].cum_sum().index_of(self.excess)) is not None:
                 return latest[ROW].head(count + 1).to_list()
         return lines.filter(pl.col("amount") == self.excess).sort(DAY)[ROW].tail(1).to_list() if self.excess else []
@@ -75,7 +77,7 @@ class _Search:
 def settle_pending(resolution: Resolution) -> None:
     """Call it when the overlaps are settled, since those take care of the pending lines inside them."""
     files = [file for file in resolution.chosen if _is_statement(file)]
-    worded = {file: () for file in files if _pending_words(file.typed.conversion.columns) is not None}
+    worded = {file: () for file in files if any(map(file.typed.conversion.columns.find, ("status", "description")))}
     marked = {file for file, found in found_by_file(resolution, worded, _TOPIC, _with_pending_lines).items() if found}
     excesses = {(one.earlier_file, one.later_file): _excess(one) for one in balance_links(files) if one.is_gap}
     if not (olders := marked.union(older for older, _ in excesses)):
@@ -149,33 +151,24 @@ def _days_of(search: _Search) -> list[str]:
     return search()[DAY].cast(pl.String).to_list()
 
 
-def _pending_words(columns: Columns) -> pl.Expr | None:
-    signs = [has_pending_status()] if columns.find("status") else []
-    if columns.find("description"):
-        signs.append(pl.col("description").str.contains(r"(?i)\b(?:pending|vorgemerkt)\b"))
-    return pl.any_horizontal(signs).fill_null(False) if signs else None
-
-
-def _lines(side: Side) -> pl.DataFrame:
-    """Return the rows that have no id, each with its amount and text, and whether it says that it is pending."""
-    columns, words = side.columns, _pending_words(side.columns)
-    rows = with_id_and_time(side.scan(), columns).filter(real_id().is_null())
-    text = pl.col("description") if columns.find("description") else pl.lit(None, pl.String)
-    return rows.select(
-        FILE, ROW, PART, DAY, "amount", text=text, is_pending=False if words is None else words
-    ).collect()
+def _lines(side: Side) -> pl.LazyFrame:
+    """Return each row's id, amount and text, the first word of that text, and whether it says that it is pending."""
+    text = pl.col("description") if side.columns.find("description") else pl.lit(None, pl.String)
+    word = text.str.replace_all(PENDING_MARK, "").str.to_lowercase().str.extract(r"\p{L}{3,}", 0)
+    signs = {"id": real_id(), "text": text, "word": word, "is_pending": is_pending(side.columns).fill_null(False)}
+    return with_id_and_time(side.scan(), side.columns).select(FILE, ROW, PART, DAY, "amount", **signs)
 
 
 def _with_pending_lines(job: Job) -> dict[int, list[Any]]:
-    return {id: [True] for batch in job[0] for id in _lines(Side(batch)).filter("is_pending")[FILE].unique()}
+    found = (_lines(Side(batch)).filter("is_pending", _MAY_CHANGE).select(FILE).unique() for batch in job[0])
+    return {id: [True] for files in found for id in files.collect()[FILE]}
 
 
 def _asking(account: str, days: Sequence[date], pair: Pair) -> Asking:
     old, new, details = pair.older.label, pair.newer.label, {"account": account}
-    reach = "It holds for the pending lines of later files too."
     options = [
-        Option("newer", f"They were booked on a later day, and count only in {new}", reach, details),
-        Option("both", "They keep their day when they are booked, and those are further lines", reach, details),
+        Option("newer", f"They were booked on a later day, and count only in {new}", LATER_PENDING, details),
+        Option("both", "They keep their day when they are booked, and those are further lines", LATER_PENDING, details),
     ]
     cause = (
         f"{old} has {counted(len(days), 'line')} of {spans(set(days))} that had not been booked yet, and {new} has "

@@ -27,6 +27,7 @@ Details = Mapping[str, Any]
 ONLY_THESE: Final = "It holds for these two files only."
 THIS_FILE: Final = "It holds for this file only."
 LATER_REEXPORTS: Final = "Later re-exports replace earlier ones too, unless something speaks against it."
+LATER_PENDING: Final = "It holds for the pending transactions of later files too."
 TWO_ACCOUNTS: Final = "Later files join one of the two by their campaigns or their names, and ask where neither tells."
 
 

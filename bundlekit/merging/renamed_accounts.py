@@ -9,7 +9,7 @@ from typing import Final
 import polars as pl
 
 from bundlekit.files.file import File
-from bundlekit.files.labels import FORMERLY, LABELLED
+from bundlekit.files.labels import FILE_ID, FORMERLY, LABELLED
 from bundlekit.merging.ids import plain_id
 from bundlekit.merging.pairs import Pair, Side
 from bundlekit.merging.questions import THIS_FILE, Asking, Option, leave_open
@@ -59,7 +59,11 @@ def _apply_answers(resolution: Resolution, owners: Mapping[File, Owner]) -> set[
         else:
             later = [file for file in later if file.id == answer.file_ids[-1]]
             earlier = [file for file in earlier for last in later if file.rank < last.rank]
-        for files in product(earlier, later) if answer.kind != "both" else ():
+        if answer.kind == "both":
+            continue
+        for old, new in zip(both[0][1:], both[1][1:], strict=True):
+            resolution.accounts.alias(old, new)
+        for files in product(earlier, later):
             if pair := _meeting(resolution, *sorted(files, key=lambda file: file.rank)):
                 _replace(pair, str(answer.kind))
     return settled
@@ -102,9 +106,16 @@ def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], 
     if "label" in fields and repeat.is_mutual:
         first, second = pair.older.account, pair.newer.account
         label = f"It is one account under two names, and the files of {second} are those of {first}"
-        options = [Option("newer", label, _ALL_FILES, {LABELLED: first, FORMERLY: second})]
-        only = Option("newer", f"Only {new} has the wrong name, and is of {first}", THIS_FILE, {LABELLED: first})
-        options.insert(repeat.is_first, only)
+        options = [
+            Option(
+                "newer",
+                f"Only {file.label} has the wrong name, and is of {name}",
+                THIS_FILE,
+                {LABELLED: name, FILE_ID: file.id},
+            )
+            for file, name in ((pair.newer, first), (pair.older, second))
+        ]
+        options.insert(not repeat.is_first, Option("newer", label, _ALL_FILES, {LABELLED: first, FORMERLY: second}))
     elif are_transactions:
         label = f"They are the same transactions, and {new} has the newer version"
         options = [Option("newer", label, _ALL_FILES, {**about, _FOR_ALL: True})]

@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
-from bundlekit.merging.figure_keys import as_number, leading_measure
+from bundlekit.merging.figure_keys import leading_measure, significant_digits
 from bundlekit.merging.pairs import Pair, Side
 from bundlekit.merging.questions import Asking, Option, leave_open
 from bundlekit.merging.resolution import Resolution
@@ -16,12 +16,12 @@ from bundlekit.merging.spans import DayIndex, Span
 from bundlekit.merging.transactions import has_transactions
 from bundlekit.output.display import counted
 from bundlekit.values.days import spans
-from bundlekit.values.frames import DAY, FILE, PART, ROW
+from bundlekit.values.frames import DAY, DECIMAL, FILE, PART, ROW
 
 _TOPIC: Final = "names"
-_NAME, _NEW, _FIGURE = "name", "name_new", "figure"
-_FEWEST: Final = 3
-"""The distinct daily figures that two names must share, before that is no chance."""
+_NAME, _NEW = "__name", "__name_new"
+_FEWEST_DAYS, _FEWEST_DIGITS = 3, 8
+"""Two names share by no chance so many distinct daily costs, or figures with so many significant digits in all."""
 
 Names = list[list[str]]
 """Pairs of an old name and a new one."""
@@ -90,21 +90,26 @@ def _try(keys: Sequence[str], pair: Pair, option: Option) -> None:
         _replace(keys, option.details[_TOPIC], pair)
 
 
-def _named(keys: Sequence[str], side: Side) -> pl.DataFrame:
-    name, measure = pl.concat_str(keys, separator=", ", ignore_nulls=True), leading_measure(side.columns)
-    assert measure
-    return side.scan().select(FILE, ROW, PART, DAY, name.alias(_NAME), as_number(measure).alias(_FIGURE)).collect()
+def _named(keys: Sequence[str], side: Side, measures: Sequence[str] = ()) -> pl.DataFrame:
+    name = pl.concat_str(keys, separator=", ", ignore_nulls=True).alias(_NAME)
+    return side.scan().select(FILE, ROW, PART, DAY, name, pl.col(measures).cast(DECIMAL)).collect()
 
 
 def _renames(keys: Sequence[str], sides: tuple[Side, Side]) -> Names:
     """The step that pairs each name which the newer file lacks with one that has most of its daily figures."""
-    old, new = (_named(keys, side).group_by(_NAME, DAY).agg(pl.sum(_FIGURE)) for side in sides)
-    gone = old.join(new, on=_NAME, how="anti").with_columns(days=pl.len().over(_NAME))
+    measures = [one.name for one in sides[0].columns.all if one.numeric and sides[1].columns.find(one.name)]
+    if not (leading := leading_measure(sides[0].columns)) or (figure := leading.name) not in measures:
+        return []
+    old, new = (_named(keys, side, measures).group_by(_NAME, DAY).agg(pl.sum(*measures)) for side in sides)
+    gone = old.join(new, on=_NAME, how="anti").with_columns(__days=pl.len().over(_NAME))
     # A figure that many have on one day, such as 0.01, tells nothing.
-    gone, new = (rows.filter(pl.col(_FIGURE) != 0, pl.len().over(DAY, _FIGURE) == 1) for rows in (gone, new))
-    equal = gone.join(new, on=[DAY, _FIGURE], suffix="_new").group_by(_NAME, _NEW, "days")
-    counts = equal.agg(pl.len(), distinct=pl.n_unique(_FIGURE))
-    likely = counts.filter(pl.col("distinct") >= _FEWEST, 2 * pl.col("len") >= pl.col("days"))
+    gone, new = (rows.filter(pl.col(figure) != 0, pl.len().over(DAY, figure) == 1) for rows in (gone, new))
+    equal = gone.join(new, on=[DAY, figure], suffix="_new", coalesce=False).group_by(_NAME, _NEW, "__days")
+    shared = (pl.col(name).filter(pl.col(name) == pl.col(f"{name}_new")).unique() for name in measures)
+    digits = pl.sum_horizontal(significant_digits(values).sum() for values in shared)
+    is_no_chance = (pl.n_unique(figure) >= _FEWEST_DAYS) | (digits >= _FEWEST_DIGITS)
+    counts = equal.agg(pl.len(), is_no_chance=is_no_chance)
+    likely = counts.filter("is_no_chance", 2 * pl.col("len") >= pl.col("__days"))
     return sorted(map(list, likely.select(_NAME, _NEW).rows()))
 
 

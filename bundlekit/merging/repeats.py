@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.files.batches import Batch
 from bundlekit.files.file import File
-from bundlekit.merging.figure_keys import as_number, leading_measure
+from bundlekit.merging.figure_keys import as_number, leading_measure, significant_digits
 from bundlekit.merging.ids import plain_id, same_id
 from bundlekit.merging.many_files import Job, found_by_file
 from bundlekit.merging.resolution import Resolution
@@ -26,7 +26,9 @@ _FEWEST: Final[dict[Evidence, tuple[int, int]]] = {
     "figures": (5, 50),
     "counts": (10, 50),
 }
-"""The distinct values that are no chance: where a new name takes over from an old one, and anywhere else."""
+"""The distinct values that are no chance: where the accounts are likely to be one, and anywhere else."""
+_FEWEST_UNEVEN: Final = 5
+"""So many are no chance anywhere, if each has four significant digits or more."""
 
 
 class Owner(NamedTuple):
@@ -86,11 +88,13 @@ def repeats_among(resolution: Resolution, owners: dict[File, Owner]) -> Iterator
         index.add(file, *span)
     by_id = {file.id: file for file in owners}
     for newer, found in found_by_file(resolution, earlier, "repeats", _repeated).items():
-        for id, evidence, rows, distinct, is_mutual in sorted(found):
+        for id, evidence, rows, distinct, uneven, is_mutual in sorted(found):
             older = by_id[id]
             fields, both = differing(owners[older], owners[newer]), frozenset((owners[older], owners[newer]))
-            takes_over = firsts[both] is newer and older.holds != newer.holds and "id" not in fields
-            if evidence in _kinds(newer, fields) and distinct >= _FEWEST[evidence][not takes_over]:
+            takes_over = firsts[both] is newer and older.holds != newer.holds
+            is_likely = "id" not in fields and (takes_over or "" != owners[older].label == owners[newer].label)
+            is_no_chance = distinct >= _FEWEST[evidence][not is_likely] or uneven >= _FEWEST_UNEVEN
+            if evidence in _kinds(newer, fields) and is_no_chance:
                 yield Repeat(older, newer, evidence, rows, is_mutual, firsts[both] is newer)
 
 
@@ -102,7 +106,7 @@ def _kinds(file: File, fields: set[str]) -> tuple[Evidence, ...]:
 
 
 def _values(batch: Batch) -> Iterator[pl.LazyFrame]:
-    """Yield FILE and DAY with each kind of evidence, what a row is about, and its figure."""
+    """Yield FILE and DAY with each kind of evidence, what a row is about, its figure, and the digits of that."""
     columns, rows = batch.columns, batch.scan(with_file=True).drop_nulls(DAY)
     texts = [name for name in ("description", "campaign_name", "campaign_id") if columns.find(name)]
     subject = pl.coalesce(*(pl.col(name).cast(pl.String) for name in texts), pl.lit(""))
@@ -114,6 +118,7 @@ def _values(batch: Batch) -> Iterator[pl.LazyFrame]:
             evidence=pl.when(id.is_null()).then(pl.lit("lines")).otherwise(pl.lit("ids")),
             subject=pl.struct(id=pl.coalesce(id, subject), amount="amount").hash(),
             figure=pl.when(id.is_null()).then(0).otherwise(pl.col("timestamp").dt.epoch("s") // 60),
+            digits=significant_digits(pl.col("amount")),
         )
         return
     counts = next(filter(None, map(columns.find, ("impressions", "clicks"))), None)
@@ -123,7 +128,12 @@ def _values(batch: Batch) -> Iterator[pl.LazyFrame]:
             sums = (
                 rows.group_by(FILE, DAY, subject=subject.hash()).agg(figure=cents.sum()).filter(pl.col("figure") != 0)
             )
-            yield sums.select(FILE, DAY, pl.lit(evidence).alias("evidence"), "subject", "figure")
+            # A campaign that spends its fixed budget every day tells nothing.
+            varies = ((pl.n_unique("figure") > 1) | (pl.len() < 3)).over(FILE, "subject")
+            digits = significant_digits(pl.col("figure"))
+            yield sums.filter(varies).select(
+                FILE, DAY, pl.lit(evidence).alias("evidence"), "subject", "figure", digits=digits
+            )
 
 
 def _repeated(job: Job) -> dict[int, list[tuple[Any, ...]]]:
@@ -138,11 +148,13 @@ def _repeated(job: Job) -> dict[int, list[tuple[Any, ...]]]:
     shared = rows.filter(pl.len().over(key) > 1)
     equal = wanted.join(shared, on=FILE).join(shared.rename({FILE: "newer"}), ["newer", *key], "semi")
     value = pl.when(is_figure).then(pl.col("figure").hash()).otherwise("subject")
-    equal = equal.group_by(FILE, "newer", "evidence").agg(rows=pl.len(), distinct=value.n_unique())
+    equal = equal.group_by(FILE, "newer", "evidence").agg(
+        rows=pl.len(), distinct=value.n_unique(), uneven=value.filter(pl.col("digits") >= 4).n_unique()
+    )
     days = rows.group_by(FILE, DAY, "evidence").len()
     sizes = equal.join(days, [FILE, "evidence"]).join(days.rename({FILE: "newer"}), ["newer", "evidence", DAY])
-    totals = sizes.group_by("newer", FILE, "evidence", "rows", "distinct").agg(pl.sum("len", "len_right"))
-    for newer, older, evidence, count, distinct, of_older, of_newer in totals.collect().rows():
+    totals = sizes.group_by("newer", FILE, "evidence", "rows", "distinct", "uneven").agg(pl.sum("len", "len_right"))
+    for newer, older, evidence, count, distinct, uneven, of_older, of_newer in totals.collect().rows():
         if 2 * count >= of_older:
-            found[newer].append((older, evidence, count, distinct, 3 * count > 2 * of_newer))
+            found[newer].append((older, evidence, count, distinct, uneven, 3 * count > 2 * of_newer))
     return found

@@ -10,7 +10,7 @@ from bundlekit.merging import legacy
 from bundlekit.merging.accounts import Likeness, are_named_apart
 from bundlekit.merging.balances import are_consecutive
 from bundlekit.merging.pairs import Pair
-from bundlekit.merging.questions import Asking, Details, Option, Overlap, leave_open
+from bundlekit.merging.questions import LATER_PENDING, Asking, Details, Option, Overlap, leave_open
 from bundlekit.merging.spans import Span
 from bundlekit.merging.transaction_rows import Match
 from bundlekit.merging.transactions import Matches, TransactionPair
@@ -27,6 +27,8 @@ OUTSIDE: Final = "outside"
 """The detail of an answer `older` which adds nothing inside the span that the files share."""
 NAMES_VARY: Final = "names_vary"
 """The detail of an answer `newer` which shows that the files of one account have unlike names."""
+BOOKED_LATER: Final = "booked_later"
+"""The detail of an answer `newer` which shows that pending transactions get another day when they are booked."""
 
 _FEW: Final = 3
 
@@ -93,10 +95,10 @@ class TransactionOverlap(Overlap):
             return
         if kind != "proof" or self._is_mostly_equal:
             accounts.unite(pair.older, pair.newer)
-        if found.count("moved") and not pair.answer(MOVED):
+        if found.count("moved") and not self._kind_of_moved:
             leave_open(pair, found.days("moved"), partial(self._asking, MOVED), partial(self._try, kind))
         else:
-            self._replace(kind, str(answer.kind) if (answer := pair.answer(MOVED)) else "both")
+            self._replace(kind, self._kind_of_moved or "both")
 
     def settle_by_proof(self) -> bool:
         pair, overlap = self.pair, self.pair.resolution.files.settings.overlap
@@ -119,7 +121,8 @@ class TransactionOverlap(Overlap):
 
     def carried_answer(self) -> str | None:
         found, is_newest = self.matches, self.pair.resolution.files.settings.overlap == "newest"
-        doubts = found.count("absent") or found.doubtful or not self._agrees or self._reopens or any(self.order_signs())
+        lacks = found.count_booked("absent") or found.doubtful_beyond_pending
+        doubts = lacks or not self._agrees or self._reopens or any(self.order_signs())
         return "newer" if is_newest and not (doubts or self._may_be_chance or self._may_be_namesakes) else None
 
     def is_as_separate_as(self, known: Likeness) -> bool:
@@ -128,6 +131,18 @@ class TransactionOverlap(Overlap):
     def leave_open(self) -> None:
         days = self.matches.days("same", "alike", "changed", "dropped", "unmatched", "absent", "moved")
         leave_open(self.pair, days, partial(self._asking, ""), partial(self._try, None))
+
+    @property
+    def _kind_of_moved(self) -> str | None:
+        """What an answer says of the ids that come back. One about pending transactions holds for later ones too."""
+        if answer := self.pair.answer(MOVED):
+            return answer.kind
+        was_said = any(one.details.get(BOOKED_LATER) for one in self.pair.resolution.files.answers)
+        return "newer" if was_said and self._were_pending and not self._may_be_older else None
+
+    @property
+    def _were_pending(self) -> bool:
+        return not self.matches.count_booked("moved")
 
     @property
     def _may_be_older(self) -> bool:
@@ -145,7 +160,7 @@ class TransactionOverlap(Overlap):
     @property
     def _agrees(self) -> bool:
         equal = self.matches.count("same", "alike")
-        return bool(equal) and equal >= self.matches.count("changed", "unmatched")
+        return bool(equal) and equal >= self.matches.count_booked("changed", "unmatched")
 
     @property
     def _may_be_chance(self) -> bool:
@@ -206,6 +221,8 @@ class TransactionOverlap(Overlap):
         names = {NAMES_VARY: True} if self._may_be_chance else {}
         if topic:
             newer, both = Option("newer", f"{new} has the newer version of those transactions"), [further]
+            if self._were_pending:
+                newer = replace(newer, reach=LATER_PENDING, details={BOOKED_LATER: True})
         else:
             newer, both = (
                 self.reexport(f"{new} is a re-export, and replaces the span that they share", names),

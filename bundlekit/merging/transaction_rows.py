@@ -20,6 +20,7 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
 WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
+PENDING_MARK: Final = r"(?i)\b(?:pending|vorgemerkt)\b"
 _NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
 _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
 """The fields that are no part of a row's content."""
@@ -64,8 +65,15 @@ def real_id() -> pl.Expr:
     return pl.when(~ids.str.contains(_NO_ID)).then(ids)
 
 
-def has_pending_status() -> pl.Expr:
-    return pl.col("status").str.strip_chars().str.to_lowercase().is_in(sorted(PENDING))
+def is_pending(columns: Columns) -> pl.Expr:
+    """Tell whether a row's status or text says that it is yet to be booked. NULL if it has no status to tell by."""
+    status = pl.col("status") if columns.find("status") else pl.lit(None, pl.String)
+    said = status.str.strip_chars().str.to_lowercase().is_in(sorted(PENDING))
+    return (
+        said | pl.col("description").str.contains(PENDING_MARK).fill_null(False)
+        if columns.find("description")
+        else said
+    )
 
 
 def _rows(job: MatchingJob) -> list[pl.DataFrame]:
@@ -101,12 +109,12 @@ def _rows(job: MatchingJob) -> list[pl.DataFrame]:
             _digest(content).alias(_CONTENT),
             _digest([name for name in ("status",) if name in filled]).alias("status"),
             (_digest(["description"]) if "description" in filled else pl.lit(None, pl.UInt64)).alias("description"),
-            (has_pending_status() if "status" in filled else pl.lit(None, pl.Boolean)).alias("pending"),
+            is_pending(side.columns).alias("pending"),
             order.alias(_ORDER),
             pl.col("timestamp").dt.epoch("us").alias(_TIME),
             "timestamp",
         )
-        for rows, own, passes in zip(frames, ids, passing, strict=True)
+        for rows, own, passes, side in zip(frames, ids, passing, sides, strict=True)
     ]
 
 
@@ -239,6 +247,16 @@ def summary_of(job: MatchingJob) -> list[Any]:
         .rows()
         for rows in (old, new)
     ]
+    is_waiting = pl.col("pending").fill_null(False) & ~pl.col(_MATCH).is_in(["same", "alike"])
+    doubtful, waiting = _is_doubtful(job, old, new), old.filter(is_waiting, "passes")
+    examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
+    same = [rows.filter(pl.col(_MATCH) == "same") for rows in (old, new)]
+    described_apart = same[0].join(same[1], on=[_KEY, "description"], how="anti", nulls_equal=True).height
+    doubts = [doubtful, doubtful and (waiting.is_empty() or _is_doubtful(job, old.remove(is_waiting), new))]
+    return [counts, restated, reopened, described_apart, doubts, dict(waiting[_MATCH].value_counts().rows()), examples]
+
+
+def _is_doubtful(job: MatchingJob, old: pl.DataFrame, new: pl.DataFrame) -> bool:
     lone_old, lone_new = (
         old.filter(pl.col(_MATCH) == "unmatched"),
         new.filter(pl.col(_MATCH).is_in(["unmatched", "absent"])),
@@ -250,11 +268,7 @@ def summary_of(job: MatchingJob) -> list[Any]:
         or not lone_old.filter(inner).is_empty()
         or not lone_old.join(lone_new, on=[_KEY, _CONTENT], how="semi").is_empty()
     )
-    doubtful = doubtful or _has_withdrawn_rows(old, new)
-    examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
-    same = [rows.filter(pl.col(_MATCH) == "same") for rows in (old, new)]
-    described_apart = same[0].join(same[1], on=[_KEY, "description"], how="anti", nulls_equal=True).height
-    return [counts, restated, reopened, described_apart, doubtful, examples]
+    return doubtful or _has_withdrawn_rows(old, new)
 
 
 def _first_of_each(rows: pl.DataFrame, *kinds: Match) -> list[dict[str, Any]]:

@@ -42,11 +42,18 @@ class Matches:
     """Those that have another description."""
     doubtful: bool = False
     """Whether rows that only one file has may be other versions of each other, or withdrawn."""
+    doubtful_beyond_pending: bool = False
+    pending: Counter[Match] = field(default_factory=Counter)
+    """The older file's pending rows that have no equal, by what they are to the newer."""
     examples: dict[Match, str] = field(default_factory=dict)
 
     def count(self, *kinds: Match, in_newer: bool = False) -> int:
         counts = self.newer if in_newer else self.older
         return sum(rows for (kind, _), (rows, _) in counts.items() if kind in kinds)
+
+    def count_booked(self, *kinds: Match) -> int:
+        """Count the older file's rows of some kinds that weren't pending."""
+        return self.count(*kinds) - sum(self.pending[kind] for kind in kinds)
 
     def days(self, *kinds: Match) -> frozenset[date]:
         return frozenset(day for kind, day in (*self.older, *self.newer) if day and kind in kinds)
@@ -68,12 +75,14 @@ class TransactionPair:
             f"{self.pair.slot}:matches", facts, lambda: self.pair.resolution.run(summary_of, comparisons())
         )
         whole = Matches()
-        for sides, restated, reopened, described_apart, doubtful, examples in parts:
+        for sides, restated, reopened, described_apart, doubts, pending, examples in parts:
             for counts, found in zip((whole.older, whole.newer), sides, strict=True):
                 for kind, text, rows, text_rows in found:
                     before = counts.get(place := (kind, text and date.fromisoformat(text)), (0, 0))
                     counts[place] = (before[0] + rows, before[1] + text_rows)
-            whole.restated, whole.doubtful = whole.restated + restated, whole.doubtful or doubtful
+            whole.restated, whole.doubtful = whole.restated + restated, whole.doubtful or doubts[0]
+            whole.doubtful_beyond_pending |= doubts[1]
+            whole.pending.update(pending)
             whole.reopened += reopened
             whole.described_apart += described_apart
             whole.examples = examples | whole.examples

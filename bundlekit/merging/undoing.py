@@ -3,15 +3,19 @@
 from bisect import bisect_left, insort
 from collections.abc import Sequence
 from datetime import date
+from typing import Final
 
 import polars as pl
 
 from bundlekit.files.file import File
 from bundlekit.merging.pairs import Side, holds_for
 from bundlekit.merging.resolution import Resolution
-from bundlekit.merging.transaction_rows import has_pending_status
+from bundlekit.merging.transaction_rows import is_pending, real_id
 from bundlekit.merging.transactions import has_transactions
 from bundlekit.values.frames import DAY, ROW
+
+UNDOES: Final = "lacks refunds or outcomes that it has"
+_BY_ID: Final = ("transactionid", "ledger_account", "kind")
 
 
 def undone_files(resolution: Resolution, files: Sequence[File]) -> dict[File, frozenset[int]]:
@@ -25,22 +29,32 @@ def undone_files(resolution: Resolution, files: Sequence[File]) -> dict[File, fr
         end = max(file.holds)
         longer = (one for _, _, one in by_end[bisect_left(by_end, (end,)) :] if not one.holds.isdisjoint(file.holds))
         related = (one for one in longer if resolution.accounts.in_common(one, file))
-        if undone := frozenset(one.id for one in related if holds_for(resolution, one, file, "undoes", _takes_back)):
+        if undone := frozenset(one.id for one in related if undoes(resolution, one, file)):
             found[file] = undone
         insort(by_end, (end, file.rank, file))
     return found
+
+
+def undoes(resolution: Resolution, older: File, newer: File) -> bool:
+    has_ids = all(file.typed.conversion.columns.find("transactionid") for file in (older, newer))
+    can_tell = has_transactions(older) and has_transactions(newer) and (has_ids or resolution.files.settings.write.keys)
+    return bool(can_tell) and holds_for(resolution, older, newer, "undoes", _takes_back)
 
 
 def _takes_back(keys: Sequence[str], sides: Sequence[Side]) -> bool:
     """The step that tells whether the newer file lacks a part of a text row, some of a refund, or a final status."""
 
     def rows_of(side: Side) -> pl.DataFrame:
-        key = pl.struct(pl.col(one.inner).alias(str(at)) for at, one in enumerate(map(side.columns.find, keys)) if one)
+        # A strategy without keys goes by the ids.
+        rows = side.scan() if keys else side.scan().filter(real_id().is_not_null())
+        key = pl.struct(
+            pl.col(one.inner).alias(str(at)) for at, one in enumerate(map(side.columns.find, keys or _BY_ID)) if one
+        )
         is_refund = pl.col("kind") == "refund" if side.columns.find("kind") else pl.lit(False)
         passes = ~pl.col(ROW).is_in(side.dropped_rows().implode())
         refunded = pl.when(is_refund).then(pl.col("amount").abs()).otherwise(0)
-        pending = has_pending_status() if side.columns.find("status") else pl.lit(None, pl.Boolean)
-        return side.scan().select(ROW, DAY, key=key.hash(), passes=passes, refunded=refunded, pending=pending).collect()
+        pending = is_pending(side.columns)
+        return rows.select(ROW, DAY, key=key.hash(), passes=passes, refunded=refunded, pending=pending).collect()
 
     old, new = map(rows_of, sides)
     if _last_start(old) < _last_start(new):

@@ -16,6 +16,7 @@ from bundlekit.merging.questions import THIS_FILE, Asking, Option, leave_open
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.revisions import REVISED
 from bundlekit.merging.spans import Span
+from bundlekit.merging.undoing import UNDOES
 from bundlekit.settings.models import WriteSettings
 from bundlekit.store import Cache
 from bundlekit.values.days import spans
@@ -88,7 +89,7 @@ def _asking_order(days: frozenset[date], _field: str, pair: Pair) -> Asking:
         Option("older", f"{new} is an older export, and only adds what later ones lack", THIS_FILE),
         Option("newer", f"{new} has the newer version of those rows", THIS_FILE),
     ]
-    sign = " and ".join(signs) or "lacks refunds or outcomes that it has"
+    sign = " and ".join(signs) or UNDOES
     cause = f"{new} would change rows of {old} on {spans(days)}, but {sign}."
     return Asking(cause, days, options, topic=ORDER)
 

@@ -61,15 +61,32 @@ def test_two_named_accounts_with_the_same_campaigns_are_not_asked_about(routine)
     assert ads.total() == spent("DE", 1, 28) + spent("FR", 2, 29)
 
 
-def test_one_export_under_the_other_accounts_name_is_given_to_its_own(routine):
-    ads = routine(mapping=ADS, overlap="newest")
-    ads.collect(*export("DE", 1, 14), account="DE")
-    ads.collect(*export("FR", 1, 16), account="FR")
-    ads.collect(*export("DE", 2, 14), account="FR")
-    assert "wrong name" in ads.question().answers[0].label
-    choose(ads, "wrong name")
-    assert ads.total() == spent("DE", 1, 14) + spent("FR", 1, 16)
+@pytest.mark.parametrize("write", WRITES)
+def test_one_export_under_the_other_accounts_name_is_given_to_its_own(routine, write):
+    ads = routine(mapping=ADS, write=WRITES[write], overlap="newest")
+    ads.collect(*export("DE", 1, 8), account="DE")
+    ads.collect(*export("FR", 1, 8), account="FR")
+    ads.collect(*export("DE", 7, 14), account="FR")
+    assert "Only export3.csv has the wrong name" in ads.answer("newer").answers[0].label
+    assert ads.total() == spent("DE", 1, 14) + spent("FR", 1, 8)
     assert ads.stream.files()["account"].tolist() == ["DE", "FR", "DE"]
+
+
+def test_the_earlier_file_may_be_the_one_with_the_wrong_name(routine):
+    ads = routine(mapping=ADS, write=BY_NAME)
+    ads.collect(*export("DE", 1, 14), account="FR")
+    ads.collect(*export("DE", 8, 21), account="DE")
+    choose(ads, "Only export1.csv")
+    ads.collect(*export("FR", 1, 21), account="FR")
+    assert ads.total() == spent("DE", 1, 21) + spent("FR", 1, 21)
+
+
+def test_accounts_that_spend_the_same_fixed_budgets_are_not_asked_about(routine):
+    ads = routine(mapping=ADS)
+    for first, account in enumerate(("DE", "FR"), 1):
+        rows = (f"2026-03-{day:02},C{at},9,{at}3.33,EUR" for day in range(first, first + 7) for at in range(1, 7))
+        ads.collect("Day,Campaign,Clicks,Cost,Currency", *rows, account=account)
+    assert ads.total() == 14 * Decimal("229.98")
 
 
 def test_bank_lines_under_a_new_name_for_their_account_count_once(routine):
@@ -107,6 +124,17 @@ def test_an_account_that_is_exported_in_another_currency_counts_once(routine, wr
     ads.collect(*export("DE", 8, 21, currency="USD", rate=2))
     assert "in another currency" in str(ads.answer(kind))
     assert ads.total() == spent("DE", 1, in_euros) + 2 * spent("DE", in_euros + 1, 21)
+    assert ads.bundle.fetch("2026-03-01", "2026-03-21").missing_days == {"files": []}
+
+
+def test_an_export_in_the_wrong_currency_is_undone_by_one_in_the_right_one(routine):
+    ads = routine(mapping=ADS, overlap="newest")
+    ads.collect(*export("DE", 1, 4), account="DE")
+    for currency, rate in (("USD", 2), ("EUR", 1)):
+        ads.collect(*export("DE", 2, 5, currency=currency, rate=rate), account="DE")
+        while questions := ads.stream.questions():
+            ads.stream.answer(next(answer for answer in questions[0].answers if answer.kind == "newer"))
+        assert ads.total() == spent("DE", 1, 1) + rate * spent("DE", 2, 5)
 
 
 def test_two_accounts_in_two_currencies_are_not_asked_about(routine):
@@ -125,6 +153,14 @@ def test_an_upsert_by_name_asks_once_about_a_renamed_campaign(routine):
     assert ads.total() == spent("DE", 1, 21)
     ads.collect(*export("DE", 1, 28, names=names))
     assert ads.total() == spent("DE", 1, 28)
+
+
+def test_an_upsert_by_name_notices_a_rename_on_two_shared_days(routine):
+    ads = routine(mapping=ADS, write=BY_NAME)
+    ads.collect(*export("DE", 1, 3))
+    ads.collect(*export("DE", 2, 4, names={"Sale": "Spring sale"}))
+    ads.answer("newer")
+    assert ads.total() == spent("DE", 1, 4)
 
 
 def test_a_switch_to_an_upsert_by_name_does_not_count_a_renamed_campaign_twice(routine):

@@ -3,6 +3,8 @@
 import pytest
 
 BANK = {"date": "Day", "description": "Text", "amount": "=TO_MINOR_UNITS(Sum, 'EUR')"}
+BY_RANGE = {"strategy": "overwrite_by_date_range"}
+BY_CONTENT = {"strategy": "upsert", "keys": ["date", "description", "amount"]}
 HEADER = "Day,Text,Sum,State"
 
 
@@ -15,14 +17,15 @@ def bank(routine):
     return routine(mapping={**BANK, "status": "State"})
 
 
-@pytest.mark.parametrize("starts", [8, 7])
-def test_lines_that_are_booked_on_a_later_day_count_once_after_one_question(bank, starts):
+@pytest.mark.parametrize(("starts", "write"), [(8, {}), (7, {}), (8, BY_RANGE), (8, BY_CONTENT)])
+def test_lines_that_are_booked_on_a_later_day_count_once_after_one_question(bank, starts, write):
+    bank.stream.configure(write=write)
     bank.collect(HEADER, *booked(1, 7), "2026-03-05,HOTEL*123,-200,Pending", "2026-03-06,Bar,-50,Pending")
     bank.collect(
         HEADER,
         *booked(starts, 14),
         "2026-03-09,Hotel Adler,-200,Booked",
-        "2026-03-09,Bar,-55,Booked",
+        "2026-03-09,BAR CENTRAL,-55,Booked",
         "2026-03-13,Taxi,-33,Pending",
     )
     assert "2 lines" in str(bank.answer("newer"))
@@ -30,6 +33,26 @@ def test_lines_that_are_booked_on_a_later_day_count_once_after_one_question(bank
 
     bank.collect(HEADER, *booked(15, 21), "2026-03-16,Taxi,-33,Booked", "2026-03-17,Taxi,-33,Booked")
     assert bank.total("amount") == -100 * (sum(range(22)) + 200 + 55 + 2 * 33)
+
+
+@pytest.mark.parametrize("days", [7, 14], ids=["back to back", "overlapping"])
+@pytest.mark.parametrize("pending_id", ["", "T{}", "P{}"], ids=["none", "kept", "changed"])
+def test_a_weekly_routine_with_pending_card_payments_asks_only_at_its_start(routine, days, pending_id):
+    """Every other day's payment is booked two days after it was made."""
+    bank, asked = routine(mapping={**BANK, "status": "State", "transactionid": "Id", "timestamp": "Day"}), []
+    for last in (7, 14, 21, 28):
+        lines = []
+        for made in range(1, last + 1):
+            day, id, state = made + 2 * (made % 2), f"T{made}", "Booked"
+            if day > last:
+                day, id, state = made, pending_id.format(made), "Pending"
+            lines += [f"2026-03-{day:02},Shop {made},-{made},{state},{id}"] * (day > last - days)
+        bank.collect(f"{HEADER},Id", *sorted(lines))
+        while questions := bank.stream.questions():
+            bank.stream.answer(next(answer for answer in questions[0].answers if answer.kind == "newer"))
+            asked.append(last)
+        assert bank.total("amount") == -100 * sum(range(last + 1))
+    assert asked == [14]
 
 
 def test_a_bank_that_keeps_the_day_of_a_pending_line_is_asked_about_once(bank):
@@ -62,14 +85,14 @@ def test_a_statement_that_opens_with_the_balance_before_the_last_lines_shows_tha
             yield f"2026-03-{day:02},{text},{amount},{(opening := opening + amount)}"
 
     bank = routine(mapping=BANK, proof={"balance": "Balance"})
-    first = [(1, "Rent", -500), (3, "Shop", -20), (7, "Hotel", -200), (7, "Bar", -9)]
+    first = [(1, "Rent", -500), (3, "Shop", -20), (7, "Hotel", -200), (2, "Bar", -9)]
     bank.collect("Day,Text,Sum,Balance", *with_balances(1000, first))
     bank.collect("Day,Text,Sum,Balance", *with_balances(480, [(8, "Bar", -9), (9, "Hotel", -200), (12, "Shop", -20)]))
     bank.answer("newer")
     assert bank.total("amount") == -74900
 
 
-@pytest.mark.parametrize("write", [{}, {"strategy": "upsert", "keys": ["transactionid"]}], ids=["append", "upsert"])
+@pytest.mark.parametrize("write", [{}, {"strategy": "upsert", "keys": ["transactionid"]}, BY_RANGE])
 def test_a_copy_of_an_old_export_with_the_same_last_day_does_not_reopen_a_denied_payment(payments, write):
     def export(state):
         return ["Id,At,Sum,Currency,State", "T1,2026-03-01 10:00,1,EUR,Done", f"T2,2026-03-02 10:00,5,EUR,{state}"]
