@@ -62,6 +62,11 @@ def are_labelled_apart(one: File, other: File) -> bool:
     return bool(first and second and first.casefold() != second.casefold())
 
 
+def have_other_currencies(one: File, other: File) -> bool:
+    first, second = ({account.currency for account in file.accounts} for file in (one, other))
+    return None not in first | second and first.isdisjoint(second)
+
+
 def _share_an_id(one: File, other: File) -> bool:
     """A download of several accounts may have been collected under a name of its own. A reply's account is certain."""
     first, second = ({account.id for account in file.accounts if account.id} for file in (one, other))

@@ -6,7 +6,7 @@ from datetime import date
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
 from bundlekit.merging import legacy
-from bundlekit.merging.accounts import Likeness, are_named_alike
+from bundlekit.merging.accounts import Likeness, are_named_alike, have_other_currencies
 from bundlekit.merging.cut_periods import cut_periods, parts_of, short_start
 from bundlekit.merging.figure_signs import ESTIMATE, GROWS, STARTS_LATE, FigureSigns
 from bundlekit.merging.figures import TOLERANCE, compare_subjects, supersede_counterparts, supersede_subjects
@@ -53,7 +53,7 @@ class FigureOverlap(FigureSigns):
         if pair.resolution.files.settings.overlap == "keep":
             return bool(found.unequal or not found.shared)
         return (found.other_ids and not self._may_be_another_level) or (
-            self._has_other_currencies and not found.common_ids
+            have_other_currencies(older, newer) and not found.common_ids
         )
 
     def carried_answer(self) -> str | None:

@@ -109,11 +109,6 @@ class FigureSigns(Overlap):
         return self._has_other_header and self.similarity.distance <= 2 * TOLERANCE
 
     @property
-    def _has_other_currencies(self) -> bool:
-        old, new = ({account.currency for account in file.accounts} for file in (self.pair.older, self.pair.newer))
-        return None not in old | new and old.isdisjoint(new)
-
-    @property
     def _has_shrunk(self) -> bool:
         found, ends = self.similarity, {max(file.holds, default=None) for file in (self.pair.older, self.pair.newer)}
         return len(ends) == 1 and found.last_day_after < found.last_day_before * (1 - TOLERANCE)

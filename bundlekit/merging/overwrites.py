@@ -7,7 +7,7 @@ from functools import partial
 
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
-from bundlekit.merging.accounts import Likeness, are_named_alike
+from bundlekit.merging.accounts import Likeness, are_named_alike, have_other_currencies
 from bundlekit.merging.downloads import account_replies, settle_downloads
 from bundlekit.merging.figures import compare
 from bundlekit.merging.ids import same_id
@@ -20,6 +20,7 @@ from bundlekit.merging.renamed_accounts import settle_renamed_accounts
 from bundlekit.merging.requests import account_key, is_part_of_history, is_requested, whole_days
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex, keeps_to_its_range, overwritten_span, span_of
+from bundlekit.merging.transactions import has_transactions
 from bundlekit.merging.undoing import UNDOES, undoes
 from bundlekit.output.display import counted
 from bundlekit.store import Account
@@ -161,7 +162,7 @@ def own_accounts(pair: Pair) -> Scope:
         others = (held for account, held in older.accounts.items() if account not in own)
         return own if newer.stored.rows and any(not days.isdisjoint(held) for held in others) else None
     accounts = pair.resolution.accounts
-    if accounts.apart(older, newer):
+    if accounts.apart(older, newer) or _are_in_other_currencies(pair):
         return ()
     # Where no field names the account, a file for the same days with all other campaigns may be another's.
     is_doubtful = accounts.are_several or (older.range == newer.range and len(newer.holds) > 1) or _came_together(pair)
@@ -171,6 +172,11 @@ def own_accounts(pair: Pair) -> Scope:
     found = compare(pair)
     is_other = _came_together(pair) and not (found.agrees or are_named_alike(older, newer))
     return () if is_other or not found.shared else None
+
+
+def _are_in_other_currencies(pair: Pair) -> bool:
+    """An ad account has one currency. A few payments may happen to have others than the last few."""
+    return have_other_currencies(pair.older, pair.newer) and not has_transactions(pair.newer)
 
 
 def _came_together(pair: Pair) -> bool:
@@ -187,7 +193,7 @@ def _is_known_case(pair: Pair) -> bool:
     """After one answer that files are per account, other ids are proof enough. Labels always are."""
     resolution, labels = pair.resolution, (pair.older.account, pair.newer.account)
     is_per_account = any(answer.topic == ACCOUNTS and answer.kind == "both" for answer in resolution.files.answers)
-    is_proven = pair.scopes is None or pair.scopes[pair.older] is not None
+    is_proven = _are_in_other_currencies(pair) or pair.scopes is None or pair.scopes[pair.older] is not None
     return (
         all(labels) or (is_per_account and is_proven) or resolution.accounts.apart(pair.older, pair.newer) is not None
     )

@@ -39,7 +39,8 @@ def settle_renamed_accounts(resolution: Resolution) -> None:
     for repeat in repeats_among(resolution, owners):
         older, newer = repeat.older, repeat.newer
         pair, both = _meeting(resolution, older, newer), (owners[older], owners[newer])
-        is_known = (older, newer) in in_question or any(older.id in one.file_ids for one in newer.answers)
+        said = (one for one in newer.answers if older.id in one.file_ids)
+        is_known = (older, newer) in in_question or any(one.kind == "both" or one.topic == RENAMED for one in said)
         if pair and not (is_known or frozenset(both) in settled) and pair.has_rows(older) and pair.has_rows(newer):
             days = older.holds & newer.holds
             leave_open(pair, days, partial(_asking, repeat, both, days), _try)
@@ -105,7 +106,7 @@ def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], 
     are_transactions = has_transactions(pair.newer)
     if "label" in fields and repeat.is_mutual:
         first, second = pair.older.account, pair.newer.account
-        label = f"It is one account under two names, and the files of {second} are those of {first}"
+        label = f"It is one account under two names, and the files of {first} are those of {second}"
         options = [
             Option(
                 "newer",
@@ -115,7 +116,13 @@ def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], 
             )
             for file, name in ((pair.newer, first), (pair.older, second))
         ]
-        options.insert(not repeat.is_first, Option("newer", label, _ALL_FILES, {LABELLED: first, FORMERLY: second}))
+        until, reach = (
+            max(file.id for file in pair.resolution.files.files),
+            f"It holds for all files of {first} so far.",
+        )
+        options.insert(
+            not repeat.is_first, Option("newer", label, reach, {LABELLED: second, FORMERLY: (owners[0].label, until)})
+        )
     elif are_transactions:
         label = f"They are the same transactions, and {new} has the newer version"
         options = [Option("newer", label, _ALL_FILES, {**about, _FOR_ALL: True})]

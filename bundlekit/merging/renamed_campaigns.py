@@ -9,6 +9,7 @@ import polars as pl
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
 from bundlekit.merging.figure_keys import leading_measure, significant_digits
+from bundlekit.merging.figures import TOLERANCE
 from bundlekit.merging.pairs import Pair, Side
 from bundlekit.merging.questions import Asking, Option, leave_open
 from bundlekit.merging.resolution import Resolution
@@ -25,6 +26,8 @@ _FEWEST_DAYS, _FEWEST_DIGITS = 3, 8
 
 Names = list[list[str]]
 """Pairs of an old name and a new one."""
+Sides = tuple[Side, Side, Side]
+"""The older file's rows that still count, all of its rows, and all of the newer's."""
 
 
 def settle_renamed_campaigns(resolution: Resolution, files: Sequence[File]) -> None:
@@ -68,11 +71,12 @@ def _settle(pair: Pair, keys: Sequence[str], renames: Names, known: Names) -> No
             leave_open(pair, pair.older.held(pair.days(pair.older)), partial(_asking, new), trying)
 
 
-def _sides(pair: Pair) -> tuple[Side, Side]:
-    """Return the older file's rows that still count, and all of the newer's."""
-    scopes, whole = pair.scopes or {}, pair.resolution.all_rows(pair.newer, with_dropped=True)
-    standing = pair.resolution.batch(pair.older, pair.days(pair.older))
-    return Side(standing, scopes.get(pair.older)), Side(whole, scopes.get(pair.newer))
+def _sides(pair: Pair) -> Sides:
+    resolution, scopes = pair.resolution, pair.scopes or {}
+    old, new = (
+        Side(resolution.all_rows(file, with_dropped=True), scopes.get(file)) for file in (pair.older, pair.newer)
+    )
+    return Side(resolution.batch(pair.older, pair.days(pair.older)), old.accounts), old, new
 
 
 def _facts(pair: Pair, keys: Sequence[str]) -> list[object]:
@@ -95,29 +99,41 @@ def _named(keys: Sequence[str], side: Side, measures: Sequence[str] = ()) -> pl.
     return side.scan().select(FILE, ROW, PART, DAY, name, pl.col(measures).cast(DECIMAL)).collect()
 
 
-def _renames(keys: Sequence[str], sides: tuple[Side, Side]) -> Names:
-    """The step that pairs each name which the newer file lacks with one that has most of its daily figures."""
-    measures = [one.name for one in sides[0].columns.all if one.numeric and sides[1].columns.find(one.name)]
+def _renames(keys: Sequence[str], sides: Sides) -> Names:
+    """The step that pairs each name which the newer file lacks with a new one that has most of its daily figures."""
+    measures = [one.name for one in sides[0].columns.all if one.numeric and sides[2].columns.find(one.name)]
     if not (leading := leading_measure(sides[0].columns)) or (figure := leading.name) not in measures:
         return []
-    old, new = (_named(keys, side, measures).group_by(_NAME, DAY).agg(pl.sum(*measures)) for side in sides)
-    gone = old.join(new, on=_NAME, how="anti").with_columns(__days=pl.len().over(_NAME))
-    # A figure that many have on one day, such as 0.01, tells nothing.
-    gone, new = (rows.filter(pl.col(figure) != 0, pl.len().over(DAY, figure) == 1) for rows in (gone, new))
-    equal = gone.join(new, on=[DAY, figure], suffix="_new", coalesce=False).group_by(_NAME, _NEW, "__days")
-    shared = (pl.col(name).filter(pl.col(name) == pl.col(f"{name}_new")).unique() for name in measures)
+    standing, old, new = (_named(keys, side, measures).group_by(_NAME, DAY).agg(pl.sum(*measures)) for side in sides)
+    gone, come = standing.join(new, on=[_NAME, DAY], how="anti"), new.join(old, on=[_NAME, DAY], how="anti")
+    # Among the few new names of an evident re-export, a restated figure still tells.
+    tolerance = TOLERANCE if 2 * gone.height <= old.join(new, on=[_NAME, DAY]).height else 0
+    gone, come = (
+        # A figure that many have on one day, such as 0.01, tells nothing.
+        rows.filter(pl.col(figure) != 0, pl.len().over(DAY, figure) == 1)
+        .with_columns(__size=pl.col(figure).cast(pl.Float64))
+        .sort("__size")
+        for rows in (gone.with_columns(__days=pl.len().over(_NAME)), come)
+    )
+    nearest = gone.join_asof(
+        come, on="__size", by=DAY, strategy="nearest", suffix="_new", coalesce=False, check_sortedness=False
+    )
+    close = nearest.filter((pl.col("__size_new") - pl.col("__size")).abs() <= tolerance * pl.col("__size").abs())
+    shared = (
+        pl.col(name).filter((pl.col(name) == pl.col(f"{name}_new")) | (name == figure)).unique() for name in measures
+    )
     digits = pl.sum_horizontal(significant_digits(values).sum() for values in shared)
     is_no_chance = (pl.n_unique(figure) >= _FEWEST_DAYS) | (digits >= _FEWEST_DIGITS)
-    counts = equal.agg(pl.len(), is_no_chance=is_no_chance)
+    counts = close.group_by(_NAME, _NEW, "__days").agg(pl.len(), is_no_chance=is_no_chance)
     likely = counts.filter("is_no_chance", 2 * pl.col("len") >= pl.col("__days"))
     return sorted(map(list, likely.select(_NAME, _NEW).rows()))
 
 
-def _under_old_names(keys: Sequence[str], renames: Names, sides: tuple[Side, Side]) -> pl.DataFrame:
+def _under_old_names(keys: Sequence[str], renames: Names, sides: Sides) -> pl.DataFrame:
     """The step that finds the older file's rows which the newer has under another name, and no longer under theirs."""
-    old, new = (_named(keys, side) for side in sides)
+    old, new = _named(keys, sides[0]), _named(keys, sides[2])
     names = {one[at]: one[1 - at] for at in (1, 0) for one in renames}
-    gone = old.join(new, on=_NAME, how="anti").with_columns(pl.col(_NAME).replace_strict(names, default=None))
+    gone = old.join(new, on=[_NAME, DAY], how="anti").with_columns(pl.col(_NAME).replace_strict(names, default=None))
     return gone.join(new, on=[_NAME, DAY], how="semi")
 
 
@@ -129,7 +145,7 @@ def _asking(renames: Names, pair: Pair) -> Asking:
         Option("both", "They are separate data", reach, details),
     ]
     cause = (
-        f"{new} lacks {counted(len(renames), 'name')} of {old} on {spans(days)}, and has the same figures under "
+        f"{new} lacks {counted(len(renames), 'name')} of {old} on {spans(days)}, and has about the same figures under "
         f"another: {was[:60]!r} may now be {now[:60]!r}."
     )
     return Asking(cause, days, options, [Remedy("Or use ids as keys, since they stay", "write.keys")], _TOPIC)

@@ -20,7 +20,9 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
 WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
-PENDING_MARK: Final = r"(?i)\b(?:pending|vorgemerkt)\b"
+PENDING_MARK: Final = r"(?i)^\W*(?:pending|vorgemerkt)\b|\b(?:pending|vorgemerkt)\W*$"
+_HELD: Final = frozenset({"authorised", "authorized", "uncleared", "processing"})
+"""Further statuses by which banks mean pending."""
 _NO_ID: Final = r"(?i)^\s*(?:NONREF|NOT ?PROVIDED|NONE|-)?\s*$"
 _RESTATED: Final = ("transactionid", "timestamp", "date", "amount", "status", "account_name")
 """The fields that are no part of a row's content."""
@@ -65,14 +67,19 @@ def real_id() -> pl.Expr:
     return pl.when(~ids.str.contains(_NO_ID)).then(ids)
 
 
+def is_of_a_bank(columns: Columns) -> bool:
+    """A shop's or provider's row keeps its time and id, and there "pending" may be about its payout."""
+    return columns.find("order_id") is None
+
+
 def is_pending(columns: Columns) -> pl.Expr:
-    """Tell whether a row's status or text says that it is yet to be booked. NULL if it has no status to tell by."""
-    status = pl.col("status") if columns.find("status") else pl.lit(None, pl.String)
-    said = status.str.strip_chars().str.to_lowercase().is_in(sorted(PENDING))
-    return (
-        said | pl.col("description").str.contains(PENDING_MARK).fill_null(False)
-        if columns.find("description")
-        else said
+    """Tell whether a row is yet to be booked, by its status or else its text. NULL if neither tells."""
+    words = sorted(PENDING | _HELD if is_of_a_bank(columns) else PENDING)
+    status, text = (
+        pl.col(name) if columns.find(name) else pl.lit(None, pl.String) for name in ("status", "description")
+    )
+    return pl.coalesce(
+        status.str.strip_chars().str.to_lowercase().is_in(words), pl.when(text.str.contains(PENDING_MARK)).then(True)
     )
 
 
@@ -248,6 +255,7 @@ def summary_of(job: MatchingJob) -> list[Any]:
         for rows in (old, new)
     ]
     is_waiting = pl.col("pending").fill_null(False) & ~pl.col(_MATCH).is_in(["same", "alike"])
+    is_waiting &= is_of_a_bank(job.old.columns) | (pl.col(_MATCH) == "moved")
     doubtful, waiting = _is_doubtful(job, old, new), old.filter(is_waiting, "passes")
     examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
     same = [rows.filter(pl.col(_MATCH) == "same") for rows in (old, new)]

@@ -189,7 +189,7 @@ def test_an_account_under_another_name_is_asked_about_once(payments, write):
     payments.stream.take_back()
     payments.answer("newer")
     assert payments.total("amount") == 2100
-    payments.collect(*payments_of(5, 28), account="Acme")
+    payments.collect(*payments_of(5, 28), account="Acme GmbH")
     assert payments.total("amount") == 2800
 
 

@@ -53,6 +53,25 @@ def test_reports_under_a_new_name_for_their_account_count_once(routine, write):
     assert ads.bundle.fetch("2026-03-01", "2026-03-28").missing_days == {"files": []}
 
 
+def test_an_old_name_may_be_given_to_a_new_account(routine):
+    ads = routine(mapping=ADS, write=BY_NAME)
+    ads.collect(*export("DE", 1, 14), account="main")
+    ads.collect(*export("DE", 8, 21), account="DE")
+    choose(ads, "two names")
+    ads.collect(*export("FR", 8, 21), account="main")
+    assert ads.total() == spent("DE", 1, 21) + spent("FR", 8, 21)
+
+
+def test_overwriting_days_asks_once_before_it_clears_another_currency(routine):
+    ads = routine(mapping=ADS, write=WRITES["ranges"])
+    for first in (1, 8, 15):
+        ads.collect(*export("DE", first, first + 13))
+        ads.collect(*export("US", first + 1, first + 14, currency="USD"))
+        if first == 1:
+            ads.answer("both")
+    assert ads.total() == spent("DE", 1, 28) + spent("US", 2, 29)
+
+
 def test_two_named_accounts_with_the_same_campaigns_are_not_asked_about(routine):
     ads = routine(mapping=ADS, overlap="newest")
     for first in (1, 8, 15):
@@ -155,12 +174,13 @@ def test_an_upsert_by_name_asks_once_about_a_renamed_campaign(routine):
     assert ads.total() == spent("DE", 1, 28)
 
 
-def test_an_upsert_by_name_notices_a_rename_on_two_shared_days(routine):
+@pytest.mark.parametrize("rate", [1, Decimal("1.02")], ids=["equal", "restated"])
+def test_an_upsert_by_name_notices_a_rename_on_two_shared_days_although_the_old_name_is_used_again(routine, rate):
     ads = routine(mapping=ADS, write=BY_NAME)
     ads.collect(*export("DE", 1, 3))
-    ads.collect(*export("DE", 2, 4, names={"Sale": "Spring sale"}))
+    ads.collect(*export("DE", 2, 4, names={"Sale": "Old sale"}, rate=rate), "2026-03-04,Sale,1,7,EUR")
     ads.answer("newer")
-    assert ads.total() == spent("DE", 1, 4)
+    assert ads.total() == spent("DE", 1, 1) + rate * spent("DE", 2, 4) + 7
 
 
 def test_a_switch_to_an_upsert_by_name_does_not_count_a_renamed_campaign_twice(routine):

@@ -79,11 +79,52 @@ def test_deleting_the_later_download_brings_the_pending_line_back(routine):
     assert bank.total("amount") == -100 * (sum(range(8)) + 200)
 
 
-def test_a_statement_that_opens_with_the_balance_before_the_last_lines_shows_that_they_were_pending(routine):
-    def with_balances(opening, lines):
-        for day, text, amount in lines:
-            yield f"2026-03-{day:02},{text},{amount},{(opening := opening + amount)}"
+@pytest.mark.parametrize(
+    ("line", "later"),
+    [
+        ("CARD Hotel Adlon,-450,Pending", "CARD Baker,-3,Booked"),
+        ("Hotel Adlon,-450,Pending", "Hotel Adlon,20,Booked"),
+        ("Pending invoices,-450,Booked", "Pending invoices,-450,Booked"),
+        ("Patent Pending Ltd,-450,", "Patent Pending Ltd,-450,"),
+    ],
+)
+def test_an_answer_about_pending_lines_takes_no_other_line(bank, line, later):
+    bank.collect(HEADER, "2026-03-01,Rent,-900,Booked", "2026-03-07,Bar,-50,Authorised")
+    bank.collect(HEADER, "2026-03-08,Bar,-50,Booked", f"2026-03-14,{line}")
+    bank.answer("newer")
+    bank.collect(HEADER, f"2026-03-15,{later}")
+    assert bank.total("amount") == 100 * (-950 - 450 + int(later.split(",")[1]))
 
+
+def test_each_account_has_its_own_answer_about_pending_lines(bank):
+    for account, kind in (("giro", "newer"), ("card", "both")):
+        bank.collect(HEADER, f"2026-03-07,Fuel {account},-60,Pending", account=account)
+        bank.collect(HEADER, f"2026-03-09,Fuel {account},-60,Booked", account=account)
+        bank.answer(kind)
+    assert bank.total("amount") == -18000
+
+
+def test_a_shops_pending_rows_keep_their_day(routine):
+    shop = routine(mapping={**BANK, "status": "State", "order_id": "Text"})
+    shop.collect(HEADER, "2026-03-07,1001,49,pending")
+    shop.collect(HEADER, "2026-03-08,1002,49,paid")
+    assert shop.total("amount") == 9800
+
+
+def with_balances(opening, lines):
+    for day, text, amount in lines:
+        yield f"2026-03-{day:02},{text},{amount},{(opening := opening + amount)}"
+
+
+def test_a_pending_line_that_the_next_opening_balance_includes_has_kept_its_day(routine):
+    bank = routine(mapping=BANK, proof={"balance": "Balance"})
+    bank.collect("Day,Text,Sum,Balance", *with_balances(1000, [(1, "Rent", -500), (7, "PENDING Gym", -30)]))
+    bank.collect("Day,Text,Sum,Balance", *with_balances(470, [(8, "Shop", -9), (14, "Gym", -30)]))
+    bank.collect("Day,Text,Sum,Balance", *with_balances(431, [(15, "Shop", -9), (21, "Gym", -30)]))
+    assert bank.total("amount") == -60800
+
+
+def test_a_statement_that_opens_with_the_balance_before_the_last_lines_shows_that_they_were_pending(routine):
     bank = routine(mapping=BANK, proof={"balance": "Balance"})
     first = [(1, "Rent", -500), (3, "Shop", -20), (7, "Hotel", -200), (2, "Bar", -9)]
     bank.collect("Day,Text,Sum,Balance", *with_balances(1000, first))
