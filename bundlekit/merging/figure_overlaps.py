@@ -72,9 +72,8 @@ class FigureOverlap(FigureSigns):
         keeps_gaps = not found.gaps or any(one.details.get("keeps_gaps") for one in own)
         if "merge" in kinds and keeps_gaps and found.agrees and not found.added and is_in_order:
             return "merge"
-        if not pair.has_rows(pair.newer) and any(
-            one.kind == "merge" and not one.details.get("by_subjects") for one in own
-        ):
+        corrects_rows = any(one.kind == "merge" and not one.details.get("by_subjects") for one in own)
+        if corrects_rows and keeps_gaps and not pair.has_rows(pair.newer):
             # An export that only corrects its own rows has none to correct here.
             return "merge"
         if "newer" in kinds and is_in_order:
@@ -151,7 +150,8 @@ class FigureOverlap(FigureSigns):
             gaps = {"keeps_gaps": True} if found.gaps else {}
             options["merge"] += [Option("merge", merge + named, details={**renames, **gaps})] * bool(renames)
             options["merge"].append(Option("merge", merge, details=gaps))
-            if (subjects.has_gaps[1] or found.fewer) and (subjects.only_older or pair.has_losses(pair.older)):
+            has_gaps = subjects.has_gaps[1] or found.gaps or found.fewer
+            if has_gaps and (subjects.only_older or pair.has_losses(pair.older)):
                 label = f"{new} is a re-export of some campaigns, and replaces all of their rows on {days}{named}"
                 options["merge"].append(Option("merge", label, details={"by_subjects": True, **renames}))
         if pair.can_cut(pair.newer):

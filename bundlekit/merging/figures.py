@@ -16,7 +16,7 @@ from bundlekit.files.file import File
 from bundlekit.merging.figure_keys import BY_IDS, FIGURE, SUBJECT, TIME, VALUES, id_fields, keyed_rows, with_keys
 from bundlekit.merging.ids import comparable_ids
 from bundlekit.merging.pairs import Pair, Side
-from bundlekit.values.frames import DAY, FILE, PART, ROW
+from bundlekit.values.frames import DAY
 
 TOLERANCE: Final = 0.05
 """By how much a platform restates a figure without that being a sign of other data."""
@@ -84,6 +84,8 @@ def compare(pair: Pair) -> Similarity:
         for part in pair.resolution.run(step, list(pair.sides(pair.older))):
             vars(whole).update({name: getattr(whole, name) + value for name, value in vars(part).items()})
         whole.gone = sorted(set(whole.gone))[: _MOST_SUBJECTS + 1]
+        if whole.vanished and not whole.gaps and _keeps_days(pair):
+            whole.gaps = sum(pair.resolution.run(_gaps, _against_whole(pair, pair.older)))
         if not whole.shared:
             files = [pair.resolution.all_rows(file, with_dropped=True) for file in (pair.older, pair.newer)]
             ((whole.other_ids, whole.common_ids),) = pair.resolution.run(_compared_ids, [files])
@@ -101,9 +103,18 @@ def supersede_counterparts(pair: Pair, loser: File, renames: Renames) -> None:
 
 
 def supersede_subjects(pair: Pair, loser: File, renames: Renames) -> None:
-    """Take from one file, on all shared days, the campaigns or other subjects that the other has on any of them."""
-    choose = partial(_of_subjects, _keeps_days(pair), loser is pair.older, dict(renames), list(pair.sides(loser)))
-    pair.resolution.supersede(loser, f"{pair.slot}:subjects:{loser.id}", [*pair.facts(), renames], [choose])
+    """Take from one file, on all shared days, the campaigns or other subjects that the other has on any day."""
+    choose = partial(_of_subjects, _keeps_days(pair), loser is pair.older, dict(renames))
+    choosers = [partial(choose, sides) for sides in _against_whole(pair, loser)]
+    pair.resolution.supersede(loser, f"{pair.slot}:subjects:{loser.id}", [*pair.facts(), renames], choosers)
+
+
+def _against_whole(pair: Pair, loser: File) -> list[tuple[Side, Side]]:
+    """Return the sides of the older and the newer file, where the loser's are in the span and the other's are all."""
+    winner = pair.newer if loser is pair.older else pair.older
+    batch = pair.resolution.all_rows(winner, with_dropped=True)
+    whole = Side(batch, (pair.scopes or {}).get(winner), date_key=winner.typed.conversion.date_key)
+    return [(old, whole) if loser is pair.older else (whole, new) for old, new in pair.sides(loser)]
 
 
 @dataclass(frozen=True)
@@ -170,6 +181,11 @@ def _compared(by_day: bool, last_days: Sequence[date], sides: tuple[Side, Side])
     return Similarity(**counts.row(0, named=True), gone=gone, emptied=emptied, by_ids=keyed[0][BY_IDS].any())
 
 
+def _gaps(sides: tuple[Side, Side]) -> int:
+    old, new = keyed_rows(sides, by_day=True)
+    return old.join(new, SUBJECT, "semi").join(new, [SUBJECT, TIME], "anti", nulls_equal=True).height
+
+
 def _emptied(columns: Columns, old: pl.DataFrame, new: pl.DataFrame) -> list[str]:
     names = [column.name for column in columns.all if column.numeric] if columns.mapped and new.height else []
     return [name for name in names if not (name in new and new[name].count()) and (old[name] != 0).any()]
@@ -195,10 +211,9 @@ def _counterparts(by_day: bool, older_loses: bool, renames: Renames, sides: tupl
     return loser.join(winner, on=[SUBJECT, TIME], how="semi", nulls_equal=True)
 
 
-def _of_subjects(by_day: bool, older_loses: bool, renames: Renames, parts: Sequence[tuple[Side, Side]]) -> pl.DataFrame:
-    keyed = partial(_loser_and_winner, by_day, older_loses, renames)
-    subjects = pl.concat(keyed(sides)[1].select(SUBJECT).unique() for sides in parts)
-    return pl.concat(keyed(sides)[0].join(subjects, SUBJECT, "semi").select(FILE, ROW, PART, DAY) for sides in parts)
+def _of_subjects(by_day: bool, older_loses: bool, renames: Renames, sides: tuple[Side, Side]) -> pl.DataFrame:
+    loser, winner = _loser_and_winner(by_day, older_loses, renames, sides)
+    return loser.join(winner, on=SUBJECT, how="semi")
 
 
 def _loser_and_winner(

@@ -275,3 +275,14 @@ def test_unmapped_files_of_two_accounts_may_have_a_column_named_transactionid(pr
         files.collect(csv("Date,TransactionID,Cost", f"2026-03-01,T1,{cost}"), account=account)
     files.process()
     assert files.table()["Cost"].tolist() == ["1", "2"]
+
+
+def test_a_re_export_of_one_campaign_may_have_lost_the_only_day_that_it_shares_with_a_file(ads, report):
+    for day in (1, 2, 3):
+        ads.collect(*report(day, day, Brand=10, Sale=5))
+    ads.collect(*report(1, 1, Sale=5), *report(3, 3, Sale=5)[1:])
+    while questions := ads.stream.questions():
+        lacks_the_day = questions[0].files[0] == "export2.csv"
+        merges = (one for one in questions[0].answers if one.kind == "merge")
+        ads.stream.answer(next(one for one in merges if one.details.get("by_subjects", False) == lacks_the_day))
+    assert ads.total() == 3 * 10 + 2 * 5
