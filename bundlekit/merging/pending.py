@@ -4,7 +4,7 @@ A line is pending if its status or text says so, or if the next statement opens 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from functools import partial
 from typing import Final
@@ -15,7 +15,7 @@ from bundlekit.files.file import File
 from bundlekit.files.proving import balance_links
 from bundlekit.merging.many_files import found_by_file
 from bundlekit.merging.pairs import Pair, Side
-from bundlekit.merging.pending_rows import LONGEST, Balances, PendingSearch, with_pending_lines
+from bundlekit.merging.pending_rows import LONGEST, Balances, PendingSearch, with_pending_lines, with_the_same_lines
 from bundlekit.merging.questions import LATER_PENDING, Asking, Option, leave_open
 from bundlekit.merging.resolution import Resolution
 from bundlekit.merging.spans import DayIndex, Span
@@ -36,21 +36,40 @@ def settle_pending(resolution: Resolution) -> None:
     worded = {file: () for file in files if any(map(file.typed.conversion.columns.find, ("status", "description")))}
     marked = {file for file, found in found_by_file(resolution, worded, _TOPIC, with_pending_lines).items() if found}
     links = _balances(files)
-    if not (olders := marked.union(file for file, own in links.items() if any(one.excess for one in own.values()))):
-        return
-    index, asked = DayIndex(files), {conflict.newer for conflict in resolution.conflicts}
-    for file in files:
-        index.add(file, min(file.holds), max(file.holds))
-    for older in sorted(olders - asked, key=lambda file: file.rank):
-        last = max(older.holds)
-        following = index.meeting(last, min(last, date.max - LONGEST) + LONGEST)
-        for newer in sorted(following, key=lambda file: min(file.holds)):
-            pair, balances = Pair(resolution, older, newer, Span(last, last - timedelta(1))), links.get(older, {})
+    olders = marked.union(file for file, own in links.items() if any(one.excess for one in own.values()))
+    following, earlier = _following(files, olders), defaultdict[File, list[File]](list)
+    for older, newers in following.items():
+        for newer in newers if older in marked else ():
+            earlier[newer].append(older)
+    alike = found_by_file(resolution, earlier, f"{_TOPIC}:alike", with_the_same_lines)
+    asked = {conflict.newer for conflict in resolution.conflicts}
+    answers = [(file, one.kind) for file in files for one in file.answers if one.topic == _TOPIC]
+    for older in (file for file in following if file not in asked):
+        last, balances = max(older.holds), links.get(older, {})
+        said = {
+            kind
+            for file, kind in answers
+            if file.account == older.account and _may_be_one_account(resolution, file, older)
+        }
+        for newer in (file for file in following[older] if file in balances or older.id in alike.get(file, ())):
+            pair = Pair(resolution, older, newer, Span(last, last - timedelta(1)))
+            # Balances that go on speak for all later files.
             own = balances.get(newer) or next((one for one in balances.values() if not one.excess), None)
-            is_next = max(newer.holds) > last and (own or older in marked) and not newer.stored.legacy
-            is_next = is_next and newer not in asked and _may_be_one_account(resolution, older, newer)
-            if is_next and _last_days(pair) and not _settle(pair, own):
+            is_next = newer not in asked and _may_be_one_account(resolution, older, newer)
+            if is_next and _last_days(pair) and not _settle(pair, own, said):
                 break
+
+
+def _following(files: Sequence[File], olders: Collection[File]) -> dict[File, list[File]]:
+    """Return for each of some files those that go on after it, the nearest first."""
+    index, found = DayIndex(files if olders else ()), {}
+    for file in files if olders else ():
+        index.add(file, min(file.holds), max(file.holds))
+    for older in (file for file in files if file in olders):
+        near = index.meeting(last := max(older.holds), min(last, date.max - LONGEST) + LONGEST)
+        later = (file for file in near if max(file.holds) > last and not file.stored.legacy)
+        found[older] = sorted(later, key=lambda file: min(file.holds))
+    return found
 
 
 def _is_statement(file: File) -> bool:
@@ -79,11 +98,16 @@ def _last_days(pair: Pair) -> set[Day]:
     return {day for day in pair.resolution.kept[pair.older] if day and pair.span.first - day <= LONGEST}
 
 
-def _settle(pair: Pair, balances: Balances | None) -> bool:
-    """Tell whether nothing is left to ask. Only balances can speak against an answer that lines keep their day."""
-    resolution, said = pair.resolution, set(_said_of_account(pair))
+def _settle(pair: Pair, balances: Balances | None, said: Collection[str | None]) -> bool:
+    """Tell whether nothing is left to ask. `said` has the kinds of the answers about this account's earlier files.
+
+    Only balances can speak against an answer that lines keep their day.
+    """
+    resolution = pair.resolution
     if answer := pair.answer(_TOPIC):
         _apply(balances, pair, answer)
+        return True
+    if "both" in said and not (balances and balances.excess):
         return True
     search, facts = _search(pair, balances, by_balances_only="both" in said)
     if "newer" in said:
@@ -94,15 +118,6 @@ def _settle(pair: Pair, balances: Balances | None) -> bool:
         concerned = frozenset(found) | (pair.newer.holds - pair.older.holds)
         leave_open(pair, concerned, partial(_asking, found), partial(_apply, balances))
     return not found
-
-
-def _said_of_account(pair: Pair) -> Iterator[str | None]:
-    """Yield the kinds of the answers that tell how this account's bank dates its lines."""
-    resolution = pair.resolution
-    for answer in (one for one in resolution.files.answers if one.topic == _TOPIC):
-        about = next((file for file in resolution.chosen if file.id in answer.file_ids), None)
-        if about and about.account == pair.older.account and _may_be_one_account(resolution, about, pair.older):
-            yield answer.kind
 
 
 def _search(pair: Pair, balances: Balances | None, *, by_balances_only: bool) -> tuple[PendingSearch, list[object]]:

@@ -1,7 +1,5 @@
-"""The step that finds the pending lines of a bank statement which a later download has again."""
+"""The steps that find the pending lines of a bank statement which a later download has again."""
 
-from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, Final, NamedTuple
@@ -15,6 +13,7 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW
 
 LONGEST: Final = timedelta(31)
 """How long a line may stay pending."""
+_MOST_WORDS: Final = 12
 _MAY_CHANGE: Final = pl.col("id").is_null() | ((pl.col("amount") < 0) & (pl.col(PART) == 0))
 """A bank may give a card payment a new id when it books it. A further part of a row, such as its fee, is none."""
 _PLACE: Final = (FILE, ROW, PART, DAY)
@@ -46,14 +45,13 @@ class PendingSearch:
         booked = older.filter(~pl.col("is_pending").fill_null(False))
         later = newer.filter(pl.col(DAY) >= self.last_day)
         later = later.join(booked, on=[DAY, "amount", "text"], how="anti", nulls_equal=True)
-        nth = pl.int_range(pl.len()).over("amount").alias("nth")
-        pending, later = (rows.sort(DAY, ROW).with_columns(nth) for rows in (pending, later))
-        equal = pending.join(later, on=["amount", "nth"], suffix="_new")
-        equal = equal.filter(pl.col(f"{DAY}_new") - pl.col(DAY) <= LONGEST)
+        equal = _in_turn(pending, later, "amount")
         pending = pending.join(equal, on=[ROW, PART], how="anti")
         later = later.filter(~pl.col(ROW).is_in(equal[f"{ROW}_new"].implode()))
-        alike = pending.filter(pl.col(ROW).is_in(list(_of_the_same_payees(pending, later))))
-        return pl.concat([equal.select(_PLACE), alike.select(_PLACE)])
+        # A tip or a rate of exchange changes the amount.
+        alike = _in_turn(_payee_keys(pending, is_older=True), _payee_keys(later, is_older=False), "key")
+        alike = alike.unique(ROW, keep="first", maintain_order=True).unique(f"{ROW}_new", keep="first")
+        return pl.concat([equal.select(_PLACE), pending.join(alike, on=ROW, how="semi").select(_PLACE)])
 
     def _was_pending(self, older: pl.DataFrame) -> pl.Expr:
         if (balances := self.balances) and not balances.excess and balances.moved == older["amount"].sum():
@@ -73,21 +71,24 @@ def _last_rows(lines: pl.DataFrame, excess: int) -> list[int]:
     return lines.filter(pl.col("amount") == excess).sort(DAY)[ROW].tail(1).to_list()
 
 
-def _of_the_same_payees(pending: pl.DataFrame, later: pl.DataFrame) -> Iterator[int]:
-    """Yield the rows that come back with another amount, as after a tip. One text must have all words of the other."""
+def _in_turn(pending: pl.DataFrame, later: pl.DataFrame, key: str) -> pl.DataFrame:
+    """Pair the first pending row of a key with the first later one, the second with the second, and so on."""
+    old, new = (rows.sort(DAY, ROW).with_columns(nth=pl.int_range(pl.len()).over(key)) for rows in (pending, later))
+    pairs = old.join(new, on=[key, "nth"], suffix="_new").sort(DAY, ROW, f"{DAY}_new", f"{ROW}_new")
+    return pairs.filter(pl.col(f"{DAY}_new") - pl.col(DAY) <= LONGEST)
+
+
+def _payee_keys(lines: pl.DataFrame, *, is_older: bool) -> pl.DataFrame:
+    """Return keys that an older and a newer line share if they have one sign, and one's words start the other's."""
     words = pl.col("text").str.replace_all(PENDING_MARK, "").str.to_lowercase().str.extract_all(r"\p{L}{2,}")
-    key = pl.struct(words.list.first(), pl.col("amount").sign()).hash()
-    old, new = (
-        rows.select(ROW, DAY, words=words, key=key).filter(pl.col("words").list.len() > 0) for rows in (pending, later)
+    rows = lines.select(FILE, ROW, DAY, sign=pl.col("amount").sign(), words=words.list.head(_MOST_WORDS))
+    starts = rows.with_columns(count=pl.int_ranges(1, pl.col("words").list.len() + 1)).explode("count").drop_nulls()
+    start = pl.col("words").list.head(pl.col("count")).list.join(" ")
+    whole = starts.filter(pl.col("count") == pl.col("words").list.len())
+    return pl.concat(
+        some.select(FILE, ROW, DAY, key=pl.struct(start, "sign", side=pl.lit(side)).hash())
+        for some, side in ((starts, is_older), (whole, not is_older))
     )
-    candidates: defaultdict[int, list[tuple[date, set[str]]]] = defaultdict(list)
-    for _, day, own, of in new.join(old, on="key", how="semi", maintain_order="left").iter_rows():
-        candidates[of].append((day, set(own)))
-    for row, day, own, of in old.iter_rows():
-        fitting = (one for one in candidates[of] if one[0] - day <= LONGEST and (one[1] <= {*own} or {*own} <= one[1]))
-        if found := next(fitting, None):
-            candidates[of].remove(found)
-            yield row
 
 
 def _lines(side: Side) -> pl.LazyFrame:
@@ -100,3 +101,18 @@ def with_pending_lines(job: Job) -> dict[int, list[Any]]:
     """The step that finds the files which mark a line as pending."""
     found = (_lines(Side(batch)).filter("is_pending", _MAY_CHANGE).select(FILE).unique() for batch in job[0])
     return {id: [True] for files in found for id in files.collect()[FILE]}
+
+
+def with_the_same_lines(job: Job) -> dict[int, list[Any]]:
+    """The step that finds the earlier files of whose pending lines a file has an amount or a payee."""
+    batches, pairs = job
+    lines = pl.concat([_lines(Side(batch)).collect() for batch in batches])
+    wanted = pl.DataFrame(pairs, {FILE: pl.Int32, "newer": pl.Int32}, orient="row")
+
+    def keys_of(some: pl.DataFrame, *, is_older: bool) -> pl.DataFrame:
+        amounts = some.select(FILE, key=pl.col("amount").hash())
+        return pl.concat([amounts, _payee_keys(some, is_older=is_older).select(FILE, "key")]).unique()
+
+    old, new = keys_of(lines.filter("is_pending", _MAY_CHANGE), is_older=True), keys_of(lines, is_older=False)
+    found = wanted.join(old, on=FILE).join(new.rename({FILE: "newer"}), on=["newer", "key"], how="semi")
+    return dict(found.group_by("newer").agg(pl.col(FILE).unique()).rows())
