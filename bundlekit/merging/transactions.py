@@ -72,7 +72,7 @@ class TransactionPair:
     def matches(self) -> Matches:
         comparisons, facts = self._comparisons()
         parts = self.pair.resolution.cached(
-            f"{self.pair.slot}:matches", facts, lambda: self.pair.resolution.run(summary_of, comparisons())
+            f"{self.pair.slot}:transactions", facts, lambda: self.pair.resolution.run(summary_of, comparisons())
         )
         whole = Matches()
         for sides, restated, reopened, described_apart, doubts, pending, examples in parts:

@@ -86,6 +86,7 @@ class MatchedItems:
             names = names.filter(pl.col(GROUP).is_in(rows[GROUP].drop_nulls().implode()))
         group, remarks = names.collect(), self.remarks
         places = self._places(group[GROUP], rows[GROUP]), self._places(remarks[ITEM], rows[ITEM])
+        notes = pl.concat([remarks[NOTE], pl.Series([_BY_AMOUNT])])
         return rows.with_columns(places), {
             "group": pl.lit(group["group"]).gather(pl.col(GROUP)),
             **{name: pl.col(name).cast(pl.String) for name in ("transactionid", "description", "currency", "kind")},
@@ -95,7 +96,7 @@ class MatchedItems:
             "status": pl.col(STATUS).cast(pl.String),
             "rule": pl.col(RULE).cast(pl.String),
             "category": pl.lit(remarks[CATEGORY]).gather(pl.col(ITEM)),
-            "note": pl.lit(remarks[NOTE]).gather(pl.col(ITEM)).fill_null(pl.when(BY_AMOUNT).then(pl.lit(_BY_AMOUNT))),
+            "note": pl.lit(notes).gather(pl.coalesce(ITEM, pl.when(BY_AMOUNT).then(pl.lit(remarks.height, pl.UInt32)))),
             "date": pl.col(DAY),
             "amount": pl.col("amount"),
             "difference": pl.col(DIFFERENCE),
