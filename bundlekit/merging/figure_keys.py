@@ -45,8 +45,17 @@ def as_number(column: Column) -> pl.Expr:
 
 
 def significant_digits(figure: pl.Expr) -> pl.Expr:
-    """Count 4 for 12.34 and for 12,340, and 1 for 500. Round figures, such as budgets, are often equal by chance."""
+    """Count 4 for 12.34 and for 12,340, and 1 for 500."""
     return figure.cast(pl.String).str.replace(".", "", literal=True).str.strip_chars("-0").str.len_bytes()
+
+
+def is_uneven(cents: pl.Expr) -> pl.Expr:
+    """Tell 3.45 and 1,234 from round figures such as 120 and 9.50, which are often equal by chance."""
+    return significant_digits(cents) >= pl.when(cents % 100 == 0).then(4).otherwise(3)
+
+
+def in_cents(figure: pl.Expr) -> pl.Expr:
+    return (figure.cast(pl.Float64) * 100).round().cast(pl.Int64, strict=False)
 
 
 def keyed_rows(sides: tuple[Side, Side], by_day: bool) -> list[pl.DataFrame]:

@@ -105,24 +105,7 @@ def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], 
     old, new, fields, about = pair.older.label, pair.newer.label, differing(*owners), {_OWNERS: owners}
     are_transactions = has_transactions(pair.newer)
     if "label" in fields and repeat.is_mutual:
-        first, second = pair.older.account, pair.newer.account
-        label = f"It is one account under two names, and the files of {first} are those of {second}"
-        options = [
-            Option(
-                "newer",
-                f"Only {file.label} has the wrong name, and is of {name}",
-                THIS_FILE,
-                {LABELLED: name, FILE_ID: file.id},
-            )
-            for file, name in ((pair.newer, first), (pair.older, second))
-        ]
-        until, reach = (
-            max(file.id for file in pair.resolution.files.files),
-            f"It holds for all files of {first} so far.",
-        )
-        options.insert(
-            not repeat.is_first, Option("newer", label, reach, {LABELLED: second, FORMERLY: (owners[0].label, until)})
-        )
+        options = _corrected_labels(pair, is_first=repeat.is_first)
     elif are_transactions:
         label = f"They are the same transactions, and {new} has the newer version"
         options = [Option("newer", label, _ALL_FILES, {**about, _FOR_ALL: True})]
@@ -137,3 +120,18 @@ def _asking(repeat: Repeat, owners: tuple[Owner, Owner], days: frozenset[date], 
     other = "is in another currency" if "currency" in fields else "names another account"
     repeated = counted(repeat.rows, "transaction" if are_transactions else "daily figure")
     return Asking(f"{new} {other} than {old}, but repeats {repeated} of {spans(days)}.", days, options, topic=RENAMED)
+
+
+def _corrected_labels(pair: Pair, *, is_first: bool) -> list[Option]:
+    """Between accounts that have run side by side, one wrong name is likelier than a new one."""
+    first, second, options = str(pair.older.account), str(pair.newer.account), list[Option]()
+    for file, name in ((pair.newer, first), (pair.older, second)):
+        label = f"Only {file.label} has the wrong name, and is of {name}"
+        options.append(Option("newer", label, THIS_FILE, {LABELLED: name, FILE_ID: file.id}))
+    label = f"It is one account under two names, and the files of {first} are those of {second}"
+    formerly = first.casefold(), max(file.id for file in pair.resolution.files.files)
+    renamed = Option(
+        "newer", label, f"It holds for all files of {first} so far.", {LABELLED: second, FORMERLY: formerly}
+    )
+    options.insert(0 if is_first else 1, renamed)
+    return options

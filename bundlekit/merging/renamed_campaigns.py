@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.errors import Remedy
 from bundlekit.files.file import File
-from bundlekit.merging.figure_keys import leading_measure, significant_digits
+from bundlekit.merging.figure_keys import in_cents, is_uneven, leading_measure, significant_digits
 from bundlekit.merging.figures import TOLERANCE
 from bundlekit.merging.pairs import Pair, Side
 from bundlekit.merging.questions import Asking, Option, leave_open
@@ -41,11 +41,8 @@ def settle_renamed_campaigns(resolution: Resolution, files: Sequence[File]) -> N
         first, last = min(newer.holds), max(newer.holds)
         for older in index.meeting(first, last):
             shared = [day for day in resolution.kept[older] if day and day in newer.holds]
-            if (
-                shared
-                and not newer.stored.legacy
-                and (older.account or "").casefold() == (newer.account or "").casefold()
-            ):
+            is_labelled_alike = (older.account or "").casefold() == (newer.account or "").casefold()
+            if shared and is_labelled_alike and not newer.stored.legacy:
                 pair = Pair(resolution, older, newer, Span(min(shared), max(shared)))
                 if pair.scopes is not None:
                     _settle(pair, keys, renames, known)
@@ -54,9 +51,7 @@ def settle_renamed_campaigns(resolution: Resolution, files: Sequence[File]) -> N
 
 def _has_figures(file: File) -> bool:
     columns = file.typed.conversion.columns
-    return bool(columns.mapped and file.dated and file.holds and leading_measure(columns)) and not has_transactions(
-        file
-    )
+    return bool(columns.mapped and file.dated and file.holds and not has_transactions(file))
 
 
 def _settle(pair: Pair, keys: Sequence[str], renames: Names, known: Names) -> None:
@@ -109,8 +104,8 @@ def _renames(keys: Sequence[str], sides: Sides) -> Names:
     # Among the few new names of an evident re-export, a restated figure still tells.
     tolerance = TOLERANCE if 2 * gone.height <= old.join(new, on=[_NAME, DAY]).height else 0
     gone, come = (
-        # A figure that many have on one day, such as 0.01, tells nothing.
-        rows.filter(pl.col(figure) != 0, pl.len().over(DAY, figure) == 1)
+        # A round figure tells nothing, nor does one that many have on one day.
+        rows.filter(is_uneven(in_cents(pl.col(figure))), pl.len().over(DAY, figure) == 1)
         .with_columns(__size=pl.col(figure).cast(pl.Float64))
         .sort("__size")
         for rows in (gone.with_columns(__days=pl.len().over(_NAME)), come)

@@ -8,7 +8,7 @@ import polars as pl
 
 from bundlekit.files.batches import Batch
 from bundlekit.files.file import File
-from bundlekit.merging.figure_keys import as_number, leading_measure, significant_digits
+from bundlekit.merging.figure_keys import as_number, in_cents, is_uneven, leading_measure
 from bundlekit.merging.ids import plain_id, same_id
 from bundlekit.merging.many_files import Job, found_by_file
 from bundlekit.merging.resolution import Resolution
@@ -23,12 +23,12 @@ Evidence = Literal["ids", "lines", "figures", "counts"]
 _FEWEST: Final[dict[Evidence, tuple[int, int]]] = {
     "ids": (1, 5),
     "lines": (3, 20),
-    "figures": (5, 50),
-    "counts": (10, 50),
+    "figures": (20, 50),
+    "counts": (15, 50),
 }
 """The distinct values that are no chance: where the accounts are likely to be one, and anywhere else."""
 _FEWEST_UNEVEN: Final = 5
-"""So many are no chance anywhere, if each has four significant digits or more."""
+"""So many are no chance anywhere, if they are uneven."""
 
 
 class Owner(NamedTuple):
@@ -106,7 +106,7 @@ def _kinds(file: File, fields: set[str]) -> tuple[Evidence, ...]:
 
 
 def _values(batch: Batch) -> Iterator[pl.LazyFrame]:
-    """Yield FILE and DAY with each kind of evidence, what a row is about, its figure, and the digits of that."""
+    """Yield FILE and DAY with each kind of evidence, what a row is about, its figure, and whether that is uneven."""
     columns, rows = batch.columns, batch.scan(with_file=True).drop_nulls(DAY)
     texts = [name for name in ("description", "campaign_name", "campaign_id") if columns.find(name)]
     subject = pl.coalesce(*(pl.col(name).cast(pl.String) for name in texts), pl.lit(""))
@@ -118,22 +118,17 @@ def _values(batch: Batch) -> Iterator[pl.LazyFrame]:
             evidence=pl.when(id.is_null()).then(pl.lit("lines")).otherwise(pl.lit("ids")),
             subject=pl.struct(id=pl.coalesce(id, subject), amount="amount").hash(),
             figure=pl.when(id.is_null()).then(0).otherwise(pl.col("timestamp").dt.epoch("s") // 60),
-            digits=significant_digits(pl.col("amount")),
+            uneven=is_uneven(pl.col("amount")),
         )
         return
     counts = next(filter(None, map(columns.find, ("impressions", "clicks"))), None)
     for evidence, column in (("figures", leading_measure(columns)), ("counts", counts)):
         if column:
-            cents = (as_number(column).cast(pl.Float64) * 100).round().cast(pl.Int64, strict=False)
-            sums = (
-                rows.group_by(FILE, DAY, subject=subject.hash()).agg(figure=cents.sum()).filter(pl.col("figure") != 0)
-            )
+            sums = rows.group_by(FILE, DAY, subject=subject.hash()).agg(figure=in_cents(as_number(column)).sum())
             # A campaign that spends its fixed budget every day tells nothing.
             varies = ((pl.n_unique("figure") > 1) | (pl.len() < 3)).over(FILE, "subject")
-            digits = significant_digits(pl.col("figure"))
-            yield sums.filter(varies).select(
-                FILE, DAY, pl.lit(evidence).alias("evidence"), "subject", "figure", digits=digits
-            )
+            telling = sums.filter(pl.col("figure") != 0).filter(varies).with_columns(evidence=pl.lit(evidence))
+            yield telling.select(FILE, DAY, "evidence", "subject", "figure", uneven=is_uneven(pl.col("figure")))
 
 
 def _repeated(job: Job) -> dict[int, list[tuple[Any, ...]]]:
@@ -149,7 +144,7 @@ def _repeated(job: Job) -> dict[int, list[tuple[Any, ...]]]:
     equal = wanted.join(shared, on=FILE).join(shared.rename({FILE: "newer"}), ["newer", *key], "semi")
     value = pl.when(is_figure).then(pl.col("figure").hash()).otherwise("subject")
     equal = equal.group_by(FILE, "newer", "evidence").agg(
-        rows=pl.len(), distinct=value.n_unique(), uneven=value.filter(pl.col("digits") >= 4).n_unique()
+        rows=pl.len(), distinct=value.n_unique(), uneven=value.filter("uneven").n_unique()
     )
     days = rows.group_by(FILE, DAY, "evidence").len()
     sizes = equal.join(days, [FILE, "evidence"]).join(days.rename({FILE: "newer"}), ["newer", "evidence", DAY])

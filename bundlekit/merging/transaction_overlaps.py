@@ -121,7 +121,10 @@ class TransactionOverlap(Overlap):
 
     def carried_answer(self) -> str | None:
         found, is_newest = self.matches, self.pair.resolution.files.settings.overlap == "newest"
-        lacks = found.count_booked("absent") or found.doubtful_beyond_pending
+        # Pending rows may vanish, but where only a few rows are shared, a filter may have taken them.
+        may_vanish = found.count("same", "alike") > _FEW
+        lacks = found.count("absent") or found.doubtful
+        lacks = lacks and (not may_vanish or found.count_booked("absent") or found.doubtful_beyond_pending)
         doubts = lacks or not self._agrees or self._reopens or any(self.order_signs())
         return "newer" if is_newest and not (doubts or self._may_be_chance or self._may_be_namesakes) else None
 

@@ -55,6 +55,14 @@ def test_a_weekly_routine_with_pending_card_payments_asks_only_at_its_start(rout
     assert asked == [14]
 
 
+def test_a_filtered_export_that_shares_few_lines_does_not_take_a_pending_one_unasked(bank):
+    bank.stream.configure(overlap="newest")
+    bank.collect(HEADER, *booked(1, 7), "2026-03-08,Hotel,-200,Pending")
+    bank.collect(HEADER, *booked(7, 7), *booked(12, 12))
+    bank.answer("merge")
+    assert bank.total("amount") == -100 * (sum(range(8)) + 200 + 12)
+
+
 def test_a_bank_that_keeps_the_day_of_a_pending_line_is_asked_about_once(bank):
     for first in (1, 8, 15):
         bank.collect(HEADER, f"2026-03-{first:02},Fuel,-60,Booked", f"2026-03-{first + 6:02},Fuel,-60,Pending")
