@@ -121,10 +121,10 @@ class TransactionOverlap(Overlap):
 
     def carried_answer(self) -> str | None:
         found, is_newest = self.matches, self.pair.resolution.files.settings.overlap == "newest"
-        # Pending rows may vanish, but where only a few rows are shared, a filter may have taken them.
+        # Where only a few rows are shared, a filter may have taken a pending one.
         may_vanish = found.count("same", "alike") > _FEW
         lacks = found.count("absent") or found.doubtful
-        lacks = lacks and (not may_vanish or found.count_booked("absent") or found.doubtful_beyond_pending)
+        lacks = lacks and (not may_vanish or found.count_beyond_pending("absent") or found.doubtful_beyond_pending)
         doubts = lacks or not self._agrees or self._reopens or any(self.order_signs())
         return "newer" if is_newest and not (doubts or self._may_be_chance or self._may_be_namesakes) else None
 
@@ -145,7 +145,7 @@ class TransactionOverlap(Overlap):
 
     @property
     def _were_pending(self) -> bool:
-        return not self.matches.count_booked("moved")
+        return not self.matches.count_beyond_pending("moved")
 
     @property
     def _may_be_older(self) -> bool:
@@ -163,7 +163,7 @@ class TransactionOverlap(Overlap):
     @property
     def _agrees(self) -> bool:
         equal = self.matches.count("same", "alike")
-        return bool(equal) and equal >= self.matches.count_booked("changed", "unmatched")
+        return bool(equal) and equal >= self.matches.count_beyond_pending("changed", "unmatched")
 
     @property
     def _may_be_chance(self) -> bool:

@@ -254,14 +254,23 @@ def summary_of(job: MatchingJob) -> list[Any]:
         .rows()
         for rows in (old, new)
     ]
-    is_waiting = pl.col("pending").fill_null(False) & ~pl.col(_MATCH).is_in(["same", "alike"])
-    is_waiting &= is_of_a_bank(job.old.columns) | (pl.col(_MATCH) == "moved")
-    doubtful, waiting = _is_doubtful(job, old, new), old.filter(is_waiting, "passes")
+    is_booked = _is_booked_in(new, is_of_a_bank(job.old.columns))
+    doubtful, booked = _is_doubtful(job, old, new), old.filter(is_booked, "passes")
     examples = {row[_MATCH]: _example(row) for row in _first_of_each(old, "changed", "dropped", "moved")}
     same = [rows.filter(pl.col(_MATCH) == "same") for rows in (old, new)]
     described_apart = same[0].join(same[1], on=[_KEY, "description"], how="anti", nulls_equal=True).height
-    doubts = [doubtful, doubtful and (waiting.is_empty() or _is_doubtful(job, old.remove(is_waiting), new))]
-    return [counts, restated, reopened, described_apart, doubts, dict(waiting[_MATCH].value_counts().rows()), examples]
+    doubts = [doubtful, doubtful and (booked.is_empty() or _is_doubtful(job, old.remove(is_booked), new))]
+    return [counts, restated, reopened, described_apart, doubts, dict(booked[_MATCH].value_counts().rows()), examples]
+
+
+def _is_booked_in(new: pl.DataFrame, is_bank: bool) -> pl.Expr:
+    """Tell whether a row was pending, and the newer file has a further one with its id, or a bank's amount or text."""
+    further = new.filter(pl.col(_MATCH).is_in(["unmatched", "absent", "later"]))
+    is_back = pl.any_horizontal(pl.col(name).is_in(further[name].implode()) for name in ("amount", "description"))
+    is_lone = pl.col(_MATCH).is_in(["unmatched", "absent"])
+    return (pl.col("pending") & (pl.col(_MATCH).is_in(["changed", "moved"]) | (is_lone & is_back & is_bank))).fill_null(
+        False
+    )
 
 
 def _is_doubtful(job: MatchingJob, old: pl.DataFrame, new: pl.DataFrame) -> bool:

@@ -44,15 +44,15 @@ class Matches:
     """Whether rows that only one file has may be other versions of each other, or withdrawn."""
     doubtful_beyond_pending: bool = False
     pending: Counter[Match] = field(default_factory=Counter)
-    """The older file's pending rows that have no equal, by what they are to the newer."""
+    """The older file's pending rows that seem booked in the newer, by what they are to the newer."""
     examples: dict[Match, str] = field(default_factory=dict)
 
     def count(self, *kinds: Match, in_newer: bool = False) -> int:
         counts = self.newer if in_newer else self.older
         return sum(rows for (kind, _), (rows, _) in counts.items() if kind in kinds)
 
-    def count_booked(self, *kinds: Match) -> int:
-        """Count the older file's rows of some kinds that weren't pending."""
+    def count_beyond_pending(self, *kinds: Match) -> int:
+        """Count the older file's rows of some kinds, without those that were pending and seem booked."""
         return self.count(*kinds) - sum(self.pending[kind] for kind in kinds)
 
     def days(self, *kinds: Match) -> frozenset[date]:
