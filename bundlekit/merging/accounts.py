@@ -253,7 +253,10 @@ class Accounts:
         """Choose the account to which half of the file's values are unique, unless some are unique to another."""
         own = values(file)
         known = {group: own.intersection(set().union(*map(values, group.files[-_RECENT:]))) for group in self._known}
-        return _only_holder(known, len(own) / 2)
+        chosen = _only_holder(known, len(own) / 2)
+        # An account's only file may be a filtered one, so a file that has all of its values may be its whole export.
+        lone = (values(group.files[0]) for group in self._known if group is not chosen and len(group.files) == 1)
+        return None if any(some and some < own for some in lone) else chosen
 
     def _by_name(self, file: File) -> AccountFiles | None:
         """Choose the one account whose files are usually named with a word of this one's, which no other's are."""

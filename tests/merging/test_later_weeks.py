@@ -286,3 +286,12 @@ def test_a_re_export_of_one_campaign_may_have_lost_the_only_day_that_it_shares_w
         merges = (one for one in questions[0].answers if one.kind == "merge")
         ads.stream.answer(next(one for one in merges if one.details.get("by_subjects", False) == lacks_the_day))
     assert ads.total() == 3 * 10 + 2 * 5
+
+
+def test_an_account_that_is_known_by_one_filtered_export_may_have_the_other_accounts_campaigns_too(ads, report):
+    ads.collect(*report(1, 7, Brand=100, Sale=50))
+    ads.collect(*report(6, 10, Brand=9))
+    ads.answer("both")
+    ads.collect(*report(9, 12, Brand=7, Sale=3))
+    ads.answer("newer")
+    assert ads.total() == 7 * 150 + 3 * 9 + 4 * 10
