@@ -32,6 +32,8 @@ _CALENDAR: Final = frozenset(
     word.casefold() for words in (calendar.month_name, calendar.month_abbr, calendar.day_name) for word in words
 )
 _SEQUENCE: Final = frozenset({"first", "second", "third", "earlier", "later", "older", "newer", "before", "after"})
+_CODE: Final = re.compile(r"(?<![A-Za-z])[A-Z]{2}(?![A-Za-z])")
+"""Such as a country's."""
 _DATES: Final = re.compile(r"(?:19|20)[0-9]{2}[-_.]?[01][0-9](?:[-_.]?[0-3][0-9](?:[-_.T ]?[0-9]{4,6})?)?")
 
 
@@ -50,9 +52,12 @@ def are_named_alike(one: File, other: File) -> bool:
 
 def are_named_apart(one: File, other: File) -> bool:
     """Tell whether each name has a word or number that could be an account's, as giro.csv and savings.csv do."""
-    first, second = (
-        {word for word in name_words(file.stored.name) - _SEQUENCE if len(word) > 3} for file in (one, other)
-    )
+
+    def telling(name: str) -> set[str]:
+        codes = {code.casefold() for code in _CODE.findall(name)}
+        return {word for word in name_words(name) - _SEQUENCE if len(word) > 3 or word in codes}
+
+    first, second = telling(one.stored.name), telling(other.stored.name)
     return bool(first - second and second - first)
 
 

@@ -20,6 +20,7 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW, TIMESTAMP
 WINDOW: Final = timedelta(7)
 """Two rows with one id that are further apart than this are two transactions."""
 
+_HOUR: Final = 3600 * 10**6
 PENDING_MARK: Final = r"(?i)^\W*(?:pending|vorgemerkt)\b|\b(?:pending|vorgemerkt)\W*$"
 _HELD: Final = frozenset({"authorised", "authorized", "uncleared", "processing"})
 """Further statuses by which banks mean pending."""
@@ -169,6 +170,10 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int, int]:
     # An export for another zone moves its first rows out of the span, and changes the others in it.
     any_inside = bool(near[0].select((pl.col("near") & pl.col("inside")).any()).item())
     shifted = (pl.col("amount") == pl.col("amount_near")) & ((pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs() < 10**11)
+    # Beside ids that come back in other ways, those that are whole hours off need a question of their own.
+    gap = (pl.col(_TIME) - pl.col(f"{_TIME}_near")).abs()
+    by_hours = shifted & (gap % _HOUR == 0) & (gap % (24 * _HOUR) > 0)
+    is_mixed = not near[0].filter("near", ~by_hours).is_empty()
     rezoned = _in_another_zone(left[0], left[1], pairs.height)
     # The same shift tells which rows lie beyond the other file's ends.
     if shift := near[0].filter("near", shifted).select((pl.col(f"{_TIME}_near") - pl.col(_TIME)).median()).item():
@@ -182,7 +187,7 @@ def _matched(job: MatchingJob) -> tuple[pl.DataFrame, pl.DataFrame, int, int]:
         )
         # As many equal rows count as stand in either file, so a further one is no dropped line.
         is_line &= ~pl.col("version").is_in(same["version"].implode())
-        changed = pl.col("inside_near" if at else "inside") | (shifted & any_inside)
+        changed = pl.col("inside_near" if at else "inside") | (shifted & any_inside) | (by_hours & is_mixed)
         kind = (
             pl.when(pl.col("index").is_in(rezoned[at].implode()))
             .then(pl.lit("changed"))

@@ -295,3 +295,20 @@ def test_an_account_that_is_known_by_one_filtered_export_may_have_the_other_acco
     ads.collect(*report(9, 12, Brand=7, Sale=3))
     ads.answer("newer")
     assert ads.total() == 7 * 150 + 3 * 9 + 4 * 10
+
+
+def test_an_equal_payment_in_the_files_of_two_countries_may_be_two(routine):
+    shops = routine(mapping=BANK)
+    for country in ("DE", "FR"):
+        shops.collect("Day,Text,Sum", "2026-03-03,Top-up,9.99", f"2026-03-04,{country},1", name=f"Shop {country}.csv")
+        if country == "FR":
+            assert "other names" in str(shops.answer("both"))
+    assert shops.total("amount") == 2198
+
+
+def test_a_payment_in_another_zone_and_a_second_refund_are_two_questions(payments):
+    payments.collect("Id,At,Sum,Currency", "R1,2026-03-03 22:18:54,-2,EUR", "T2,2026-03-04 17:50:11,10,EUR")
+    payments.collect("Id,At,Sum,Currency", "T2,2026-03-05 02:50:11,10,EUR", "R1,2026-03-07 09:00:00,-3,EUR")
+    payments.answer("newer")
+    payments.answer("both")
+    assert payments.total("amount") == 500
