@@ -14,8 +14,8 @@ from bundlekit.values.frames import DAY, FILE, PART, ROW
 LONGEST: Final = timedelta(31)
 """How long a line may stay pending."""
 _MOST_WORDS: Final = 12
-_MAY_CHANGE: Final = pl.col("id").is_null() | ((pl.col("amount") < 0) & (pl.col(PART) == 0))
-"""A bank may give a card payment a new id when it books it. A further part of a row, such as its fee, is none."""
+_MAY_CHANGE: Final = pl.col("id").is_null() | pl.col("is_purchase")
+"""A bank may give a card payment a new id when it books it."""
 _PLACE: Final = (FILE, ROW, PART, DAY)
 
 
@@ -94,7 +94,9 @@ def _payee_keys(lines: pl.DataFrame, *, is_older: bool) -> pl.DataFrame:
 def _lines(side: Side) -> pl.LazyFrame:
     text = pl.col("description") if side.columns.find("description") else pl.lit(None, pl.String)
     rows = with_id_and_time(side.scan(), side.columns)
-    return rows.select(*_PLACE, "amount", id=real_id(), text=text, is_pending=is_pending(side.columns))
+    is_payment = pl.col("kind").fill_null("payment") == "payment" if side.columns.find("kind") else pl.lit(True)
+    signs = {"is_pending": is_pending(side.columns), "is_purchase": is_payment & (pl.col("amount") < 0)}
+    return rows.select(*_PLACE, "amount", id=real_id(), text=text, **signs)
 
 
 def with_pending_lines(job: Job) -> dict[int, list[Any]]:
