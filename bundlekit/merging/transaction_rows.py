@@ -273,9 +273,10 @@ def _is_booked_in(new: pl.DataFrame, is_bank: bool) -> pl.Expr:
     further = new.filter(pl.col(_MATCH).is_in(["unmatched", "absent", "later"]))
     is_back = pl.any_horizontal(pl.col(name).is_in(further[name].implode()) for name in ("amount", "description"))
     is_lone = pl.col(_MATCH).is_in(["unmatched", "absent"])
-    return (pl.col("pending") & (pl.col(_MATCH).is_in(["changed", "moved"]) | (is_lone & is_back & is_bank))).fill_null(
-        False
-    )
+    # Outside the shared span, an id with another amount may be a second refund.
+    has_moved = (pl.col(_MATCH) == "moved") & (pl.col("amount") == pl.col("amount_near"))
+    is_booked = (pl.col(_MATCH) == "changed") | has_moved | (is_lone & is_back & is_bank)
+    return (pl.col("pending") & is_booked).fill_null(False)
 
 
 def _is_doubtful(job: MatchingJob, old: pl.DataFrame, new: pl.DataFrame) -> bool:

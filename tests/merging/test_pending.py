@@ -63,6 +63,17 @@ def test_a_filtered_export_that_shares_few_lines_does_not_take_a_pending_one_una
     assert bank.total("amount") == -100 * (sum(range(8)) + 200 + 12)
 
 
+def test_an_answer_about_a_pending_id_does_not_take_a_second_refund_for_the_first(payments):
+    payments.stream.configure(**{"mapping.status": "State"})
+    header = "Id,At,Sum,Currency,State"
+    payments.collect(header, "T1,2026-03-07 10:00,50,EUR,Pending")
+    payments.collect(header, "T1,2026-03-09 11:07,50,EUR,Paid", "R2,2026-03-14 10:00,-5,EUR,Pending")
+    payments.answer("newer")
+    payments.collect(header, "R2,2026-03-17 12:13,-8,EUR,Paid")
+    payments.answer("both")
+    assert payments.total("amount") == 3700
+
+
 def test_a_bank_that_keeps_the_day_of_a_pending_line_is_asked_about_once(bank):
     for first in (1, 8, 15):
         bank.collect(HEADER, f"2026-03-{first:02},Fuel,-60,Booked", f"2026-03-{first + 6:02},Fuel,-60,Pending")
