@@ -64,10 +64,6 @@ class FigureSigns(Overlap):
         if self._has_only_grown and not self._may_have_grown:
             yield "they share only a last day, and nothing says that they are of one account"
 
-    def _was_said(self, detail: str) -> bool:
-        """Tell whether an answer about any two files has some detail."""
-        return any(one.details.get(detail) for one in self.pair.resolution.files.answers)
-
     @cached_property
     def _may_start_late(self) -> bool:
         return short_start(self.pair)[1] > _SHORT
@@ -89,10 +85,14 @@ class FigureSigns(Overlap):
 
     @property
     def _is_known_account(self) -> bool:
-        older, newer, accounts = self.pair.older, self.pair.newer, self.pair.resolution.accounts
-        group = accounts.account_of(newer) if accounts.are_several else None
-        is_grouped = group is not None and group is accounts.account_of(older)
-        return is_grouped or self._rows_name_one_account or self._is_one_account
+        return self._are_of_one_group or self._rows_name_one_account or self._is_one_account
+
+    @property
+    def _are_of_one_group(self) -> bool:
+        """Whether there are several accounts, and both files seem to be of the same one."""
+        accounts = self.pair.resolution.accounts
+        group = accounts.account_of(self.pair.newer) if accounts.are_several else None
+        return group is not None and group is accounts.account_of(self.pair.older)
 
     @property
     def _rows_name_one_account(self) -> bool:
@@ -139,7 +139,7 @@ class FigureSigns(Overlap):
         if self._days_later > 0 and newer.range[1] == older.range[1]:
             return False
         if accounts.are_several:
-            return (group := accounts.account_of(newer)) is not None and group is accounts.account_of(older)
+            return self._are_of_one_group
         if self._has_grown_late and not self._was_said(GROWS):
             return False
         return not self.similarity.added and name_words(older.stored.name) == name_words(newer.stored.name)

@@ -117,6 +117,10 @@ class Overlap(ABC):
         older, newer = self.pair.older.stored, self.pair.newer.stored
         return 0 < newer.modified < older.modified - COPYING_SECONDS * (older.call == newer.call)
 
+    def _was_said(self, detail: str) -> bool:
+        """Tell whether an answer about any two files has some detail."""
+        return any(one.details.get(detail) for one in self.pair.resolution.files.answers)
+
     def separate(self) -> Option:
         """Return the answer `both` that makes two accounts."""
         return Option("both", "They are separate data, such as two accounts", TWO_ACCOUNTS, asdict(self.likeness))

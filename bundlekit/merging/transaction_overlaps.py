@@ -140,8 +140,7 @@ class TransactionOverlap(Overlap):
         """What an answer says of the ids that come back. One about pending transactions holds for later ones too."""
         if answer := self.pair.answer(MOVED):
             return answer.kind
-        was_said = any(one.details.get(BOOKED_LATER) for one in self.pair.resolution.files.answers)
-        return "newer" if was_said and self._were_pending and not self._may_be_older else None
+        return "newer" if self._was_said(BOOKED_LATER) and self._were_pending and not self._may_be_older else None
 
     @property
     def _were_pending(self) -> bool:
@@ -172,8 +171,7 @@ class TransactionOverlap(Overlap):
         if found.count("same") or not 0 < found.count("alike") <= _FEW or not are_named_apart(older, newer):
             return False
         is_named = all(file.account or all(one.id or one.name for one in file.accounts) for file in (older, newer))
-        names_vary = any(one.details.get(NAMES_VARY) for one in self.pair.resolution.files.answers)
-        return not (is_named or names_vary)
+        return not (is_named or self._was_said(NAMES_VARY))
 
     @property
     def _may_be_namesakes(self) -> bool:
